@@ -14,13 +14,13 @@ from remediator.approvals import links, requests, votes
 from remediator.approvals.message import Message
 from remediator.approvals.routing import Address
 from remediator.approvals.wording import change_lines, subject, what_is_wrong
-from remediator.config.secrets import conceal
 from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.model.notices import SEVERITIES, Notice
 from remediator.model.plans import Plan
 from remediator.model.text import clip
 from remediator.model.times import format_duration, format_time
+from remediator.notation.secrets import conceal
 from remediator.store import audit, runs
 from remediator.store.database import Database, Tx
 

@@ -8,12 +8,12 @@ from sqlalchemy import Row, func, insert, select, update
 
 from remediator.approvals import requests, votes
 from remediator.config.notify import Route
-from remediator.config.secrets import Secret
 from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.model.base import sha256
 from remediator.model.errors import UserError
 from remediator.model.notices import SEVERITIES, Notice, Severity
+from remediator.notation.secrets import Secret
 from remediator.store.database import Tx
 from remediator.store.tables import deliveries, notices
 

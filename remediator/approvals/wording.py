@@ -2,10 +2,10 @@
 
 import json
 
-from remediator.config.secrets import conceal
 from remediator.ladder.spec import Spec
 from remediator.model.plans import Plan
 from remediator.model.times import format_duration
+from remediator.notation.secrets import conceal
 
 
 def what_is_wrong(spec: Spec) -> str:

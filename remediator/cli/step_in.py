@@ -122,7 +122,7 @@ def _open_to_stop(config: Path) -> Iterator[tuple["Reading", "Database"]]:
     A mistake in the settings may lead to the wrong state. A daemon in it shows that it has not.
     """
     from remediator.config.load import read_site
-    from remediator.config.problems import SiteError
+    from remediator.notation.problems import SiteError
     from remediator.store import controllers
 
     reading = read_site(config)
@@ -138,7 +138,7 @@ def _open_to_stop(config: Path) -> Iterator[tuple["Reading", "Database"]]:
 def _reach(
     reading: "Reading", node: str | None, playbook: str | None
 ) -> tuple[str | None, str | None]:
-    from remediator.config.problems import SiteError
+    from remediator.notation.problems import SiteError
 
     site = reading.site
     if "" in (node, playbook):

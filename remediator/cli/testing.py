@@ -36,7 +36,7 @@ def test(
     """Run the tests of playbooks. Touches no node."""
     from remediator.config.load import SHIPPED, load_site, shipped_site
     from remediator.config.playbook_test_files import files_under, read_tests
-    from remediator.config.problems import Problem, SiteError, short
+    from remediator.notation.problems import Problem, SiteError, short
     from remediator.replay.testing import results
 
     has_site = config != DEFAULT_CONFIG or config.exists()

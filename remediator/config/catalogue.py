@@ -12,11 +12,11 @@ from remediator.actions.declaration import (
     ProbeDeclaration,
     ProbeDefinition,
 )
-from remediator.config.document import Document
 from remediator.config.parameters import misfit, settle_switch
-from remediator.config.problems import Problem, SiteError, hint
-from remediator.config.reader import read_text
 from remediator.model.times import parse_duration
+from remediator.notation.document import Document
+from remediator.notation.problems import Problem, SiteError, hint
+from remediator.notation.reader import read_text
 
 SHIPPED = Path(actions.__file__).parent
 D = TypeVar("D", bound=Declaration)

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from remediator.config.document import Document, Place
 from remediator.config.load import read_site
 from remediator.config.playbook_test_files import files_under, read_tests
-from remediator.config.problems import Problem, nearest, short
-from remediator.config.secrets import REFERENCE, Secret, look_up
 from remediator.config.site import Site
 from remediator.config.site_checks import Reading, check_vars, inventory_vars
 from remediator.config.uses import DISCOVERED, vars_of
 from remediator.model.errors import UserError
+from remediator.notation.document import Document, Place
+from remediator.notation.problems import Problem, nearest, short
+from remediator.notation.secrets import REFERENCE, Secret, look_up
 
 Doubt = tuple[Document, Place, str]
 

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from remediator.config.playbook import Names
-from remediator.config.problems import nearest
-from remediator.config.secrets import Secret
 from remediator.model.base import Noun
 from remediator.model.errors import UserError
+from remediator.notation.problems import nearest
+from remediator.notation.secrets import Secret
+from remediator.notation.values import Names
 
 
 def _address(text: str) -> str:

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from remediator.config.document import Document
 from remediator.config.inventory import Cluster, Group, Inventory, Node
-from remediator.config.problems import Problem, hint
-from remediator.config.secrets import REFERENCE
 from remediator.model.base import Noun
+from remediator.notation.document import Document
+from remediator.notation.problems import Problem, hint
+from remediator.notation.secrets import REFERENCE
 
 
 class InventoryFile(Noun):

@@ -5,17 +5,17 @@ from pathlib import Path
 import remediator
 from remediator.actions.declaration import Catalogue
 from remediator.config.catalogue import read_catalogue
-from remediator.config.document import Document
 from remediator.config.inventory import Inventory
 from remediator.config.inventory_files import InventoryFiles
 from remediator.config.playbook import Playbook
 from remediator.config.playbook_checks import check_playbook, sound_ladders
-from remediator.config.problems import Problem, SiteError, short
 from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.config.site_checks import Reading, check_inventory_vars, check_settings, check_vars
 from remediator.config.var_checks import ANY_NODE, Trial
 from remediator.model.errors import UserError
+from remediator.notation.document import Document
+from remediator.notation.problems import Problem, SiteError, short
 
 _PACKAGE = Path(remediator.__file__).parent
 # The wheel holds them inside the package, and a checkout beside it.

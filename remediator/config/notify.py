@@ -1,43 +1,33 @@
 """The settings that say who is told, where, and who may answer."""
 
-import re
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, model_validator
 
-from remediator.config.playbook import Names, listed
-from remediator.config.secrets import Secret
 from remediator.model.base import Noun
 from remediator.model.notices import Severity
 from remediator.model.plans import Risk
+from remediator.notation.secrets import Secret
+from remediator.notation.values import Names, like, listed
 
 # Each is a key of `Notifying`, `Route` and `Approver`, and a module in approvals/services.
 CHATS = ("slack", "matrix")
 
 
-def _like(pattern: str, advice: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError(advice)
-        return text
-
-    return AfterValidator(check)
-
-
 _Server = Annotated[
-    str, _like(r"https?://[^\s/@?#]+(/[^\s?#]*)?", "give a URL, as in https://chat.example.org")
+    str, like(r"https?://[^\s/@?#]+(/[^\s?#]*)?", "give a URL, as in https://chat.example.org")
 ]
 _SlackChannel = Annotated[
-    str, _like(r"[CGDUW][A-Z0-9]+", "give the channel's ID, as in C012AB3CD, and not its name")
+    str, like(r"[CGDUW][A-Z0-9]+", "give the channel's ID, as in C012AB3CD, and not its name")
 ]
 _SlackMember = Annotated[
-    str, _like(r"[UW][A-Z0-9]+", "give the member ID from their profile, as in U012AB3CD")
+    str, like(r"[UW][A-Z0-9]+", "give the member ID from their profile, as in U012AB3CD")
 ]
 _MatrixRoom = Annotated[
-    str, _like(r"#[^\s:]+:\S+|!\S+", "give a room's address or ID, as in '#ops:example.org'")
+    str, like(r"#[^\s:]+:\S+|!\S+", "give a room's address or ID, as in '#ops:example.org'")
 ]
 _MatrixUser = Annotated[
-    str, _like(r"@[^\s:]+:\S+", "give the whole user ID, as in '@postmaster:example.org'")
+    str, like(r"@[^\s:]+:\S+", "give the whole user ID, as in '@postmaster:example.org'")
 ]
 
 

@@ -1,37 +1,13 @@
 """A playbook as it is written. Its thresholds and durations may still be templates."""
 
-import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from remediator.config.templates import is_template
 from remediator.model.base import Noun
 from remediator.model.plans import Risk
-from remediator.model.times import parse_duration
-
-_DECIMAL = re.compile(r"[-+]?[0-9]{0,18}\.?[0-9]{1,18}([eE][-+]?[0-9]{1,2})?")
-
-
-def _duration(value: Any) -> Any:
-    if not is_template(value):
-        parse_duration(value)
-    return str(value)
-
-
-def _number(value: Any) -> Any:
-    if is_template(value) or type(value) in (int, float):
-        return value
-    if isinstance(value, str) and _DECIMAL.fullmatch(value):
-        return float(value)
-    raise ValueError(f"{value!r} is not a number; write digits alone, as in 1500 or 2.5")
-
-
-def _names(value: Any) -> Any:
-    if any(isinstance(name, str) and "," in name for name in listed(value)):
-        raise ValueError("several names need brackets, as in [one, two]")
-    return listed(value)
+from remediator.notation.values import Duration, Names, Number, listed
 
 
 def _event_id(value: int) -> int:
@@ -40,15 +16,6 @@ def _event_id(value: int) -> int:
     return value
 
 
-def listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-Duration = Annotated[str, BeforeValidator(_duration, json_schema_input_type=str | Literal[0])]
-"""Read it with `templates.duration`."""
-Number = Annotated[int | float | str, BeforeValidator(_number)]
-"""Read it with `templates.number`."""
-Names = Annotated[list[str], BeforeValidator(_names, json_schema_input_type=list[str] | str)]
 EventIds = Annotated[
     list[Annotated[int, AfterValidator(_event_id)]],
     BeforeValidator(listed, json_schema_input_type=list[int] | int),

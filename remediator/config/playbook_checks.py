@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from remediator.actions.declaration import Catalogue, Definition
-from remediator.config.document import Document
 from remediator.config.parameters import misfit, settle_switch
 from remediator.config.playbook import Playbook, Step
-from remediator.config.problems import hint
-from remediator.config.templates import TemplateError, is_template
 from remediator.config.uses import RESERVED, Place, Use, conditions, uses
+from remediator.notation.document import Document
+from remediator.notation.problems import hint
+from remediator.notation.templates import TemplateError, is_template
 
 MOST_RUNGS = 50
 _EVENT = ("log", "source", "id", "level", "time", "computer", "params", "message")

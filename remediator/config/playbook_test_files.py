@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from remediator.config.document import Document, Place
 from remediator.config.load import is_test, yaml_files
 from remediator.config.playbook import Playbook
 from remediator.config.playbook_tests import PlaybookTests, Scenario
-from remediator.config.problems import Problem, hint
 from remediator.config.site import Site
 from remediator.config.uses import conditions, vars_of
 from remediator.config.var_checks import ANY_NODE, Trial
+from remediator.notation.document import Document, Place
+from remediator.notation.problems import Problem, hint
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from remediator.config.playbook import listed
 from remediator.config.settings import Guards, Seconds, Terms
 from remediator.model.base import Noun
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Risk
+from remediator.notation.values import listed
 
 LONGEST_TEST = 31 * 86400
 

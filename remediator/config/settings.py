@@ -9,15 +9,15 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from remediator.config import calendar
 from remediator.config.inventory import Node
 from remediator.config.notify import Notifying
-from remediator.config.playbook import Names
-from remediator.config.secrets import Secret
 from remediator.config.web import Web
 from remediator.model.base import Noun
 from remediator.model.plans import Risk
 from remediator.model.times import parse_duration
+from remediator.notation import calendar
+from remediator.notation.secrets import Secret
+from remediator.notation.values import Names
 
 Seconds = Annotated[float, BeforeValidator(parse_duration, json_schema_input_type=str)]
 Mode = Literal["observe", "act", "off"]

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from remediator.actions.declaration import Catalogue
-from remediator.config.document import SWITCHES
 from remediator.config.inventory import Group, Inventory, Node
 from remediator.config.playbook import Playbook
-from remediator.config.problems import hint
 from remediator.config.settings import Mode, Settings
 from remediator.config.uses import DISCOVERED, vars_of
 from remediator.config.var_checks import ANY_NODE, Trial
 from remediator.model.errors import UserError
+from remediator.notation.document import SWITCHES
+from remediator.notation.problems import hint
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from remediator.config.document import Document
 from remediator.config.inventory import Node
 from remediator.config.inventory_files import InventoryFiles
 from remediator.config.playbook import Playbook
-from remediator.config.problems import Problem, hint
 from remediator.config.site import Site
 from remediator.config.uses import DISCOVERED, RESERVED, Place, vars_of
 from remediator.config.var_checks import ANY_NODE, Fault, Trial
+from remediator.notation.document import Document
+from remediator.notation.problems import Problem, hint
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError, meta, nodes
 
-from remediator.config import calendar, templates
 from remediator.config.playbook import READ_AS, Condition, Kind, Playbook
+from remediator.notation import calendar, templates
 
 Place = tuple[str | int, ...]
 

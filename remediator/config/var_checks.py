@@ -8,11 +8,11 @@ from remediator.actions.declaration import Catalogue, Definition, Parameter
 from remediator.config.inventory import Node
 from remediator.config.parameters import misfit
 from remediator.config.playbook import Playbook
-from remediator.config.problems import hint
-from remediator.config.secrets import names_in
-from remediator.config.templates import TemplateError
 from remediator.config.uses import RESERVED, Use, conditions, uses
 from remediator.model.base import canonical
+from remediator.notation.problems import hint
+from remediator.notation.secrets import names_in
+from remediator.notation.templates import TemplateError
 
 ANY_NODE = Node.model_construct(name="", address="")
 """A node with no vars, which sees each playbook's defaults."""

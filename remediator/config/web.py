@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator
 
-from remediator.config.playbook import Names
 from remediator.model.base import Noun
+from remediator.notation.values import Names
 
 
 def _listen(text: str) -> str:

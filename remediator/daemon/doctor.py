@@ -9,7 +9,6 @@ from typing import Any, Literal
 from remediator.config.catalogue import SHIPPED
 from remediator.config.inventory import Node
 from remediator.config.playbook import Playbook, Step
-from remediator.config.templates import Context, TemplateError, render
 from remediator.detect.rules import rule_for
 from remediator.detect.verify import Verifier
 from remediator.model.base import canonical
@@ -18,6 +17,7 @@ from remediator.model.facts import EventFilter, Probe
 from remediator.model.plans import Call
 from remediator.model.text import one_line
 from remediator.model.times import format_duration
+from remediator.notation.templates import Context, TemplateError, render
 from remediator.remote.errors import Failed, LogonRefused, RemoteError
 from remediator.remote.events import read_events
 from remediator.remote.fleet import Fleet

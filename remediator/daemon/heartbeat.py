@@ -6,9 +6,9 @@ import time
 
 import requests
 
-from remediator.config.secrets import Secret
 from remediator.engine.run import Controller
 from remediator.model.errors import UserError
+from remediator.notation.secrets import Secret
 from remediator.store import controllers
 
 log = logging.getLogger(__name__)

@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from remediator.config.secrets import Secret, conceal, is_reference
 from remediator.config.site import Site
 from remediator.model.base import canonical, sha256
 from remediator.model.errors import UserError
 from remediator.model.notices import Notice
 from remediator.model.text import clip
+from remediator.notation.secrets import Secret, conceal, is_reference
 from remediator.store import audit, outbox
 from remediator.store.database import Tx
 

@@ -5,11 +5,11 @@ from typing import Any
 from sqlalchemy import Row
 
 from remediator.approvals import requests
-from remediator.config.secrets import conceal
 from remediator.config.site import Site
 from remediator.engine.stepping_in import runs_named
 from remediator.model.plans import Plan
 from remediator.model.times import iso
+from remediator.notation.secrets import conceal
 from remediator.store import audit, controllers, facts, incidents, operations, pauses, runs, undos
 from remediator.store.database import Tx
 

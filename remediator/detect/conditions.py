@@ -6,8 +6,6 @@ from typing import TypeVar
 
 from remediator.actions.declaration import Catalogue
 from remediator.config.playbook import Condition, Playbook
-from remediator.config.secrets import conceal
-from remediator.config.templates import Context, TemplateError, duration, number, plain, render
 from remediator.detect.check import DEFAULT_WITHIN, AllOf, AnyOf, Check
 from remediator.detect.events import AwaitedEvent, EventCheck, Hearing, Pattern, SilenceCheck
 from remediator.detect.probes import Limits, ProbeCheck
@@ -15,6 +13,8 @@ from remediator.detect.schedules import ScheduleCheck
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, EventFilter, Probe, Sample
 from remediator.model.times import parse_duration
+from remediator.notation.secrets import conceal
+from remediator.notation.templates import Context, TemplateError, duration, number, plain, render
 
 FASTEST = 0.25
 """A short `for`, `within` or `timeout` speeds a probe up to this interval and no further."""

@@ -7,10 +7,10 @@ from math import inf
 from operator import attrgetter
 
 from remediator.config.playbook import EventPattern
-from remediator.config.templates import Context, holds, plain
 from remediator.detect.check import FAILS, LATE, UNKNOWN, Check, Finding, State
 from remediator.model.facts import Event, EventFilter, Heard
 from remediator.model.times import format_duration, iso
+from remediator.notation.templates import Context, holds, plain
 
 EVIDENCE = 50
 """A match carries at most this many of a condition's events, unless its `count` is more."""

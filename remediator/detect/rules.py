@@ -7,11 +7,11 @@ from remediator.actions.declaration import Catalogue
 from remediator.config.inventory import Node
 from remediator.config.playbook import Playbook
 from remediator.config.site import Site
-from remediator.config.templates import Context, duration
 from remediator.detect.check import LATE
 from remediator.detect.conditions import Conditions
 from remediator.model.errors import UserError
 from remediator.model.facts import EventFilter, Probe
+from remediator.notation.templates import Context, duration
 
 
 @dataclass

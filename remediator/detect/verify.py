@@ -4,13 +4,13 @@ from math import inf
 
 from remediator.actions.declaration import Catalogue
 from remediator.config.playbook import Playbook
-from remediator.config.templates import Context, duration
 from remediator.detect.check import AllOf, Check, Joined, State
 from remediator.detect.conditions import Conditions
 from remediator.detect.probes import ProbeCheck
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Fact, Sample
 from remediator.model.outcomes import Verdict
+from remediator.notation.templates import Context, duration
 
 SPARE = 300.0
 """With no `timeout`, what is allowed on top of the longest `for`."""

@@ -7,7 +7,6 @@ from sqlalchemy import Row
 
 from remediator.approvals import requests, votes
 from remediator.approvals.wording import change_lines, subject, what_is_wrong
-from remediator.config import templates
 from remediator.engine.approving import terms_for
 from remediator.engine.observer import Observer
 from remediator.engine.planning import record_refusal, situation
@@ -20,6 +19,7 @@ from remediator.model.notices import Notice
 from remediator.model.outcomes import Outcome, Verdict
 from remediator.model.plans import Result, Status
 from remediator.model.times import format_duration
+from remediator.notation import templates
 from remediator.remote.errors import RemoteError
 from remediator.store import operations, outbox, runs, undos
 from remediator.store.database import StoreError, Tx

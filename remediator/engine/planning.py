@@ -3,7 +3,6 @@
 import time
 from dataclasses import asdict
 
-from remediator.config import templates
 from remediator.config.site import Site
 from remediator.engine.run import Run
 from remediator.ladder import guards, rulings
@@ -12,6 +11,7 @@ from remediator.ladder.state import Fact, PassedOver, Planned, Proceed, Refused,
 from remediator.model.notices import Notice
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Call, Plan
+from remediator.notation import templates
 from remediator.remote.errors import RemoteError
 from remediator.store import incidents, operations, outbox, pauses, runs
 from remediator.store.database import Tx

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from remediator.config import templates
 from remediator.config.site import Site
 from remediator.ladder.spec import Spec
 from remediator.ladder.state import State
+from remediator.notation import templates
 from remediator.remote.errors import RemoteError
 from remediator.store import runs
 from remediator.store.database import Database, Tx

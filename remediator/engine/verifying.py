@@ -2,7 +2,6 @@
 
 import time
 
-from remediator.config import templates
 from remediator.engine.observer import Observer
 from remediator.engine.run import Run
 from remediator.ladder import rulings
@@ -10,6 +9,7 @@ from remediator.ladder.spec import call_of
 from remediator.ladder.state import Fact, Proceed, State, Verified
 from remediator.model.outcomes import Verdict
 from remediator.model.times import format_duration
+from remediator.notation import templates
 from remediator.remote.errors import RemoteError
 from remediator.store import operations
 

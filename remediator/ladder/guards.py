@@ -7,13 +7,13 @@ from zoneinfo import ZoneInfo
 
 from croniter import croniter
 
-from remediator.config import templates
 from remediator.config.inventory import Node
 from remediator.config.settings import Allowance, Settings, Window
 from remediator.ladder.spec import Spec
 from remediator.ladder.state import Refused
 from remediator.model.plans import Plan
 from remediator.model.times import format_duration, iso
+from remediator.notation import templates
 
 MOVE = "cluster.move"
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from remediator.config import templates
 from remediator.config.inventory import Node
 from remediator.config.playbook import Playbook, Step
 from remediator.config.site import Site
 from remediator.model.base import Noun
 from remediator.model.plans import Call
+from remediator.notation import templates
 
 Kind = Literal["incident", "manual", "timed_undo", "manual_undo"]
 

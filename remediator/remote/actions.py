@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from remediator.actions.declaration import Action
-from remediator.config import secrets
 from remediator.config.inventory import Node
 from remediator.config.site import Site
 from remediator.model.base import sha256
 from remediator.model.facts import Probe
 from remediator.model.plans import Call, Plan, Result, Risk
 from remediator.model.text import clip, one_line
+from remediator.notation import secrets
 from remediator.remote.errors import Failed, NotSent
 from remediator.remote.jobs import OUTPUT_LIMIT, Job, definition_job, gateway_refusal, script_job
 

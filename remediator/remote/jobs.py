@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from remediator.actions.declaration import Definition
-from remediator.config import secrets
 from remediator.config.inventory import Cluster, Inventory, Node
 from remediator.model.errors import UserError
 from remediator.model.times import parse_duration
+from remediator.notation import secrets
 from remediator.remote.accounts import Hop
 from remediator.remote.errors import NotSent
 

@@ -10,8 +10,8 @@ from math import inf
 from statistics import median
 
 from remediator.config.playbook import Playbook
-from remediator.config.templates import is_template
 from remediator.model.facts import Event
+from remediator.notation.templates import is_template
 from remediator.replay.readers.records import Unreadable
 
 EXAMPLES = 3

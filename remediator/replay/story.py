@@ -6,13 +6,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from remediator.config.playbook import Step
-from remediator.config.secrets import conceal
-from remediator.config.templates import Context, duration, holds, render
 from remediator.detect.check import State
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Match, Sample, probe_name
 from remediator.model.text import counted, one_line
 from remediator.model.times import format_duration, format_time, iso
+from remediator.notation.secrets import conceal
+from remediator.notation.templates import Context, duration, holds, render
 from remediator.replay.backtest import Backtest
 from remediator.replay.near_misses import NearMiss
 from remediator.replay.notes import notes

@@ -9,10 +9,10 @@ import yaml
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from remediator.approvals import requests
-from remediator.config.secrets import conceal
 from remediator.daemon import views
 from remediator.model.errors import UserError
 from remediator.model.times import parse_moment
+from remediator.notation.secrets import conceal
 from remediator.replay import report as reports
 from remediator.store import browsing, incidents, operations, pauses, runs, tables, undos
 from remediator.store.database import Tx

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pytest
 
-from remediator.config.templates import render
 from remediator.detect.detector import Detector
 from remediator.detect.rules import rule_for
 from remediator.detect.verify import Verifier
 from remediator.lab.transport import RECOVERY_LOG, DeliveryQueue
 from remediator.model.plans import Call, Status
+from remediator.notation.templates import render
 from remediator.remote.events import read_events
 from tests.actions.served import serve
 

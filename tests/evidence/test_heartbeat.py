@@ -3,9 +3,9 @@ from contextlib import suppress
 
 import pytest
 
-from remediator.config.secrets import Secret
 from remediator.daemon import heartbeat
 from remediator.daemon.daemon import Daemon
+from remediator.notation.secrets import Secret
 from remediator.store.database import StoreError
 from tests.evidence.receivers import web_server
 from tests.harness import free_port, until

@@ -15,7 +15,7 @@ from apprise.plugins import url_to_dict
 from remediator.approvals.message import Message, defused, fitted, paragraphs
 from remediator.approvals.services import teams
 from remediator.approvals.services.base import TIMEOUT, Trouble
-from remediator.config.secrets import Secret
+from remediator.notation.secrets import Secret
 
 _KINDS = {"info": NotifyType.INFO, "warning": NotifyType.WARNING, "critical": NotifyType.FAILURE}
 # apprise passes text to these unchanged, and they read it as Markdown.

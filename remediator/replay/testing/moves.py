@@ -2,7 +2,6 @@
 
 from math import inf
 
-from remediator.config import templates
 from remediator.config.settings import Terms
 from remediator.ladder import guards, rulings
 from remediator.ladder.climb import next_state
@@ -25,6 +24,7 @@ from remediator.model.errors import UserError
 from remediator.model.outcomes import Outcome, Verdict
 from remediator.model.plans import Plan, Result, Risk, Status
 from remediator.model.times import format_duration
+from remediator.notation import templates
 from remediator.replay.testing.observer import POLL, Observer
 from remediator.replay.testing.world import Waits, World
 

@@ -9,12 +9,12 @@ from xml.etree import ElementTree
 
 from remediator.config.playbook_test_files import Test
 from remediator.config.playbook_tests import Expectation, ExpectedAction
-from remediator.config.problems import Problem, SiteError, short
 from remediator.config.site import Site
 from remediator.model.errors import UserError
 from remediator.model.plans import Call
 from remediator.model.text import one_line
 from remediator.model.times import format_duration
+from remediator.notation.problems import Problem, SiteError, short
 from remediator.replay.testing.rehearsal import rehearse
 from remediator.replay.testing.world import Happened, includes
 

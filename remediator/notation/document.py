@@ -11,10 +11,10 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from remediator.config.problems import Problem, SiteError, hint, nearest, short
-from remediator.config.reader import NO_BREAK, Item, read_tree
-from remediator.config.secrets import MARK, REFERENCE, Secret, anchored, expand, reference
 from remediator.model.errors import UserError
+from remediator.notation.problems import Problem, SiteError, hint, nearest, short
+from remediator.notation.reader import NO_BREAK, Item, read_tree
+from remediator.notation.secrets import MARK, REFERENCE, Secret, anchored, expand, reference
 
 Place = Sequence[str | int]
 """The keys and indexes that lead to a value."""

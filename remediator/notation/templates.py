@@ -10,9 +10,9 @@ from typing import Any
 from jinja2 import StrictUndefined, Undefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from remediator.config.secrets import MARK, is_reference, look_up, names_in, reveal
 from remediator.model.errors import UserError
 from remediator.model.times import parse_duration
+from remediator.notation.secrets import MARK, is_reference, look_up, names_in, reveal
 
 Context = Mapping[str, Any]
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import RootModel
 
-from remediator.config.problems import SiteError
-from remediator.config.reader import read_text
 from remediator.model.errors import UserError
+from remediator.notation.problems import SiteError
+from remediator.notation.reader import read_text
 
 REFERENCE = re.compile(r"\$\{(file:[^}\0]+|[A-Za-z_]\w*)\}")
 MARK = "$reference"
