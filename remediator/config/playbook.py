@@ -1,106 +1,13 @@
 """A playbook as it is written. Its thresholds and durations may still be templates."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
+from remediator.conditions.written import Condition
 from remediator.model.base import Noun
 from remediator.model.plans import Risk
-from remediator.notation.values import Duration, Names, Number, listed
-
-
-def _event_id(value: int) -> int:
-    if not 0 <= value <= 0xFFFF:
-        raise ValueError(f"an event's id is at most 65535; did you mean {value & 0xFFFF}?")
-    return value
-
-
-EventIds = Annotated[
-    list[Annotated[int, AfterValidator(_event_id)]],
-    BeforeValidator(listed, json_schema_input_type=list[int] | int),
-]
-
-
-class EventPattern(Noun):
-    log: str = "Application"
-    source: str = ""
-    id: EventIds = []
-    contains: str | None = None
-    where: str | None = None
-
-
-_KEYS = {
-    "event": {"count", "within", "not_followed_by"},
-    "no_event": {"for_"},
-    "probe": {"with_", "above", "below", "rises_by", "falls_by", "for_", "within", "every"},
-    "schedule": {"zone"},
-    "all": set(),
-    "any": set(),
-}
-Kind = Literal["value", "expression", "number", "count", "duration", "interval", "cron", "zone"]
-READ_AS: dict[str, Kind] = {
-    "count": "count",
-    "above": "number",
-    "below": "number",
-    "rises_by": "number",
-    "falls_by": "number",
-    "within": "interval",
-    "for_": "duration",
-    "every": "interval",
-    "schedule": "cron",
-    "zone": "zone",
-}
-"""What each of a condition's plain keys must come to, once its template is rendered."""
-
-
-class Condition(Noun):
-    """Exactly one of `event`, `no_event`, `probe`, `schedule`, `all` and `any`, with its keys."""
-
-    event: EventPattern | None = None
-    count: Number = 1
-    within: Duration | None = None
-    not_followed_by: EventPattern | None = None
-    no_event: EventPattern | None = None
-    probe: str | None = None
-    with_: dict[str, Any] = Field(default={}, alias="with")
-    above: Number | None = None
-    below: Number | None = None
-    rises_by: Number | None = None
-    falls_by: Number | None = None
-    for_: Duration | None = Field(default=None, alias="for")
-    every: Duration | None = None
-    schedule: str | None = None
-    zone: str = "UTC"
-    all: list["Condition"] | None = Field(default=None, min_length=1)
-    any: list["Condition"] | None = Field(default=None, min_length=1)
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        given = self.model_fields_set & set(Condition.model_fields)
-        kinds = [kind for kind in _KEYS if getattr(self, kind) is not None]
-        if len(kinds) != 1:
-            raise ValueError(f"a condition needs exactly one of {', '.join(_KEYS)}")
-        if stray := given - {kinds[0]} - _KEYS[kinds[0]]:
-            raise ValueError(f"`{min(stray).rstrip('_')}` does not go with `{kinds[0]}`")
-        limits = {self.above, self.below, self.rises_by, self.falls_by}
-        if self.probe is not None and limits == {None}:
-            raise ValueError("a probe condition needs above, below, rises_by or falls_by")
-        if self.no_event and not self.for_:
-            raise ValueError("`no_event` needs `for`")
-        return self
-
-    @property
-    def patterns(self) -> dict[str, EventPattern]:
-        """Its own, by key."""
-        return {key: value for key, value in self if isinstance(value, EventPattern)}
-
-    def leaves(self) -> Iterator["Condition"]:
-        if parts := self.all or self.any:
-            for part in parts:
-                yield from part.leaves()
-        else:
-            yield self
+from remediator.notation.values import Duration, Names
 
 
 class Verify(Condition):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from remediator.actions.declaration import Catalogue, Definition
+from remediator.conditions.keys import ProbeKeys
 from remediator.config.parameters import misfit, settle_switch
 from remediator.config.playbook import Playbook, Step
 from remediator.config.uses import RESERVED, Place, Use, conditions, uses
@@ -31,16 +32,20 @@ def check_playbook(
             document.report(["vars", name], f"`{name}` is taken; give the var another name")
         elif not name.isidentifier():
             document.report(["vars", name], "a var's name is made of letters, digits and _")
-    if playbook.per and playbook.trigger and not any(x.event for x in playbook.trigger.leaves()):
+    if (
+        playbook.per
+        and playbook.trigger
+        and not any(x.takes_per for x in playbook.trigger.leaves())
+    ):
         document.report(["per"], "`per` is worked out from an event, and the trigger has none")
     for place, leaf in conditions(playbook):
-        if not leaf.probe or leaf.probe in broken or leaf.probe in playbook.probes:
+        if not isinstance(leaf, ProbeKeys) or leaf.probe_name in {*broken, *playbook.probes}:
             continue
-        if leaf.probe in catalogue.probes:
-            _check_parameters(document, place, catalogue.probes[leaf.probe], leaf.with_)
+        if leaf.probe_name in catalogue.probes:
+            _check_parameters(document, place, catalogue.probes[leaf.probe_name], leaf.with_)
         else:
-            near = hint(leaf.probe, [*catalogue.probes, *playbook.probes])
-            document.report([*place, "probe"], f"unknown probe `{leaf.probe}`{near}")
+            near = hint(leaf.probe_name, [*catalogue.probes, *playbook.probes])
+            document.report([*place, leaf.kind()], f"unknown probe `{leaf.probe_name}`{near}")
     for at, step in enumerate(playbook.steps):
         if step.id and step.id in (earlier.id for earlier in playbook.steps[:at]):
             document.report(["steps", at, "id"], f"an earlier step has the id `{step.id}` too")

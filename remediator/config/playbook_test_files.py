@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from remediator.conditions.keys import ProbeKeys
 from remediator.config.load import is_test, yaml_files
 from remediator.config.playbook import Playbook
 from remediator.config.playbook_tests import PlaybookTests, Scenario
@@ -68,10 +69,10 @@ class _Checker:
         self._steps = self._actions | {step.id for step in steps if step.id}
         self._probes: dict[str, set[str]] = {}
         for _, leaf in conditions(playbook):
-            if leaf.probe:
-                own = playbook.probes.get(leaf.probe)
+            if isinstance(leaf, ProbeKeys):
+                own = playbook.probes.get(leaf.probe_name)
                 given = [*leaf.with_, *(own.parameters if own else ())]
-                self._probes.setdefault(leaf.probe, set()).update(given)
+                self._probes.setdefault(leaf.probe_name, set()).update(given)
 
     def _among(self, place: Place, name: str, known: Collection[str], what: str) -> bool:
         if name not in known:

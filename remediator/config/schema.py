@@ -1,11 +1,19 @@
 """JSON Schemas of the site's files, with which an editor completes and marks keys."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any
 
 from pydantic import BaseModel
 
-from remediator.actions.declaration import ActionDeclaration, Catalogue, ProbeDeclaration
+from remediator.actions.declaration import (
+    ActionDeclaration,
+    Catalogue,
+    Definition,
+    ProbeDeclaration,
+)
+from remediator.conditions.keys import ProbeKeys
+from remediator.conditions.written import KINDS
 from remediator.config.inventory_files import InventoryFile
 from remediator.config.playbook import Playbook
 from remediator.config.playbook_tests import PlaybookTests
@@ -49,11 +57,10 @@ def schema(kind: Kind, catalogue: Catalogue) -> dict[str, Any]:
 
 def _add_catalogue(parts: dict[str, Any], catalogue: Catalogue) -> None:
     """Names are suggested, not demanded: the site may add an action after this was written."""
-    for part, key, definitions in (
-        ("Step", "action", catalogue.actions),
-        ("Condition", "probe", catalogue.probes),
-        ("Verify", "probe", catalogue.probes),
-    ):
+    probing = [key for key, kind in KINDS.items() if issubclass(kind, ProbeKeys)]
+    named: list[tuple[str, str, Mapping[str, Definition]]] = [("Step", "action", catalogue.actions)]
+    named += [(part, key, catalogue.probes) for part in ("Condition", "Verify") for key in probing]
+    for part, key, definitions in named:
         parts[part]["properties"][key]["examples"] = sorted(definitions)
         for name, definition in definitions.items():
             declared = definition.declaration.parameters

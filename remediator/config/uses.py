@@ -7,8 +7,11 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError, meta, nodes
 
-from remediator.config.playbook import READ_AS, Condition, Kind, Playbook
-from remediator.notation import calendar, templates
+from remediator.conditions.keys import Keys, ProbeKeys
+from remediator.conditions.written import Condition
+from remediator.config.playbook import Playbook
+from remediator.notation import templates
+from remediator.notation.templates import Read, duration, holds, interval, render
 
 Place = tuple[str | int, ...]
 
@@ -30,34 +33,16 @@ class Names:
 class Use:
     place: Place
     source: Any
-    kind: Kind
+    read: Read
     sees: frozenset[str] = frozenset()
     """What it sees besides `node` and the vars."""
 
     @property
     def names(self) -> Names:
         """Raises TemplateError where the source cannot be parsed."""
-        if self.kind == "expression":
+        if self.read is holds:
             return _names(templates.braced(self.source))
         return _names(self.source) if templates.is_template(self.source) else _names("")
-
-    def work_out(self, context: templates.Context) -> Any:
-        """Raises TemplateError where the result is not of its kind."""
-        if self.kind == "value":
-            return templates.render(self.source, context)
-        if self.kind in ("cron", "zone"):
-            text = str(templates.plain(self.source, context))
-            try:
-                return calendar.cron(text) if self.kind == "cron" else calendar.zone(text)
-            except ValueError as error:
-                raise templates.TemplateError(str(error)) from None
-        read = templates.number if self.kind in ("number", "count") else templates.duration
-        value = read(self.source, context)
-        if self.kind == "count" and (value < 1 or value % 1):
-            raise templates.TemplateError(f"{self.source} is not a whole number above 0")
-        if self.kind == "interval" and not value:
-            raise templates.TemplateError(f"{self.source} must be more than 0")
-        return value
 
 
 @cache
@@ -84,15 +69,15 @@ def _path(node: nodes.Node) -> tuple[str, ...]:
     return (node.name if isinstance(node, nodes.Name) else "",)
 
 
-def conditions(playbook: Playbook) -> Iterator[tuple[Place, Condition]]:
+def conditions(playbook: Playbook) -> Iterator[tuple[Place, Keys]]:
     """The leaves of `trigger` and `verify`."""
 
-    def walk(place: Place, condition: Condition) -> Iterator[tuple[Place, Condition]]:
+    def walk(place: Place, condition: Condition) -> Iterator[tuple[Place, Keys]]:
         parts = condition.all or condition.any or []
         for at, part in enumerate(parts):
             yield from walk((*place, "all" if condition.all else "any", at), part)
         if not parts:
-            yield place, condition
+            yield place, condition.leaf()
 
     for key, top in (("trigger", playbook.trigger), ("verify", playbook.verify)):
         if top:
@@ -104,46 +89,47 @@ def _values(place: Place, value: Any, sees: frozenset[str]) -> Iterator[Use]:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _values((*place, key), item, sees)
     elif templates.is_template(value):
-        yield Use(place, value, "value", sees)
+        yield Use(place, value, render, sees)
 
 
-def _condition(place: Place, leaf: Condition, sees: frozenset[str]) -> Iterator[Use]:
-    for key, kind in READ_AS.items():
+def _condition(place: Place, leaf: Keys, sees: frozenset[str]) -> Iterator[Use]:
+    for key, read in leaf.reads.items():
         if key in leaf.model_fields_set and getattr(leaf, key) is not None:
-            yield Use((*place, key.rstrip("_")), getattr(leaf, key), kind, sees)
+            yield Use((*place, key.rstrip("_")), getattr(leaf, key), read, sees)
     for key, pattern in leaf.patterns.items():
         yield from _values((*place, key), pattern.model_dump(exclude={"where"}), sees)
         if pattern.where:
-            yield Use((*place, key, "where"), pattern.where, "expression", sees | {"event"})
-    yield from _values((*place, "with"), leaf.with_, sees)
+            yield Use((*place, key, "where"), pattern.where, holds, sees | {"event"})
+    if isinstance(leaf, ProbeKeys):
+        yield from _values((*place, "with"), leaf.with_, sees)
 
 
 def uses(playbook: Playbook) -> Iterator[Use]:
     in_run = frozenset({"incident", "steps"})
     for place, leaf in conditions(playbook):
         yield from _condition(place, leaf, in_run if place[0] == "verify" else frozenset())
-    triggering = {leaf.probe for place, leaf in conditions(playbook) if place[0] == "trigger"}
+    triggering = playbook.trigger.probes if playbook.trigger else set()
     for name, probe in playbook.probes.items():
         sees = frozenset() if name in triggering else in_run
         yield from _values(("probes", name, "parameters"), probe.parameters, sees)
-        yield Use(("probes", name, "every"), probe.every, "interval")
+        yield Use(("probes", name, "every"), probe.every, interval)
     yield from _values(("per",), playbook.per, frozenset({"event"}))
     for at, step in enumerate(playbook.steps):
         # A script is never a template.
         given = {key: value for key, value in step.with_.items() if key != "script"}
         yield from _values(("steps", at, "with"), given, in_run)
         if step.when:
-            yield Use(("steps", at, "when"), step.when, "expression", in_run)
+            yield Use(("steps", at, "when"), step.when, holds, in_run)
         for key in ("timeout", "undo_after"):
             if getattr(step, key):
-                yield Use(("steps", at, key), getattr(step, key), "interval", in_run)
+                yield Use(("steps", at, key), getattr(step, key), interval, in_run)
         if step.retry:
-            yield Use(("steps", at, "retry", "wait"), step.retry.wait, "duration", in_run)
+            yield Use(("steps", at, "retry", "wait"), step.retry.wait, duration, in_run)
     if playbook.verify and playbook.verify.timeout:
-        yield Use(("verify", "timeout"), playbook.verify.timeout, "interval", in_run)
+        yield Use(("verify", "timeout"), playbook.verify.timeout, interval, in_run)
     if playbook.grace:
-        yield Use(("grace",), playbook.grace, "duration")
-    yield Use(("cooldown",), playbook.cooldown, "duration")
+        yield Use(("grace",), playbook.grace, duration)
+    yield Use(("cooldown",), playbook.cooldown, duration)
 
 
 def vars_of(playbook: Playbook) -> set[str]:

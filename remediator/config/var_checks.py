@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from remediator.actions.declaration import Catalogue, Definition, Parameter
+from remediator.conditions.keys import ProbeKeys
 from remediator.config.inventory import Node
 from remediator.config.parameters import misfit
 from remediator.config.playbook import Playbook
@@ -12,7 +13,7 @@ from remediator.config.uses import RESERVED, Use, conditions, uses
 from remediator.model.base import canonical
 from remediator.notation.problems import hint
 from remediator.notation.secrets import names_in
-from remediator.notation.templates import TemplateError
+from remediator.notation.templates import TemplateError, holds
 
 ANY_NODE = Node.model_construct(name="", address="")
 """A node with no vars, which sees each playbook's defaults."""
@@ -45,12 +46,12 @@ class Trial:
             if lacking or names.read & RESERVED or any(names_in(values)):
                 continue
             mark = canonical([use.place, values])
-            if use.kind == "expression" or mark in self.tried:
+            if use.read is holds or mark in self.tried:
                 continue
             self.tried.add(mark)
             key = next(step for step in reversed(use.place) if isinstance(step, str))
             try:
-                value = use.work_out(context)
+                value = use.read(use.source, context)
             except TemplateError as error:
                 yield Fault(use, f"`{key}`: {error}")
             else:
@@ -67,6 +68,6 @@ def _parameter(playbook: Playbook, catalogue: Catalogue, use: Use) -> Parameter 
         definition = catalogue.actions.get(playbook.steps[int(use.place[1])].action)
     else:
         leaf = dict(conditions(playbook)).get(use.place[:-2])
-        name = leaf.probe if leaf and leaf.probe not in playbook.probes else None
-        definition = catalogue.probes.get(name or "")
+        name = leaf.probe_name if isinstance(leaf, ProbeKeys) else ""
+        definition = None if name in playbook.probes else catalogue.probes.get(name)
     return definition.declaration.parameters.get(str(use.place[-1])) if definition else None

@@ -18,7 +18,7 @@ class Detector:
         self._by_event: dict[str, _Index] = {}
         self._by_sample: dict[tuple[str, str], list[Tracker]] = defaultdict(list)
         self._by_heard: dict[str, list[Tracker]] = defaultdict(list)
-        self._scheduled = [each for each in self.trackers.values() if each.trigger.schedules]
+        self._scheduled = [each for each in self.trackers.values() if each.trigger.timers]
         self._closed: dict[tuple[Tracker, str], float] = {}
         for tracker in self.trackers.values():
             self._index(tracker)
@@ -78,16 +78,16 @@ class Detector:
         """Count the key's facts again from `at`. With `cooled`, its cooldown ends there too."""
         if tracker := self.trackers.get((playbook, target)):
             tracker.close(key, at, at if cooled else at + tracker.rule.cooldown)
-            if any(key in check.windows for check in tracker.trigger.counts):
+            if any(key in check.held_keys() for check in tracker.trigger.listeners):
                 self._closed[tracker, key] = at
 
     @property
     def next_due(self) -> float:
         """When a schedule next needs a `tick`."""
-        schedules = (each for tracker in self._scheduled for each in tracker.trigger.schedules)
-        return min((schedule.next for schedule in schedules), default=inf)
+        timers = (each for tracker in self._scheduled for each in tracker.trigger.timers)
+        return min((timer.next for timer in timers), default=inf)
 
     def faults(self) -> dict[str, str]:
         """By playbook, why its `where` or `per` last had to leave an event out."""
-        faulty = (each for each in self.trackers.values() if each.trigger.fault)
-        return {tracker.rule.playbook.name: tracker.trigger.fault for tracker in faulty}
+        faulty = (each for each in self.trackers.values() if each.trigger.sieve.fault)
+        return {tracker.rule.playbook.name: tracker.trigger.sieve.fault for tracker in faulty}

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from remediator.actions.declaration import Catalogue
+from remediator.conditions.events import LATE
 from remediator.config.inventory import Node
 from remediator.config.playbook import Playbook
 from remediator.config.site import Site
-from remediator.detect.check import LATE
 from remediator.detect.conditions import Conditions
 from remediator.model.errors import UserError
 from remediator.model.facts import EventFilter, Probe

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from math import inf, nextafter
 
-from remediator.detect.check import LATE, Finding, State
+from remediator.conditions.check import Finding, State
+from remediator.conditions.events import LATE
 from remediator.detect.rules import Rule
 from remediator.model.facts import Event, Heard, Match, Sample
 
@@ -62,7 +63,7 @@ class Tracker:
         return inf if past.live else past.since
 
     def _look_at_all(self, at: float, after: float | None = None) -> list[Match]:
-        keys = dict.fromkeys(["", *(key for c in self.trigger.counts for key in c.windows)])
+        keys = dict.fromkeys(["", *(key for c in self.trigger.listeners for key in c.held_keys())])
         matches = [match for key in keys for match in self.look(key, at, after)]
         if len(keys) > 1:
             self._forget(at)
@@ -109,10 +110,10 @@ class Tracker:
         )
 
     def _size(self) -> int:
-        return len(self._pasts) + sum(check.size() for check in self.trigger.counts)
+        return len(self._pasts) + sum(check.size() for check in self.trigger.listeners)
 
     def _forget(self, now: float) -> None:
-        for check in self.trigger.counts:
+        for check in self.trigger.listeners:
             check.forget(now)
         oldest = now - self.rule.horizon
         self._pasts = {

@@ -3,10 +3,10 @@
 from math import inf
 
 from remediator.actions.declaration import Catalogue
+from remediator.conditions.check import AllOf, Check, Joined, Reader, State
+from remediator.conditions.kinds.probe import ProbeCheck
 from remediator.config.playbook import Playbook
-from remediator.detect.check import AllOf, Check, Joined, State
 from remediator.detect.conditions import Conditions
-from remediator.detect.probes import ProbeCheck
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Fact, Sample
 from remediator.model.outcomes import Verdict
@@ -55,7 +55,9 @@ class Verifier:
         if written is None:
             raise UserError(f"{playbook.name} has no `verify`")
         if written.timeout is None:
-            lasting = (duration(leaf.for_ or 0, context) for leaf in written.leaves())
+            lasting = (
+                duration(getattr(leaf, "for_", 0) or 0, context) for leaf in written.leaves()
+            )
             self.timeout = max(lasting) + SPARE
         else:
             self.timeout = duration(written.timeout, context)
@@ -65,7 +67,7 @@ class Verifier:
         self._target, self._since = target, since
         self._drains = {
             check: _Drain(check.limits.below)
-            for check in self._verify.readings
+            for check in self._verify.leaves(ProbeCheck)
             if check.limits.below is not None
         }
         self._verify.tick(since)
@@ -78,9 +80,10 @@ class Verifier:
         elif not isinstance(fact, Sample):
             self._verify.hearing.feed(fact)
         elif fact.target == self._target:
-            for check in self._verify.add_sample(fact):
-                if check in self._drains and check.value is not None:
-                    self._drains[check].add(check.value)
+            took = self._verify.add_sample(fact)
+            for check, drain in self._drains.items():
+                if check in took and check.value is not None:
+                    drain.add(check.value)
 
     def holds(self, now: float) -> bool:
         self._verify.tick(now)
@@ -91,7 +94,7 @@ class Verifier:
         return self._sick(self._verify.root, now) is not False
 
     def _sick(self, check: Check, now: float) -> bool | None:
-        if isinstance(check, ProbeCheck):
+        if isinstance(check, Reader):
             return check.judge("", self._since, now).state is State.FAILS
         parts = check.parts if isinstance(check, Joined) else ()
         answers = [sick for part in parts if (sick := self._sick(part, now)) is not None]
@@ -119,6 +122,6 @@ class Verifier:
     def describe(self) -> str:
         """What is wanted and what was last read, for people."""
         verify = self._verify
-        read = (check.last.time for check in verify.readings if check.last)
+        read = (check.last.time for check in verify.readers if check.last)
         latest = max([self._since, verify.hearing.until, *read])
         return verify.root.describe("", self._since, latest)

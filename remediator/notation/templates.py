@@ -15,6 +15,8 @@ from remediator.model.times import parse_duration
 from remediator.notation.secrets import MARK, is_reference, look_up, names_in, reveal
 
 Context = Mapping[str, Any]
+Read = Callable[[Any, Context], Any]
+"""Works out what a key stands for, and raises TemplateError if that is not of its kind."""
 
 _WHOLE = re.compile(r"\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
 # Stands on both sides of a reference's name while a template runs. No event can guess it.
@@ -150,3 +152,29 @@ def duration(value: Any, context: Context) -> float:
     except ValueError as error:
         # It may have come from a secret.
         raise TemplateError(str(error).replace(repr(rendered), str(value), 1)) from None
+
+
+def count(value: Any, context: Context) -> int:
+    result = number(value, context)
+    if result < 1 or result % 1:
+        raise TemplateError(f"{value} is not a whole number above 0")
+    return int(result)
+
+
+def interval(value: Any, context: Context) -> float:
+    if not (seconds := duration(value, context)):
+        raise TemplateError(f"{value} must be more than 0")
+    return seconds
+
+
+def text_for(validate: Callable[[str], str]) -> Read:
+    """`validate` raises ValueError."""
+
+    def read(value: Any, context: Context) -> str:
+        text = str(plain(value, context))
+        try:
+            return validate(text)
+        except ValueError as error:
+            raise TemplateError(str(error)) from None
+
+    return read

@@ -93,7 +93,7 @@ class _Run:
         self.incidents: list[Match] = []
         self.misses = NearMisses()
         trackers = detector.trackers.values()
-        self._timed = any(t.trigger.schedules or t.trigger.needs_silence for t in trackers)
+        self._timed = any(t.trigger.timers or t.trigger.needs_silence for t in trackers)
         self._due = -inf
         self._listeners: dict[str, set[str]] = defaultdict(set)
         """By node, the nodes whose silence matters together with its facts."""
@@ -147,7 +147,7 @@ class _Run:
         streams: dict[tuple[str, str], Iterator[Sample]] = {}
         for tracker in self.detector.trackers.values():
             rule = tracker.rule
-            for check in tracker.trigger.readings:
+            for check in tracker.trigger.readers:
                 probe = check.probe
                 names = ((probe.name, ""), (probe.key, rule.target))
                 found = [(n, s) for n in rule.nodes for p, t, s in by_node[n] if (p, t) in names]

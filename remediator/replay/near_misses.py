@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from remediator.detect.check import Check, Finding, State
-from remediator.detect.events import EventCheck
-from remediator.detect.probes import ProbeCheck
+from remediator.conditions.check import State
+from remediator.conditions.kinds.event import EventCheck
 from remediator.detect.tracker import Tracker
 from remediator.model.facts import Event, Sample
 
@@ -42,7 +41,7 @@ class NearMisses:
         key = trigger.counted_for
         if key is None:
             # An event that failed `contains` or `where` is a sign too, but not of any one key.
-            counts = trigger.counts
+            counts = trigger.leaves(EventCheck)
             if tracker.rule.playbook.per or not any(c.pattern.names(event) for c in counts):
                 return
             if any(check.follower and check.follower.names(event) for check in counts):
@@ -57,7 +56,7 @@ class NearMisses:
     def sample(self, tracker: Tracker, sample: Sample) -> None:
         if not tracker.rule.playbook.per:
             since = tracker.since("")
-            checks = (c for c in tracker.trigger.readings if c.last is sample)
+            checks = (c for c in tracker.trigger.readers if c.last is sample)
             if any(c.judge("", since, sample.time).state >= State.PENDING for c in checks):
                 self._sign(tracker, "", sample.node, sample.time)
         for key in list(self._open.get(tracker, ())):
@@ -95,23 +94,15 @@ class NearMisses:
         findings = {leaf: leaf.judge(key, since, at) for leaf in root.leaves()}
         states = [finding.state for finding in findings.values()]
         held, known = states.count(State.HOLDS), len(states) - states.count(State.UNKNOWN)
-        progress = sum(_progress(*each, key, since, at) for each in findings.items())
+        progress = sum(
+            1 if finding.state is State.HOLDS else leaf.progress(key, since, at)
+            for leaf, finding in findings.items()
+        )
         nearness = (held, known, progress)
         if nearness <= miss.nearness:
             return
         unproven = held > 0 and root.judge(key, since, at).state is State.UNKNOWN
         miss.nearness = nearness
         miss.conditions = [(f.state, leaf.describe(key, since, at)) for leaf, f in findings.items()]
-        unread = (c for c in tracker.trigger.readings if findings[c].state is State.UNKNOWN)
+        unread = (c for c in tracker.trigger.readers if findings[c].state is State.UNKNOWN)
         miss.lacks = list(dict.fromkeys(check.probe.name for check in unread)) if unproven else []
-
-
-def _progress(leaf: Check, finding: Finding, key: str, since: float, at: float) -> float:
-    """How far a condition is towards holding, from 0 to 1."""
-    if finding.state is State.HOLDS:
-        return 1
-    if isinstance(leaf, EventCheck):
-        return len(leaf.counted(key, since, at)) / leaf.count
-    if isinstance(leaf, ProbeCheck) and leaf.last and finding.state is State.PENDING:
-        return (1 + leaf.last.time - finding.began) / (1 + leaf.lasting)
-    return 0

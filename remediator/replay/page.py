@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from math import isnan
 
+from remediator.conditions.kinds.probe import ProbeCheck
 from remediator.replay.backtest import Backtest
 from remediator.replay.rendering import templates
 from remediator.replay.story import Entry, Story
@@ -58,7 +59,9 @@ def _curves(result: Backtest, entry: Entry) -> list[Curve]:
         values = [value for readings in sets for _, value in readings if not isnan(value)]
         if not values:
             continue
-        checks = (check for check in rule.trigger().readings if check.probe.key == probe.key)
+        checks = (
+            check for check in rule.trigger().leaves(ProbeCheck) if check.probe.key == probe.key
+        )
         limits = {n for c in checks for n in (c.limits.above, c.limits.below) if n is not None}
         top = max(*values, *limits, 1)
         curve = Curve(probe.name, top, start, end, [], [(n, _y(n, top)) for n in sorted(limits)])

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from remediator.conditions.check import State
 from remediator.config.playbook import Step
-from remediator.detect.check import State
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Match, Sample, probe_name
 from remediator.model.text import counted, one_line

@@ -8,9 +8,9 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
+from remediator.conditions.kinds.probe import ProbeCheck
 from remediator.config.site import Site
 from remediator.detect.conditions import Conditions
-from remediator.detect.probes import ProbeCheck
 from remediator.ladder.spec import Spec
 from remediator.model.errors import UserError
 from remediator.model.facts import probe_name
@@ -115,7 +115,7 @@ def _curves(tx: Tx, site: Site, spec: Spec, incident: Row[Any] | None, axis: Axi
         # The site may since have lost one of its own probes.
         with suppress(UserError):
             read = Conditions(written, spec.playbook, spec.seen_by(spec.context), site.catalogue)
-            for check in read.readings:
+            for check in read.leaves(ProbeCheck):
                 checks.setdefault(check.probe.key, check)
     evidence = incident.evidence.get("samples", []) if incident else []
     curves = []

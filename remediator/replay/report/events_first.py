@@ -13,10 +13,10 @@ from math import inf
 
 from sqlalchemy import func, select
 
+from remediator.conditions.check import State
+from remediator.conditions.kinds.event import EventCheck
+from remediator.conditions.kinds.probe import ProbeCheck
 from remediator.config.site import Site
-from remediator.detect.check import State
-from remediator.detect.events import EventCheck
-from remediator.detect.probes import ProbeCheck
 from remediator.detect.rules import Rule, rules_for
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Sample
@@ -36,15 +36,16 @@ def find(tx: Tx, site: Site, since: float, cases: list[Case]) -> Iterator[Findin
     seen = {(row.node, row.id) for row in tx.execute(named)}
     for rule in rules_for(site):
         trigger = rule.trigger()
-        wanted = (check.pattern.filter.ids for check in trigger.counts)
+        counts, readings = trigger.leaves(EventCheck), trigger.leaves(ProbeCheck)
+        wanted = (check.pattern.filter.ids for check in counts)
         if any(ids and seen.isdisjoint(product(rule.nodes, ids)) for ids in wanted):
             continue
         # With no `advice` there is no fix to name, and the finding would only repeat the trigger.
-        if not (rule.playbook.advice and trigger.counts and trigger.readings):
+        if not (rule.playbook.advice and counts and readings):
             continue
-        logged = {check: _times(tx, rule, check, since) for check in trigger.counts}
+        logged = {check: _times(tx, rule, check, since) for check in counts}
         if all(len(times) >= LEAST_CASES for times in logged.values()):
-            for reading in trigger.readings:
+            for reading in readings:
                 if finding := _judge(tx, rule, reading, logged, since, cases):
                     yield finding
 
@@ -118,7 +119,7 @@ def _spells(
     spells: list[tuple[float, float]] = []
     calm = []
     for node, time, value in tx.execute(query.execution_options(yield_per=1000)):
-        reading.add(Sample(target, node, probe, time, value))
+        reading.take_sample(Sample(target, node, probe, time, value))
         state = reading.judge("", -inf, time).state
         if state is State.FAILS:
             calm.append(time)

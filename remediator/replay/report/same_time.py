@@ -33,8 +33,7 @@ _OTHER_FIX = (
 def is_lock(site: Site, case: Case) -> bool:
     """Whether the incident is the lock itself, and not another fault that one may cause."""
     playbook = site.playbooks.get(case.playbook)
-    checks = playbook.verify.leaves() if playbook and playbook.verify else ()
-    return any(check.probe == "tracking.log_locked" for check in checks)
+    return bool(playbook and playbook.verify and "tracking.log_locked" in playbook.verify.probes)
 
 
 def find(site: Site, cases: list[Case]) -> Iterator[Finding]:

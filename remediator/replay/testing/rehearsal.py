@@ -57,7 +57,7 @@ class _Watch:
             world.clock.start(self._sample(probe))
         if self._tracker.trigger.needs_silence:
             world.clock.start(self._hear())
-        if self._tracker.trigger.schedules:
+        if self._tracker.trigger.timers:
             world.clock.start(self._keep_schedules())
         world.clock.start(self._note_how_it_stands())
         world.clock.run(lambda time: time <= self._ends or self._running > 0)

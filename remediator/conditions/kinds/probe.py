@@ -1,19 +1,54 @@
-"""The `probe` condition."""
+"""A reading that is past a limit, or has moved far enough."""
 
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf, isfinite
+from typing import Self
 
-from remediator.detect.check import FAILS, UNKNOWN, Check, Finding, State
+from pydantic import Field, model_validator
+
+from remediator.conditions.check import FAILS, UNKNOWN, Finding, Reader, State
+from remediator.conditions.keys import ProbeKeys, Scene
 from remediator.model.facts import Probe, Sample
 from remediator.model.times import format_duration
+from remediator.notation.templates import duration, interval, number
+from remediator.notation.values import Duration, Number
 
-SLACK = 10.0
-"""What a slow node may add to three intervals before its last reading is stale."""
 EVIDENCE = 12
 """About how many of a condition's samples a match carries."""
+
+
+_LIMITS = ("above", "below", "rises_by", "falls_by")
+
+
+class Condition(ProbeKeys):
+    probe: str
+    above: Number | None = None
+    below: Number | None = None
+    rises_by: Number | None = None
+    falls_by: Number | None = None
+    for_: Duration | None = Field(default=None, alias="for")
+    within: Duration | None = None
+
+    reads = (
+        ProbeKeys.reads | dict.fromkeys(_LIMITS, number) | {"for_": duration, "within": interval}
+    )
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if all(getattr(self, key) is None for key in _LIMITS):
+            raise ValueError("a probe condition needs above, below, rises_by or falls_by")
+        return self
+
+    def check(self, scene: Scene) -> "ProbeCheck":
+        given = {key: value for key, value in self if key in _LIMITS and value is not None}
+        return ProbeCheck(
+            self.probe_in(scene, self.for_, self.within),
+            Limits(**{key: number(value, scene.context) for key, value in given.items()}),
+            scene.seconds(self.for_),
+            scene.within(self.within),
+        )
 
 
 @dataclass(frozen=True)
@@ -44,14 +79,13 @@ class _Lows:
         return base
 
 
-class ProbeCheck(Check):
+class ProbeCheck(Reader):
     def __init__(self, probe: Probe, limits: Limits, lasting: float, within: float) -> None:
-        self.probe, self.limits, self.lasting = probe, limits, lasting
+        self.limits, self.lasting = limits, lasting
         moves = ((1, limits.rises_by), (-1, limits.falls_by))
         self._moves = [_Lows(sign, by, within) for sign, by in moves if by is not None]
         self._within = within if self._moves else 0.0
-        self.expect_every(probe.every)
-        self.last: Sample | None = None
+        super().__init__(probe, lasting + self._within)
         self._node = ""
         self._run: deque[tuple[Sample, Sample]] = deque()
         """The end of the unbroken run that meets the limits: each reading, and its baseline."""
@@ -59,13 +93,7 @@ class ProbeCheck(Check):
         self._turned = -inf
         """When a reading last met the limits after one that measurably did not."""
 
-    def expect_every(self, seconds: float) -> None:
-        """Recorded readings can be further apart than the probe would have taken them."""
-        self.stale = 3 * max(seconds, self.probe.every) + SLACK
-        self.span = self.lasting + self._within + self.stale
-
-    def add(self, sample: Sample) -> bool:
-        """False for a reading that a later one has overtaken."""
+    def take_sample(self, sample: Sample) -> bool:
         gap = sample.time - self.last.time if self.last else inf
         if -self.stale <= gap <= 0:
             return False
@@ -137,8 +165,11 @@ class ProbeCheck(Check):
         baseline = [] if base is first else [base]
         return Finding(State.HOLDS, self._turned, samples=(*baseline, *samples, last))
 
-    def moments(self, key: str, after: float) -> Iterable[float]:
-        return (self.last.time,) if self.last and self.last.time > after else ()
+    def progress(self, key: str, since: float, at: float) -> float:
+        finding = self.judge(key, since, at)
+        if self.last and finding.state is State.PENDING:
+            return (1 + self.last.time - finding.began) / (1 + self.lasting)
+        return 0
 
     @property
     def wanted(self) -> str:

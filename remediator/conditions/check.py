@@ -1,16 +1,19 @@
-"""What every condition has in common, and `all` and `any`, which join them."""
+"""What every check has in common, and `all` and `any`, which join them.
+
+A check is given events if it is a `Listener`, samples if a `Reader`, and the time if a `Timer`.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from math import inf
 
-from remediator.model.facts import Event, Sample
+from remediator.conditions.events import Pattern, Sieve
+from remediator.model.facts import Event, Probe, Sample
 
-DEFAULT_WITHIN = 900.0
-LATE = 60.0
-"""How far one node's events may trail another's. A node that is further behind is down."""
+SLACK = 10.0
+"""What a slow node may add to three intervals before its last reading is stale."""
 
 
 class State(IntEnum):
@@ -55,8 +58,62 @@ class Check(ABC):
         """The later times at which facts already in hand could make it hold."""
         return ()
 
+    def progress(self, key: str, since: float, at: float) -> float:
+        """While it does not hold, how near it is, from 0 to 1."""
+        return 0
+
     def leaves(self) -> Iterator["Check"]:
         yield self
+
+
+class Listener(Check):
+    patterns: Sequence[Pattern]
+    """The nodes are asked for the events that these name."""
+    needs_silence = False
+    """Whether it can hold because an event did not come."""
+
+    @abstractmethod
+    def take_event(self, event: Event, sieve: Sieve) -> str | None:
+        """Returns the `per` key that the event counted for, if any."""
+
+    def held_keys(self) -> Collection[str]:
+        """The `per` keys of the events that it holds."""
+        return ()
+
+    def size(self) -> int:
+        """How many keys it remembers anything of."""
+        return len(self.held_keys())
+
+    def forget(self, now: float) -> None:
+        """Let go of the keys that have gone quiet."""
+
+
+class Reader(Check):
+    def __init__(self, probe: Probe, looks_back: float) -> None:
+        self.probe, self._looks_back = probe, looks_back
+        self.last: Sample | None = None
+        self.expect_every(probe.every)
+
+    def expect_every(self, seconds: float) -> None:
+        """Recorded readings can be further apart than the probe would have taken them."""
+        self.stale = 3 * max(seconds, self.probe.every) + SLACK
+        self.span = self._looks_back + self.stale
+
+    @abstractmethod
+    def take_sample(self, sample: Sample) -> bool:
+        """Keeps it as `last`. False for a reading that a later one has overtaken."""
+
+    def moments(self, key: str, after: float) -> Iterable[float]:
+        return (self.last.time,) if self.last and self.last.time > after else ()
+
+
+class Timer(Check):
+    next = -inf
+    """When it next needs a tick."""
+
+    @abstractmethod
+    def tick(self, now: float) -> bool:
+        """Whether a time has just come."""
 
 
 class Joined(Check):

@@ -1,39 +1,44 @@
-"""The `schedule` condition."""
+"""A time named by cron."""
 
 from collections.abc import Iterable
 from datetime import datetime
 from math import floor, inf
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
-from croniter import CroniterError, croniter
-
-from remediator.detect.check import FAILS, Check, Finding, State
-from remediator.model.errors import UserError
+from remediator.conditions.check import FAILS, Finding, State, Timer
+from remediator.conditions.keys import Keys, Scene
 from remediator.model.times import iso
+from remediator.notation import calendar
+from remediator.notation.templates import text_for
 
 MINUTE = 60.0
 """A schedule holds for the minute that it names. A time noticed later than that was missed."""
 
+_cron, _zone = text_for(calendar.cron), text_for(calendar.zone)
 
-class ScheduleCheck(Check):
+
+class Condition(Keys):
+    schedule: str
+    zone: str = "UTC"
+
+    reads = {"schedule": _cron, "zone": _zone}
+
+    def check(self, scene: Scene) -> "ScheduleCheck":
+        return ScheduleCheck(_cron(self.schedule, scene.context), _zone(self.zone, scene.context))
+
+
+class ScheduleCheck(Timer):
     def __init__(self, cron: str, zone: str) -> None:
-        self._cron = cron
-        try:
-            self._zone = ZoneInfo(zone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise UserError(f"{zone} is not a time zone; name one such as Europe/London") from None
-        try:
-            self._after(0)
-        except (CroniterError, ValueError):
-            raise UserError(f"{cron!r} is not a cron schedule, such as '0 22 * * sat'") from None
-        self.next = -inf
+        self._cron, self._zone = cron, ZoneInfo(zone)
         self._due = -inf
 
     def _after(self, time: float) -> float:
+        from croniter import croniter  # Slow to import, and most sites have no schedule.
+
         return croniter(self._cron, datetime.fromtimestamp(floor(time), self._zone)).get_next(float)
 
     def tick(self, now: float) -> bool:
-        """Whether a time has just come. None has before the first tick."""
+        """No time has come before the first tick."""
         if now < self.next:
             return False
         if self.next == -inf:
