@@ -114,7 +114,7 @@ def keys(model, prefix="", told=None):
             continue
         told.add((owner, name))
         key = prefix + (field.alias or name)
-        meaning = _docstrings(owner).get(name)
+        meaning = field.description or _docstrings(owner).get(name)
         parts = list(_parts(field.annotation))
         if meaning is None and not parts:
             raise ValueError(f"{owner.__name__}.{name} needs a docstring, for the manual")

@@ -11,9 +11,9 @@ from typing import Any
 from sqlalchemy import Row
 
 from remediator.approvals import links, requests, votes
-from remediator.approvals.message import Message
 from remediator.approvals.routing import Address
 from remediator.approvals.wording import change_lines, subject, what_is_wrong
+from remediator.chats.message import Message
 from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.model.notices import SEVERITIES, Notice

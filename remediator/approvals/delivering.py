@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, select, update
 
 from remediator.approvals import composing, requests, routing, services
-from remediator.approvals.message import Message
 from remediator.approvals.routing import Address
-from remediator.approvals.services.base import Trouble
+from remediator.chats.base import Trouble
+from remediator.chats.message import Message
 from remediator.config.site import Site
 from remediator.model.errors import UserError
 from remediator.model.notices import Notice

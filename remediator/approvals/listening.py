@@ -11,11 +11,11 @@ from sqlalchemy import insert, select
 from remediator.approvals import requests, services, votes
 from remediator.approvals.delivering import in_words
 from remediator.approvals.routing import Address
-from remediator.approvals.votes import Choice, Reply
+from remediator.chats.base import Unstored
 from remediator.config.notify import Route
 from remediator.config.settings import Settings
 from remediator.config.site import Site
-from remediator.model.notices import Notice
+from remediator.model.notices import Choice, Notice, Reply
 from remediator.store import audit, outbox
 from remediator.store.database import Database, StoreError
 from remediator.store.tables import approvals, deliveries, heard
@@ -29,7 +29,7 @@ LOOK_BACK = 24 * 3600
 
 
 class Listener:
-    """What a service's `listen` is given: see `services.base.Desk`."""
+    """What a service's `listen` is given: see `chats.base.Desk`."""
 
     def __init__(
         self, db: Database, site: Callable[[], Site], settings: Settings, chat: str
@@ -57,9 +57,13 @@ class Listener:
             self._tell("chat.up", Notice(title=f"Answers in {self._name} are heard again"))
 
     def answer(self, event: str, account: str, id: str, choice: Choice) -> Reply | None:
+        try:
+            return None if self.stopping.is_set() else self._count(event, account, id, choice)
+        except StoreError:
+            raise Unstored("the database cannot be written") from None
+
+    def _count(self, event: str, account: str, id: str, choice: Choice) -> Reply | None:
         site = self._site()
-        if self.stopping.is_set():
-            return None
         with self._db.write() as tx:
             if requests.find(tx, id=id) is None:
                 return Reply(False, "Not counted: this site has no such request.")

@@ -4,7 +4,7 @@ import getpass
 import os
 import time
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import Row, delete, insert
 
@@ -14,7 +14,7 @@ from remediator.config.inventory import Node
 from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.model.errors import UserError
-from remediator.model.notices import Notice
+from remediator.model.notices import Choice, Notice, Reply
 from remediator.model.plans import Risk
 from remediator.model.text import one_line
 from remediator.model.times import iso
@@ -24,7 +24,6 @@ from remediator.store.tables import votes
 
 LONGEST_REASON = 1000
 
-Choice = Literal["approve", "skip", "deny"]
 _ENDINGS: dict[Choice, requests.Ending] = {
     "approve": "approved",
     "skip": "skipped",
@@ -39,12 +38,6 @@ class Voter:
     via: str
     known: bool = True
     """False where the site lists approvers and the account is none of theirs."""
-
-
-@dataclass(frozen=True)
-class Reply:
-    counted: bool
-    text: str
 
 
 def at_terminal(settings: Settings, via: str = "terminal") -> Voter:

@@ -11,7 +11,7 @@ from remediator.model.text import one_line, printable
 from remediator.model.times import iso
 
 if TYPE_CHECKING:
-    from remediator.approvals.votes import Choice
+    from remediator.model.notices import Choice
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="From the notice, or from `approvals`.")]
 Reason = Annotated[str, typer.Option(help="Why, for the audit log.")]

@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 from rich.console import Console
 from rich.text import Text
 
-from remediator.approvals.votes import Choice
+from remediator.model.notices import Choice
 
 _ANSWERS: dict[str, Choice] = {
     **dict.fromkeys(("y", "yes", "approve"), "approve"),

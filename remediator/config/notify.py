@@ -1,61 +1,53 @@
 """The settings that say who is told, where, and who may answer."""
 
-from typing import Annotated, Any, Self
+from collections.abc import Callable
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    create_model,
+    model_validator,
+)
 
+from remediator import chats
+from remediator.chats.keys import Key, Keys
 from remediator.model.base import Noun
 from remediator.model.notices import Severity
 from remediator.model.plans import Risk
 from remediator.notation.secrets import Secret
-from remediator.notation.values import Names, like, listed
+from remediator.notation.values import Names, listed
 
-# Each is a key of `Notifying`, `Route` and `Approver`, and a module in approvals/services.
-CHATS = ("slack", "matrix")
+M = TypeVar("M", bound=Noun)
 
-
-_Server = Annotated[
-    str, like(r"https?://[^\s/@?#]+(/[^\s?#]*)?", "give a URL, as in https://chat.example.org")
-]
-_SlackChannel = Annotated[
-    str, like(r"[CGDUW][A-Z0-9]+", "give the channel's ID, as in C012AB3CD, and not its name")
-]
-_SlackMember = Annotated[
-    str, like(r"[UW][A-Z0-9]+", "give the member ID from their profile, as in U012AB3CD")
-]
-_MatrixRoom = Annotated[
-    str, like(r"#[^\s:]+:\S+|!\S+", "give a room's address or ID, as in '#ops:example.org'")
-]
-_MatrixUser = Annotated[
-    str, like(r"@[^\s:]+:\S+", "give the whole user ID, as in '@postmaster:example.org'")
-]
+CHATS: dict[str, Keys] = {
+    module.name: import_module(f"{chats.__name__}.{module.name}").KEYS
+    for module in iter_modules(chats.__path__)
+    if module.ispkg
+}
 
 
-class SlackApp(Noun):
-    bot_token: Secret
-    """Starts with xoxb-. It posts."""
-    app_token: Secret
-    """Starts with xapp-. It hears the buttons."""
-    api_url: _Server = "https://slack.com/api/"
-    """Where Slack's API is."""
+def _with_each_chats(key: Callable[[Keys], Key]) -> Callable[[type[M]], type[M]]:
+    """Gives a model an optional key for each chat, under the chat's name."""
+    added: dict[str, Any] = {
+        name: (key(keys).type | None, Field(None, description=key(keys).meaning))
+        for name, keys in CHATS.items()
+    }
+    return lambda model: create_model(
+        model.__name__, __base__=model, __module__=__name__, __doc__=model.__doc__, **added
+    )
 
 
-class MatrixAccount(Noun):
-    homeserver: _Server
-    """Its server's URL."""
-    token: Secret
-    """Its access token."""
-
-
+@_with_each_chats(lambda keys: keys.place)
 class Route(Noun):
     """One place that notices go to, and which of them do."""
 
     url: Secret | None = None
-    """An apprise URL. A route has this, `slack` or `matrix`."""
-    slack: _SlackChannel | None = None
-    """A channel's ID."""
-    matrix: _MatrixRoom | None = None
-    """A room's address or ID."""
+    """An apprise URL. A route has this or one chat's key."""
     groups: Names | None = None
     """It takes notices about nodes in these. Absent: all."""
     severity: Severity = "info"
@@ -83,13 +75,10 @@ Routes = Annotated[
 ]
 
 
+@_with_each_chats(lambda keys: keys.member)
 class Approver(Noun):
     os_user: str | None = None
     """Their account on the controller."""
-    slack: _SlackMember | None = None
-    """Their member ID."""
-    matrix: _MatrixUser | None = None
-    """Their user ID."""
     notify: Secret | None = None
     """An address that only they read: it is sent links that answer in their name."""
     max_risk: Risk = Risk.HIGH
@@ -113,16 +102,13 @@ def _one_entry_a_person(approvers: dict[str, Approver]) -> dict[str, Approver]:
 Approvers = Annotated[dict[str, Approver], AfterValidator(_one_entry_a_person)]
 
 
+@_with_each_chats(lambda keys: keys.account)
 class Notifying(Noun):
-    """A base of `Settings`, kept here so that all of a chat's keys are in one file."""
+    """A base of `Settings`."""
 
     notify: Routes = []
     """[Where notices go](chat.md#routes). Each is an apprise URL, or a route with the keys
     below."""
-    slack: SlackApp | None = None
-    """[The Slack app](chat.md#slack)."""
-    matrix: MatrixAccount | None = None
-    """[The Matrix account](chat.md#matrix)."""
     approvers: Approvers = {}
     """[One entry a person](approvals.md#approvers). With none, whoever runs the command may
     approve."""

@@ -1,9 +1,11 @@
 """What people are told."""
 
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 from remediator.model.base import Noun
 
+Choice = Literal["approve", "skip", "deny"]
 Severity = Literal["info", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
@@ -28,3 +30,11 @@ class Notice(Noun):
     @property
     def thread(self) -> str | None:
         return self.incident or self.run
+
+
+@dataclass(frozen=True)
+class Reply:
+    """To someone who has answered a request."""
+
+    counted: bool
+    text: str

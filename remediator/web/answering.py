@@ -7,7 +7,8 @@ from fastapi import APIRouter, Form, HTTPException, Response
 from sqlalchemy import Row, select
 
 from remediator.approvals import links, requests, votes
-from remediator.approvals.votes import Choice, Reply, Voter
+from remediator.approvals.votes import Voter
+from remediator.model.notices import Choice, Reply
 from remediator.store import audit, runs, tables
 from remediator.store.database import Tx
 from remediator.web import timeline

@@ -6,7 +6,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from remediator.approvals.requests import Ending
-from remediator.approvals.votes import LONGEST_REASON, Choice
+from remediator.approvals.votes import LONGEST_REASON
+from remediator.model.notices import Choice
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Result, Risk
 

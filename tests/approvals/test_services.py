@@ -14,7 +14,7 @@ from apprise.plugins.discord import NotifyDiscord
 from apprise.plugins.telegram import NotifyTelegram
 
 from remediator.approvals import links
-from remediator.approvals.message import CUT_PLAN
+from remediator.chats.message import CUT_PLAN
 from tests.approvals.support import CHANGE, HOSTILE, WEB, Receiver
 
 # Of the Adaptive Card schema 1.4: the elements that hold no Markdown, and their properties.

@@ -21,7 +21,7 @@ APPROVERS = {"oncall": {"slack": "U0CALL"}, "postmaster": {"slack": "U0POST"}}
 @pytest.fixture
 def slack(office, monkeypatch):
     monkeypatch.setattr(listening, "FIRST_WAIT", 0.05)
-    monkeypatch.setattr("remediator.approvals.services.slack.PING_EVERY", 0.2)
+    monkeypatch.setattr("remediator.chats.slack.service.PING_EVERY", 0.2)
     with Slack() as slack:
         office.set(slack=slack.settings, notify={"slack": CHANNEL}, approvers=APPROVERS, web=WEB)
         yield slack

@@ -2,7 +2,7 @@
 
 import pytest
 
-from remediator.approvals.message import CUT_PLAN, Message, fitted
+from remediator.chats.message import CUT_PLAN, Message, fitted
 from remediator.config.load import load_site
 from remediator.engine.opening import open_incident
 from remediator.model.facts import Event, Match, Probe

@@ -12,9 +12,9 @@ from apprise import NotifyFormat, NotifyType
 from apprise.conversion import text_to_markdown
 from apprise.plugins import url_to_dict
 
-from remediator.approvals.message import Message, defused, fitted, paragraphs
-from remediator.approvals.services import teams
-from remediator.approvals.services.base import TIMEOUT, Trouble
+from remediator.chats import teams
+from remediator.chats.base import TIMEOUT, Trouble
+from remediator.chats.message import Message, defused, fitted, paragraphs
 from remediator.notation.secrets import Secret
 
 _KINDS = {"info": NotifyType.INFO, "warning": NotifyType.WARNING, "critical": NotifyType.FAILURE}

@@ -3,8 +3,8 @@
 import threading
 from typing import Protocol
 
-from remediator.approvals.message import Message
-from remediator.approvals.votes import Choice, Reply
+from remediator.chats.message import Message
+from remediator.model.notices import Choice, Reply
 
 TIMEOUT = 15
 
@@ -16,6 +16,10 @@ class Trouble(Exception):
         super().__init__(text)
         self.wait = wait
         """How long the service asked to be left alone."""
+
+
+class Unstored(Trouble):
+    """An answer was not counted, and would be if it were given again."""
 
 
 class Channel(Protocol):
@@ -37,14 +41,14 @@ class Desk(Protocol):
     def connected(self) -> None: ...
 
     def answer(self, event: str, account: str, id: str, choice: Choice) -> Reply | None:
-        """What to tell them. None for an `event` that was dealt with before."""
+        """What to tell them. None for an `event` that was dealt with before. Raises Unstored."""
 
     def recent_requests(self, place: str) -> list[str]:
         """The messages that people may have answered while nobody listened."""
 
 
 class Chat(Protocol):
-    """A module's `Service`, made from the settings."""
+    """A folder's `Service`, made from its account and its members' ids, by approver."""
 
     def channel(self, place: str) -> Channel: ...
 

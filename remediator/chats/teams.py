@@ -5,7 +5,7 @@ from typing import Any
 
 from apprise.plugins.workflows import NotifyWorkflows
 
-from remediator.approvals.message import Message, defused, fitted
+from remediator.chats.message import Message, defused, fitted
 
 # Teams refuses a message of over about 28 KB, counting what it wraps the card in.
 LIMIT = 20_000

@@ -13,11 +13,10 @@ from slack_sdk.socket_mode.client import BaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.socket_mode.response import SocketModeResponse
 
-from remediator.approvals.message import Message, defused, fitted
-from remediator.approvals.services.base import TIMEOUT, Desk, Trouble
-from remediator.approvals.votes import Choice, Reply
-from remediator.config.settings import Settings
-from remediator.store.database import StoreError
+from remediator.chats.base import TIMEOUT, Desk, Trouble, Unstored
+from remediator.chats.message import Message, defused, fitted
+from remediator.chats.slack import SlackApp
+from remediator.model.notices import Choice, Reply
 
 LIMIT = 10_000
 PING_EVERY = 2.0
@@ -35,10 +34,8 @@ _SILENT = logging.Logger("slack", logging.CRITICAL + 1)
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
-        assert settings.slack
-        self._app = settings.slack
-        self.members = {name: x.slack for name, x in settings.approvers.items() if x.slack}
+    def __init__(self, app: SlackApp, members: dict[str, str]) -> None:
+        self._app, self.members = app, members
         self.web = WebClient(
             self._app.bot_token.reveal(),
             base_url=self._app.api_url.rstrip("/") + "/",
@@ -74,8 +71,8 @@ class Service:
     def _heard(self, desk: Desk, client: BaseSocketModeClient, request: SocketModeRequest) -> None:
         try:
             reply = _count(desk, request.payload) if request.type == "interactive" else None
-        except StoreError:
-            reply = Reply(False, "Not counted: the database cannot be written. Press it again.")
+        except Unstored as trouble:
+            reply = Reply(False, f"Not counted: {trouble}. Press it again.")
         # Only now, so that Slack shows no click as taken that was not stored.
         with suppress(Exception):
             client.send_socket_mode_response(SocketModeResponse(request.envelope_id))

@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 import requests
 
-from remediator.approvals.message import Message, defused, fitted, paragraphs
-from remediator.approvals.services.base import TIMEOUT, Desk, Trouble
-from remediator.approvals.votes import Choice
-from remediator.config.settings import Settings
+from remediator.chats.base import TIMEOUT, Desk, Trouble
+from remediator.chats.matrix import MatrixAccount
+from remediator.chats.message import Message, defused, fitted, paragraphs
 from remediator.model.base import sha256
+from remediator.model.notices import Choice
 
 # An event may be 65,536 bytes, and an edit holds the message in text and in HTML.
 LIMIT = 30_000
@@ -35,11 +35,10 @@ class Refusal(Trouble):
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
-        assert settings.matrix
-        self._base = settings.matrix.homeserver.rstrip("/")
-        self._token = settings.matrix.token.reveal()
-        self.users = {name: x.matrix for name, x in settings.approvers.items() if x.matrix}
+    def __init__(self, account: MatrixAccount, members: dict[str, str]) -> None:
+        self._base = account.homeserver.rstrip("/")
+        self._token = account.token.reveal()
+        self.users = members
 
     def channel(self, place: str) -> "Room":
         return Room(self, place)

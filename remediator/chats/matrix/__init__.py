@@ -1,0 +1,29 @@
+"""Matrix's keys in the settings."""
+
+from typing import Annotated
+
+from remediator.chats.keys import Key, Keys, Server
+from remediator.model.base import Noun
+from remediator.notation.secrets import Secret
+from remediator.notation.values import like
+
+_Room = Annotated[
+    str, like(r"#[^\s:]+:\S+|!\S+", "give a room's address or ID, as in '#ops:example.org'")
+]
+_User = Annotated[
+    str, like(r"@[^\s:]+:\S+", "give the whole user ID, as in '@postmaster:example.org'")
+]
+
+
+class MatrixAccount(Noun):
+    homeserver: Server
+    """Its server's URL."""
+    token: Secret
+    """Its access token."""
+
+
+KEYS = Keys(
+    account=Key(MatrixAccount, "[The Matrix account](chat.md#matrix)."),
+    place=Key(_Room, "A room's address or ID."),
+    member=Key(_User, "Their user ID."),
+)

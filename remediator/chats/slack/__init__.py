@@ -1,0 +1,31 @@
+"""Slack's keys in the settings."""
+
+from typing import Annotated
+
+from remediator.chats.keys import Key, Keys, Server
+from remediator.model.base import Noun
+from remediator.notation.secrets import Secret
+from remediator.notation.values import like
+
+_Channel = Annotated[
+    str, like(r"[CGDUW][A-Z0-9]+", "give the channel's ID, as in C012AB3CD, and not its name")
+]
+_Member = Annotated[
+    str, like(r"[UW][A-Z0-9]+", "give the member ID from their profile, as in U012AB3CD")
+]
+
+
+class SlackApp(Noun):
+    bot_token: Secret
+    """Starts with xoxb-. It posts."""
+    app_token: Secret
+    """Starts with xapp-. It hears the buttons."""
+    api_url: Server = "https://slack.com/api/"
+    """Where Slack's API is."""
+
+
+KEYS = Keys(
+    account=Key(SlackApp, "[The Slack app](chat.md#slack)."),
+    place=Key(_Channel, "A channel's ID."),
+    member=Key(_Member, "Their member ID."),
+)
