@@ -1,9 +1,7 @@
 """The daemon's life: take the locks, share out the fleet, do the rounds, and stop cleanly."""
 
-import gc
 import logging
 import math
-import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -15,7 +13,7 @@ from pathlib import Path
 from remediator.approvals.courier import Courier
 from remediator.config.load import load_site
 from remediator.config.site import Site
-from remediator.daemon import reload, syslog
+from remediator.daemon import interpreter, reload, syslog
 from remediator.daemon.chores import Chores
 from remediator.daemon.heartbeat import Heartbeat
 from remediator.daemon.lookout import Lookout, recall
@@ -39,7 +37,6 @@ STARTS_A_ROUND = 4
 BUSY = 0.5
 # Stands for whatever has left the inventory, so that one daemon still ends its runs.
 _STRAYS = ""
-_COLLECT_AFTER = gc.get_threshold()[0]
 
 
 class Daemon:
@@ -87,6 +84,10 @@ class Daemon:
             if not self._take_locks(stack):
                 return
             stack.enter_context(present(self._db, self.controller.id, daemon=True))
+            collector = stack.enter_context(interpreter.own_collector())
+            stack.enter_context(
+                repeating("Collecting garbage", lambda _: collector.collect_if_due())
+            )
             courier = Courier(self._db, lambda: self.controller.site)
             courier.start()
             stack.callback(courier.stop)
@@ -178,7 +179,7 @@ class Daemon:
                 recall(tx, new)
             for lookout in new:
                 self._lookouts[lookout.scope] = self._unstarted[lookout.scope] = lookout
-            _size_interpreter(len(self._lookouts))
+            interpreter.size_for(len(self._lookouts))
 
     def _start_some_lookouts(self) -> None:
         before, self._cpu = self._cpu, time.process_time()
@@ -220,14 +221,6 @@ class Daemon:
     def _record(self, kind: str, summary: str) -> None:
         with suppress(StoreError), self._db.write() as tx:
             audit.append(tx, kind, summary)
-
-
-def _size_interpreter(lookouts: int) -> None:
-    # Each thread that waits for the interpreter wakes this often. At Python's 5 ms, some
-    # hundreds of them leave a busy machine no time for the one that holds it.
-    sys.setswitchinterval(max(0.005, lookouts / 10_000))
-    # A full collection stops every thread, for longer the more sessions there are to go through.
-    gc.set_threshold(max(_COLLECT_AFTER, 5 * lookouts))
 
 
 def _by_scope(site: Site) -> dict[str, list[Rule]]:

@@ -20,6 +20,7 @@ from remediator.remote.accounts import Accounts
 from remediator.remote.envelopes import Envelopes, prepare_once
 from remediator.remote.errors import NotSent
 from remediator.remote.trust import share_context
+from remediator.remote.weak import weakly
 
 CONNECT_TIMEOUT = 10
 POLL = 21
@@ -93,7 +94,7 @@ class Connection(Envelopes):
         auth: Any = session.auth
         self._handshake: Callable[..., Response] | None = getattr(auth, "response_hook", None)
         if self._handshake:
-            auth.response_hook = self._answer_challenge
+            auth.response_hook = weakly(self._answer_challenge)
 
     def invoke(self, *arguments: Any, **options: Any) -> Any:
         if self._handshake:

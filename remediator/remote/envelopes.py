@@ -14,6 +14,8 @@ from pypsrp.exceptions import WinRMError, WinRMTransportError
 from pypsrp.wsman import NAMESPACES, OptionSet, SelectorSet, WSMan
 from requests import PreparedRequest, Request, Session
 
+from remediator.remote.weak import weakly
+
 _SOAP = NAMESPACES["s"]
 _CHANCE = random.Random()
 
@@ -72,12 +74,13 @@ def _split(id: str, header: ET.Element) -> tuple[bytes, bytes, bytes]:
 
 def prepare_once(session: Session) -> None:
     """For a session that only ever posts to one address."""
-    afresh = session.prepare_request
+    afresh: Callable[[Request], PreparedRequest] = weakly(session.prepare_request)
+    cookies = session.cookies
     blank: PreparedRequest | None = None
 
     def prepare(request: Request) -> PreparedRequest:
         nonlocal blank
-        if not request.data or session.cookies:
+        if not request.data or cookies:
             return afresh(request)
         blank = blank or afresh(Request(request.method, request.url))
         prepared = blank.copy()
@@ -91,7 +94,7 @@ def prepare_once(session: Session) -> None:
     # Else each request parses the address again, and looks on the disk for the authorities.
     for adapter in session.adapters.values():
         for step in ("get_connection_with_tls_context", "cert_verify", "request_url"):
-            setattr(adapter, step, _once(getattr(adapter, step)))
+            setattr(adapter, step, _once(weakly(getattr(adapter, step))))
 
 
 def _once(step: Callable[..., Any]) -> Callable[..., Any]:

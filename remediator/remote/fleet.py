@@ -16,9 +16,10 @@ from remediator.model.text import one_line
 from remediator.remote import actions
 from remediator.remote.accounts import Accounts
 from remediator.remote.errors import Failed, NotSent, RemoteError
-from remediator.remote.flight import Flight, ask, believed, retrying
+from remediator.remote.flight import Flight, ask, believed
 from remediator.remote.jobs import CLOCK, Job, script_job
 from remediator.remote.link import Lane, Link, Stop, in_background
+from remediator.remote.retries import retried
 from remediator.remote.session import Answer
 
 __all__ = ["Fleet", "Lane"]
@@ -229,14 +230,14 @@ class Fleet:
         def stopped() -> bool:
             return self._closed.is_set() or stop()
 
-        retry = retrying(
-            lambda error: repeatable or isinstance(error, NotSent),
-            lambda: stopped() or time.monotonic() + 1 > deadline,
-        )
         link = self._link(node)
         if lane == "watch":
             self._watch_links[node.name] = link
-        return retry(link.read, job, lane, deadline, stopped)
+        return retried(
+            lambda: link.read(job, lane, deadline, stopped),
+            lambda error: repeatable or isinstance(error, NotSent),
+            lambda: stopped() or time.monotonic() + 1 > deadline,
+        )
 
     def _node(self, name: str) -> Node:
         # A reload may have removed it from under a run.

@@ -12,19 +12,14 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
 
-from tenacity import (
-    Retrying,
-    retry_if_exception,
-    retry_if_result,
-    stop_after_attempt,
-    wait_random_exponential,
-)
+from tenacity import Retrying, retry_if_result, wait_random_exponential
 
 from remediator.model.base import sha256
 from remediator.model.plans import Operation, Result, Status
 from remediator.remote.errors import NotSent, RemoteError
 from remediator.remote.jobs import CLOCK, Job
 from remediator.remote.link import IDLE_TIMEOUT, Lease, Link, Stop, finished, in_background
+from remediator.remote.retries import retried
 from remediator.remote.session import Session
 
 KEEP_RECEIPTS = 30 * 86400
@@ -33,18 +28,6 @@ _SENDS = 3
 _UNSETTLED = (Status.RUNNING, Status.UNKNOWN)
 
 Reader = Callable[[dict[str, Any]], Result]
-
-
-def retrying(safe: Callable[[RemoteError], bool], give_up: Stop) -> Retrying:
-    """Three tries, with backoff and jitter, of what failed in a way that may pass."""
-    return Retrying(
-        retry=retry_if_exception(
-            lambda e: isinstance(e, RemoteError) and e.transient and safe(e) and not give_up()
-        ),
-        stop=stop_after_attempt(3),
-        wait=wait_random_exponential(multiplier=0.2, max=1),
-        reraise=True,
-    )
 
 
 def _receipt(link: Link, operation: Operation, mode: str) -> dict[str, Any]:
@@ -63,7 +46,7 @@ def ask(link: Link, operation: Operation, read: Reader, stop: Stop, *, void: boo
     job = Job(("receipt",), _receipt(link, operation, "void" if void else "look"))
     deadline = time.monotonic() + ASK_TIMEOUT
     try:
-        answer = retrying(lambda _: True, stop)(link.read, job, "work", deadline, stop)
+        answer = retried(lambda: link.read(job, "work", deadline, stop), lambda _: True, stop)
     except RemoteError as error:
         return Result(status=Status.UNKNOWN, summary=str(error))
     if answer.value is None:
@@ -133,7 +116,7 @@ class Flight:
         return not self._waiters
 
     def _fly(self) -> Result:
-        first = retrying(lambda error: isinstance(error, NotSent), self._unwatched)(self._send)
+        first = retried(self._send, lambda error: isinstance(error, NotSent), self._unwatched)
         if not self._operation.receipt:
             return first
         self._latest = result = first

@@ -34,13 +34,14 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     """Nothing interrupts a blocked socket, so callers keep their deadlines by not being on it."""
     future: Future[T] = Future()
 
-    def run() -> None:
+    def run(future: Future[T]) -> None:
         try:
             future.set_result(work())
         except Exception as error:
             future.set_exception(error)
+        del future  # It may hold an error, whose traceback holds this frame.
 
-    threading.Thread(target=run, name="remote", daemon=True).start()
+    threading.Thread(target=run, args=[future], name="remote", daemon=True).start()
     return future
 
 
@@ -116,8 +117,11 @@ class Link:
             sent = not sending.acquire(blocking=False)
             if sent:
                 end(running=True)
-        if done:
-            return future.result()
+        try:
+            if done:
+                return future.result()
+        finally:
+            del future  # As in `in_background`.
         waited = format_duration(time.monotonic() - began)
         if sent:
             raise Unknown(f"{self.node.name} did not answer in {waited}; the script was stopped.")

@@ -104,6 +104,7 @@ class Session:
                 for stream in ("information", "warning", "verbose", "debug", "progress"):
                     getattr(pipeline.streams, stream).clear()
         except Exception as error:
+            pipeline.runspace_pool.pipelines.clear()  # Else the two are a reference cycle.
             if pipeline.state == PSInvocationState.NOT_STARTED and turned_away(error):
                 self.busy = False
             raise diagnose(error, self.node, sent=self.busy) from None

@@ -1,0 +1,17 @@
+"""Keeps sessions out of reference cycles, which only a full garbage collection would free."""
+
+from collections.abc import Callable
+from typing import Any
+from weakref import WeakMethod
+
+
+def weakly(method: Callable[..., Any]) -> Callable[..., Any]:
+    """For a hook that is stored on the method's own object, or on a part of it."""
+    reference = WeakMethod(method)
+
+    def call(*arguments: Any, **options: Any) -> Any:
+        alive = reference()
+        assert alive
+        return alive(*arguments, **options)
+
+    return call
