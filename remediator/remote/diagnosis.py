@@ -33,6 +33,9 @@ _UNSERVED = (
 
 def diagnose(error: Exception, node: Node, *, sent: bool) -> RemoteError:
     """`sent`: whether the script may have started."""
+    # urllib3's errors are in reference cycles with their frames, which hold the whole session.
+    for cause in _causes(error):
+        cause.__traceback__ = None
     if isinstance(error, RemoteError):
         return Unknown(str(error)) if sent else error
     text, transient = _explain(error, node)

@@ -1,4 +1,4 @@
-"""What has grown old is freed without a full collection, which would stop a whole daemon."""
+"""A session grows old, so only a full collection, which stops a daemon, would free its cycles."""
 
 import gc
 import threading
@@ -10,6 +10,7 @@ import requests
 from pypsrp.powershell import RunspacePool
 from tenacity import Retrying
 
+from remediator.model.facts import Probe
 from remediator.remote.connection import Connection
 from remediator.remote.errors import Unknown
 from tests.remote.support import COUNT, count, until
@@ -28,25 +29,28 @@ def living():
     return weakref.WeakSet(each for each in gc.get_objects() if type(each) in KINDS)
 
 
-def test_a_call_that_breaks_leaves_nothing_old_behind(endpoint, fleet, tmp_path):
-    others, old, cut = living(), weakref.WeakSet(), threading.Event()
+@pytest.mark.parametrize("tried_again", [False, True])
+def test_a_call_that_breaks_is_freed_with_no_collection(endpoint, fleet, tmp_path, tried_again):
+    others, used, cut = living(), weakref.WeakSet(), threading.Event()
+    given = {"Folder": str(tmp_path), "Wait": True}
 
-    def age_and_cut():
+    def cut_once_running():
         if count(tmp_path) and not cut.is_set():
-            old.update(living() - others)
-            assert {type(each) for each in old} == KINDS
-            gc.freeze()
+            used.update(living() - others)
+            assert {type(each) for each in used} == KINDS
             cut.set()
             endpoint.cut_connections()
+            (tmp_path / "go").touch()
 
-    def all_freed():
-        gc.collect()  # Of what is younger.
-        return not old
-
+    gc.disable()
     try:
-        with pytest.raises(Unknown, match="connection"):
-            fleet.run("N1", COUNT, {"Folder": str(tmp_path), "Wait": True}, stop=age_and_cut)
+        if tried_again:
+            probe = Probe("one", given, script=f"{COUNT} | Out-Null; 1")
+            assert fleet.sample("N1", probe, target="N1", stop=cut_once_running).value == 1
+        else:
+            with pytest.raises(Unknown, match="connection"):
+                fleet.run("N1", COUNT, given, stop=cut_once_running)
         assert cut.is_set()
-        until(all_freed)
+        until(lambda: not used)
     finally:
-        gc.unfreeze()
+        gc.enable()
