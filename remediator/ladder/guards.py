@@ -67,7 +67,8 @@ def account(spec: Spec, action: str) -> str | None:
 
 def _pause(at: Situation) -> Refused | None:
     names = {None, *(node.name for node in at.nodes)}
-    playbooks = {None, at.spec.playbook.name, *(rung.name for rung in at.spec.rungs)}
+    rungs = at.spec.undoes_rungs or [rung.name for rung in at.spec.rungs]
+    playbooks = {None, at.spec.playbook.name, *rungs}
     for pause in at.pauses:
         if not pause.breaker and pause.node in names and pause.playbook in playbooks:
             why = f"{pause.actor} paused changes ({pause.reason})"

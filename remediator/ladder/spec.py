@@ -62,6 +62,8 @@ class Spec(Noun):
     operator: Operator | None = None
     undoes: str | None = None
     """The run whose changes an undo puts back."""
+    undoes_rungs: list[str] = []
+    """That run's rungs, since a pause of one holds the undo too."""
     changed_on: list[str] = []
     """For each step of an undo, the node where its change was made."""
 
@@ -124,6 +126,7 @@ def undo_spec(
         scope=original.scope,
         operator=operator,
         undoes=original.id,
+        undoes_rungs=[rung.name for rung in original.rungs],
         changed_on=[host for host, _ in calls],
     )
 

@@ -7,6 +7,7 @@ import pytest
 from remediator.config.inventory import Node
 from remediator.config.settings import Settings, Window
 from remediator.ladder.guards import GUARDS, Holder, Pause, Situation, account, check, window_end
+from remediator.ladder.spec import undo_spec
 from tests.ladder.specs import STEP, plan, spec
 
 HOUR, DAY = 3600, 86400
@@ -77,6 +78,13 @@ def test_what_no_guard_minds(facts):
 
 def test_pausing_a_rung_pauses_the_ladders_that_hold_it():
     assert check(replace(CLEAR, pauses=[Pause("x", "", playbook="rung1")]))[0].guard == "pause"
+
+
+def test_pausing_a_rung_holds_the_timed_undo_of_its_ladder():
+    undo = undo_spec(CLEAR.spec, [("EXCH01", plan().call)], "r-2", None)
+    assert check(replace(CLEAR, spec=undo, pauses=[Pause("x", "", playbook="other")]))[0] is None
+    paused = replace(CLEAR, spec=undo, pauses=[Pause("x", "", playbook="rung1")])
+    assert check(paused)[0].guard == "pause"
 
 
 @pytest.mark.parametrize(
