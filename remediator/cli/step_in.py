@@ -73,7 +73,10 @@ def resume(
     from remediator.store import pauses
 
     with _open_to_stop(config) as (reading, db), db.write() as tx:
-        lifted = pauses.lift(tx, actor(reading.site), reason, *_reach(reading, node, playbook))
+        # The node or the playbook may have left the site since.
+        known = (node, playbook) in ((each.node, each.playbook) for each in pauses.in_force(tx))
+        reach = (node, playbook) if known else _reach(reading, node, playbook)
+        lifted = pauses.lift(tx, actor(reading.site), reason, *reach)
         lines = [f"{pauses.reach(each)} are resumed." for each in lifted] or [
             "No such pause is set."
         ]

@@ -25,6 +25,16 @@ def test_a_pause_works_while_a_playbook_is_broken(site):
     assert "No incident, run or approval" in site.run("cancel", "r-1").err
 
 
+def test_a_pause_can_be_lifted_after_its_node_and_playbook_have_gone(site):
+    site.add(manual())
+    assert site.run("pause", "--node", "print01", "--playbook", "fix").code == 0
+    site.write("inventory/nodes.yaml", {"nodes": {}})
+    (site.folder / "playbooks" / "fix.yaml").unlink()
+    assert "has no node PRINT02" in site.run("resume", "--node", "PRINT02").err
+    assert "are resumed" in site.run("resume", "--node", "PRINT01", "--playbook", "fix").out
+    assert site.run("status", "--json").json["pauses"] == []
+
+
 def test_a_pause_never_guesses_where_the_state_is(site):
     assert site.rows("pauses") == []
     site.set(databse="postgresql://db/remediator")
