@@ -13,12 +13,13 @@ from remediator.approvals.wording import subject
 from remediator.config.inventory import Node
 from remediator.config.settings import Settings
 from remediator.config.site import Site
+from remediator.ladder import guards
 from remediator.model.errors import UserError
 from remediator.model.notices import Choice, Notice, Reply
 from remediator.model.plans import Risk
 from remediator.model.text import one_line
 from remediator.model.times import iso
-from remediator.store import audit, outbox, runs
+from remediator.store import audit, outbox, pauses, runs
 from remediator.store.database import Tx
 from remediator.store.tables import votes
 
@@ -83,7 +84,18 @@ def cast(tx: Tx, site: Site, id: str, voter: Voter, choice: Choice, reason: str 
         return Reply(True, f"Counted: {len(agreed)} of the {approval.quorum} that {id} needs.")
     decision = f"is {_ENDINGS[choice]} by {' and '.join(agreed)}"
     requests.close(tx, approval, _ENDINGS[choice], decision, voter.name)
+    if choice == "approve" and (why := _held_back(tx, site, approval)):
+        decision += f". As things stand it will not be applied: {why}"
     return Reply(True, f"{id} {decision}.")
+
+
+def _held_back(tx: Tx, site: Site, approval: Row[Any]) -> str | None:
+    """Why the run will end instead, if a pause or the like has come since it asked."""
+    spec = runs.spec_of(tx, approval.run)
+    nodes = [x for x in site.inventory.nodes.values() if spec.target in (x.name, x.cluster)]
+    now = guards.Situation(time.time(), site.settings, spec, nodes, pauses=pauses.in_force(tx))
+    refusal, _ = guards.check(now)
+    return refusal.reason if refusal and refusal.guard in guards.TEMPORARY else None
 
 
 def objection(

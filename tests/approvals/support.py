@@ -43,7 +43,9 @@ class Office(TestSite):
         super().__init__(folder, {"nodes": NODES}, **settings)
 
     def set(self, **settings):
-        super().set(**settings)
+        # Only then does an incident ask.
+        policy = {"mode": "act"} | settings.get("policy", self.settings.get("policy", {}))
+        super().set(**settings | {"policy": policy})
         self.use(Settings.model_validate(self.settings))
 
     def use(self, settings):

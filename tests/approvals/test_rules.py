@@ -134,3 +134,13 @@ def test_under_sudo_it_is_the_person_who_answers_and_not_the_state_s_owner(monke
     monkeypatch.setenv("SUDO_USER", "on-call")
     settings = Settings.model_validate({"approvers": {"postmaster": {"os_user": "on-call"}}})
     assert votes.at_terminal(settings).name == "postmaster"
+
+
+def test_whoever_approves_is_told_of_a_pause_that_will_stop_the_change(office):
+    paused, other = office.ask("EXCH01"), office.ask("PRINT01")
+    office.run("pause", "--node", "EXCH01", "--reason", "patching")
+    assert office.vote(other, "oncall").text == f"{other.id} is approved by oncall."
+    reply = office.vote(paused, "oncall")
+    assert reply.counted
+    assert "it will not be applied" in reply.text
+    assert "paused changes (patching)" in reply.text
