@@ -1,5 +1,6 @@
 """The templates, and how they word times and states. Every value is escaped as it is written."""
 
+import re
 import time
 from datetime import datetime
 from typing import Any
@@ -53,6 +54,12 @@ def _number(value: float | None) -> str:
     return "unknown" if value is None else f"{value + 0.0:,.2f}".rstrip("0").rstrip(".")
 
 
+def _with_code(text: str) -> Markup:
+    """An error's `commands` and `keys`, which are marked for a terminal."""
+    parts = enumerate(re.split(r"`([^`]+)`", text))
+    return Markup().join(Markup("<code>{}</code>").format(x) if at % 2 else x for at, x in parts)
+
+
 def _query(request: Request, **changed: object) -> str:
     """This page's address, with some of its parameters changed."""
     return "?" + urlencode({k: v for k, v in {**request.query_params, **changed}.items() if v})
@@ -81,6 +88,7 @@ templates.filters |= {
     "day": lambda moment: format_time(seconds(moment), "%Y-%m-%d"),
     "duration": format_duration,
     "clip": clip,
+    "with_code": _with_code,
     "digest": lambda value: sha256(repr(value))[:12],
     "path": path_of,
     "plan": Plan.model_validate,

@@ -92,6 +92,11 @@ def test_a_large_fleet_is_paged_with_trouble_first(tmp_path):
         assert re.findall(r"N\d{3}", text_of(client, "/nodes?q=n007")) == ["N007"]
 
 
+def test_an_error_shows_a_command_as_code_and_what_was_typed_as_text(console):
+    refused = console.signed_in("deputy").submit("/pauses", node="`<b>`<i>")
+    assert "no node <code>&lt;b&gt;</code>&lt;i&gt;" in refused.text
+
+
 def test_pause_and_resume(console):
     client = console.signed_in("deputy")
     for wrong, complaint in (({"node": "MAIL3"}, "Did you mean"), ({"lasts": "0"}, "up to a year")):
