@@ -44,6 +44,12 @@ def test(
     if not (has_site or files or shipped):
         err.print(f"There is no {config}, so these are the shipped playbooks' tests.")
         shipped = True
+    for file in files or []:
+        if not file.exists() and str(file) in site.playbooks:
+            usual = short(site.settings.playbooks / "tests" / f"{file}.yaml")
+            raise UserError(
+                f"{file} is a playbook. Name a file of tests, such as {usual}, or give --shipped."
+            )
     paths = [*(file.absolute() for file in files or []), *(files_under(SHIPPED) if shipped else [])]
     if folder := next((path for path in paths if path.is_dir()), None):
         raise UserError(f"{short(folder)} is a folder. Name files, or none to run all the site's.")

@@ -18,6 +18,7 @@ from remediator.config.inventory_files import InventoryFile
 from remediator.config.playbook import Playbook
 from remediator.config.playbook_tests import PlaybookTests
 from remediator.config.settings import Settings
+from remediator.model.times import format_duration
 
 
 class Kind(StrEnum):
@@ -42,6 +43,10 @@ _MODELS: dict[Kind, type[BaseModel]] = {
 def schema(kind: Kind, catalogue: Catalogue) -> dict[str, Any]:
     made = _MODELS[kind].model_json_schema()
     parts = made.get("$defs", {})
+    for part in parts.values():
+        for key in part.get("properties", {}).values():
+            if "default" in key:
+                key["default"] = _as_written(key["default"], key, parts)
     if kind == Kind.INVENTORY:
         # A node is named by its key, which is also its address unless it has one.
         del parts["Node"]["properties"]["name"], parts["Node"]["required"]
@@ -53,6 +58,15 @@ def schema(kind: Kind, catalogue: Catalogue) -> dict[str, Any]:
     if kind in (Kind.SETTINGS, Kind.INVENTORY):
         made["type"] = ["object", "null"]  # A file of comments alone.
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **made}
+
+
+def _as_written(default: Any, key: dict[str, Any], parts: dict[str, Any]) -> Any:
+    """An editor fills in a default, and a model holds that of a duration in seconds."""
+    if isinstance(default, dict) and "$ref" in key:
+        inner = parts[key["$ref"].rpartition("/")[2]]["properties"]
+        return {name: _as_written(value, inner[name], parts) for name, value in default.items()}
+    is_duration = key.get("type") == "string" and isinstance(default, int | float)
+    return format_duration(default) if is_duration else default
 
 
 def _add_catalogue(parts: dict[str, Any], catalogue: Catalogue) -> None:

@@ -107,6 +107,23 @@ def test_the_designs_examples_pass_alone_and_together(remediate, shared):
     check_examples(remediate, shared / "DESIGN.md")
 
 
+@pytest.mark.parametrize("kind", ["settings", "inventory", "playbook", "test", "action", "probe"])
+def test_each_default_in_a_schema_is_one_that_it_takes(remediate, kind):
+    schema = json.loads(remediate("schema", kind)[1])
+    validator = jsonschema.Draft202012Validator(schema)
+    parts = [schema, *schema.get("$defs", {}).values()]
+    keys = [key for part in parts for key in part.get("properties", {}).values()]
+    defaults = [key for key in keys if key.get("default") is not None]
+    assert defaults
+    assert [x for x in defaults if not validator.evolve(schema=x).is_valid(x["default"])] == []
+
+
+def test_a_playbooks_name_is_told_from_a_file_of_tests(remediate):
+    code, _, err = remediate("test", "tracking-stall")
+    assert code == 2
+    assert "tracking-stall is a playbook" in err
+
+
 def test_the_schema_takes_the_shipped_playbooks_and_marks_a_wrong_key(remediate):
     validator = jsonschema.Draft202012Validator(json.loads(remediate("schema")[1]))
     validator.check_schema(validator.schema)
