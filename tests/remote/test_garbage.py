@@ -8,7 +8,7 @@ from concurrent.futures import Future
 import pytest
 import requests
 from pypsrp.powershell import RunspacePool
-from tenacity import Retrying
+from tenacity import RetryCallState
 
 from remediator.model.facts import Probe
 from remediator.remote.connection import Connection
@@ -20,7 +20,7 @@ KINDS = {
     RunspacePool,
     requests.Session,
     requests.adapters.HTTPAdapter,
-    Retrying,
+    RetryCallState,
     Future,
 }
 
