@@ -169,6 +169,7 @@ class Link:
         """Keep the session warm if it is fit and wanted. Else close it, whatever runs in it."""
         session = lease.session
         with self._changed:
+            self._drop_cold()
             wanted = not self._retired and lease.lane not in self._warm
             if session and session.reusable and wanted:
                 self._warm[lease.lane] = session
@@ -177,6 +178,12 @@ class Link:
             lease.brief = True
         # A node that has just gone silent must not delay the report of it.
         in_background(lambda: self._end(lease))
+
+    def _drop_cold(self) -> None:
+        """Else every node that was ever fixed would keep that session's memory and socket."""
+        for lane, session in list(self._warm.items()):
+            if not session.reusable:
+                self._warm.pop(lane).disconnect(self._orphans)
 
     def _end(self, lease: Lease) -> None:
         if lease.session and lease.session.has_shell:

@@ -11,6 +11,7 @@ from pypsrp.powershell import RunspacePool
 from tenacity import RetryCallState
 
 from remediator.model.facts import Probe
+from remediator.remote import session
 from remediator.remote.connection import Connection
 from remediator.remote.errors import Unknown
 from tests.remote.support import COUNT, count, until
@@ -54,3 +55,16 @@ def test_a_call_that_breaks_is_freed_with_no_collection(endpoint, fleet, tmp_pat
         until(lambda: not used)
     finally:
         gc.enable()
+
+
+def test_a_session_that_has_gone_cold_is_freed_and_its_shell_closed_later(endpoint, fleet):
+    others = living()
+    fleet.skew("N1")
+    work = living() - others
+    assert work
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(session, "MAX_IDLE", 0)
+        fleet.skew("N1", lane="watch")
+        until(lambda: not work)
+    fleet.close()
+    until(lambda: not endpoint.shells)
