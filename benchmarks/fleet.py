@@ -32,6 +32,7 @@ class Watched:
     def __init__(self, count: int, nodes: psutil.Popen, site: Rig, daemon: psutil.Popen) -> None:
         self.count, self.nodes, self.site, self.daemon = count, nodes, site, daemon
         self.label = f"{count:,} nodes"
+        self._chance = random.Random(0)
 
     def order(self, order: str, number: int) -> None:
         print(order, number, file=self.nodes.stdin, flush=True)
@@ -52,10 +53,10 @@ class Watched:
 
     def busy(self, label: str, seconds: int, among: range) -> Figures:
         """Events on nodes chosen at random, each of which is fixed."""
-        chance, count = random.Random(0), seconds * EVENTS_A_SECOND
+        count = seconds * EVENTS_A_SECOND
         since, used, memory = time.time(), cpu_seconds(self.daemon), 0.0
         for _ in range(count):
-            self.order("event", chance.choice(among))
+            self.order("event", self._chance.choice(among))
             time.sleep(1 / EVENTS_A_SECOND)
             memory = max(memory, resident_mib(self.daemon))
         share = 100 * (cpu_seconds(self.daemon) - used) / (time.time() - since)
