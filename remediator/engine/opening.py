@@ -29,6 +29,7 @@ def open_incident(tx: Tx, site: Site, match: Match) -> tuple[str, str | None]:
         key=match.key,
         opened_at=time.time(),
         scheduled=match.scheduled,
+        routine=match.routine,
         events=[rulings.for_templates(event) for event in events],
         evidence=[*_readings(match.samples), *map(event_line, reversed(events))],
     )

@@ -54,8 +54,9 @@ def patience(terms: Terms) -> float:
 
 
 def may_pass_by_itself(spec: Spec, state: State) -> bool:
-    """A rung that has begun goes on, whatever the probe reads."""
-    return bool(spec.incident and spec.playbook.verify and not state.touched)
+    """Routine work, and a rung that has begun, go on whatever the probe reads."""
+    fault = spec.incident and not spec.incident.routine
+    return bool(fault and spec.playbook.verify and not state.touched)
 
 
 def closes_incident(spec: Spec, state: State) -> bool:

@@ -26,6 +26,8 @@ class Cause(Noun):
     key: str = ""
     opened_at: float
     scheduled: bool = False
+    routine: bool = False
+    """A schedule alone opened it, so there is no fault."""
     events: list[dict[str, Any]] = []
     evidence: list[str] = []
 

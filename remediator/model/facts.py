@@ -100,3 +100,7 @@ class Match:
     events: tuple[Event, ...] = ()
     samples: tuple[Sample, ...] = ()
     scheduled: bool = False
+
+    @property
+    def routine(self) -> bool:
+        return self.scheduled and not self.events and not self.samples

@@ -25,6 +25,18 @@ name: nightly
 trigger: {schedule: "0 3 * * *"}
 steps: [{action: queue.retry}]
 """
+WEEKLY = """
+name: weekly
+trigger: {schedule: "0 3 * * mon"}
+steps: [{action: service.restart, with: {name: Spooler}}]
+verify: {probe: service.running, with: {name: Spooler}, above: 0, timeout: 1m}
+"""
+OFF_HOURS = """
+name: off-hours
+trigger: {all: [{schedule: "0 3 * * mon"}, {probe: queue.local, above: 100}]}
+steps: [{action: service.restart, with: {name: Spooler}}]
+verify: {probe: queue.local, below: 100, timeout: 1m}
+"""
 UNANSWERED = """
 name: unanswered
 trigger: {event: {source: App, id: 1}, not_followed_by: {source: App, id: 2}, within: 5m}
@@ -39,7 +51,9 @@ WINDOW = "guards: {maintenance: [{start: '0 0 * * mon', lasts: 30m}]}"
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    return TestSite(tmp_path_factory.mktemp("site"), {}, SPOOL, NIGHTLY, UNANSWERED)
+    return TestSite(
+        tmp_path_factory.mktemp("site"), {}, SPOOL, NIGHTLY, WEEKLY, OFF_HOURS, UNANSWERED
+    )
 
 
 def run(site, playbook, tests, *flags):
@@ -71,6 +85,15 @@ PASSING = {
         "timeline: [{probe: spooled, with: {Folder: 'E:'}, reads: 900}], expect: {incidents: 0}",
     ],
     "nightly": ["lasts: 5d, expect: {incidents: 5}", "expect: {incidents: 0}"],
+    "weekly": [
+        "timeline: [{probe: service.running, reads: 1}], lasts: 1d,"
+        " expect: {actions: service.restart, outcome: resolved}"
+    ],
+    "off-hours": [
+        "timeline: [{probe: queue.local, reads: 400}, {at: 185m, probe: queue.local, reads: 0}],"
+        " lasts: 1d, answers: {service.restart: {delay: 20m}},"
+        " expect: {incidents: 1, actions: [], outcome: nothing_to_do}"
+    ],
     "unanswered": [
         f"timeline: [{{{ONE}}}, {{at: 4m, {TWO}}}], expect: {{incidents: 0}}",
         f"timeline: [{{{ONE}}}], expect: {{actions: queue.retry, outcome: resolved}}",

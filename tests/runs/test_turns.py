@@ -1,18 +1,21 @@
 """A run taken turn by turn, so that something can happen between two of them."""
 
+import time
 from types import SimpleNamespace
 
 import pytest
 
 from remediator.config.load import load_site
 from remediator.daemon.chores import Chores
+from remediator.engine.opening import open_incident
 from remediator.engine.run import Controller, Run
 from remediator.engine.turns import take_turn
 from remediator.ladder.spec import Operator, spec_for
 from remediator.ladder.state import State
+from remediator.model.facts import Match, Sample
 from remediator.remote.fleet import Fleet
 from remediator.store import runs
-from tests.runs.playbooks import MARK, manual, marks, step
+from tests.runs.playbooks import MARK, manual, marks, step, watched
 
 
 @pytest.fixture
@@ -47,6 +50,24 @@ def test_a_policy_tightened_while_a_plan_waits_its_turn_binds_it(site, begin):
     site.set(policy={"unattended": "none"})
     run.controller.site = load_site(site.config)
     assert (up_to("end", run, cleared).outcome, marks(site)) == ("blocked", 0)
+
+
+@pytest.mark.parametrize(
+    ("readings", "ending"), [([], ("resolved", 1)), ([1.0], ("nothing_to_do", 0))]
+)
+def test_a_schedule_acts_on_a_healthy_node_unless_a_fault_was_part_of_it(site, readings, ending):
+    site.add(watched(step(risk="low"), trigger={"schedule": "0 3 * * *"}))
+    site.set(policy={"mode": "act"})
+    loaded, now = load_site(site.config), time.time()
+    about = {"target": "PRINT01", "node": "PRINT01", "probe": "fault", "time": now}
+    samples = tuple(Sample(**about, value=value) for value in readings)
+    match = Match("fix", "PRINT01", "", "PRINT01", now, samples=samples, scheduled=True)
+    with site.db.write() as tx:
+        _, id = open_incident(tx, loaded, match)
+        spec, stint = runs.spec_of(tx, id), runs.claim(tx, id, "here")
+    with Fleet(loaded) as fleet:
+        run = Run(Controller("here", loaded, site.db, fleet), spec, stint)
+        assert (up_to("end", run).outcome, marks(site)) == ending
 
 
 def test_a_step_whose_timeout_cannot_be_read_fails_before_it_is_recorded(site, begin):

@@ -105,8 +105,14 @@ class _Watch:
             world.happened.incidents += 1
             number = world.happened.incidents
             events = [rulings.for_templates(x) for x in match.events[-rulings.EVENTS_KEPT :]]
-            fields = {"key": match.key, "scheduled": match.scheduled, "events": events}
-            cause = Cause(id=f"incident {number}", opened_at=world.now, **fields)
+            cause = Cause(
+                id=f"incident {number}",
+                key=match.key,
+                opened_at=world.now,
+                scheduled=match.scheduled,
+                routine=match.routine,
+                events=events,
+            )
             world.tell(f"Incident {number} opens" + (f" for {match.key}" if match.key else ""))
             self._running += 1
             world.clock.start(self._follow(cause))
