@@ -34,6 +34,8 @@ class Finding:
     events: tuple[Event, ...] = ()
     samples: tuple[Sample, ...] = ()
     scheduled: bool = False
+    routine: bool = False
+    """It rests on schedules alone, so there is no fault."""
 
 
 FAILS = Finding(State.FAILS)
@@ -170,5 +172,6 @@ def _together(state: State, began: float, findings: list[Finding]) -> Finding:
         began,
         tuple(sorted(events.values(), key=lambda event: event.time)),
         tuple(sorted(samples.values(), key=lambda sample: sample.time)),
-        any(finding.scheduled for finding in findings),
+        scheduled=any(finding.scheduled for finding in findings),
+        routine=all(finding.routine for finding in findings),
     )

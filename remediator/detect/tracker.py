@@ -107,6 +107,7 @@ class Tracker:
             finding.events,
             finding.samples,
             finding.scheduled,
+            finding.routine,
         )
 
     def _size(self) -> int:

@@ -100,7 +100,4 @@ class Match:
     events: tuple[Event, ...] = ()
     samples: tuple[Sample, ...] = ()
     scheduled: bool = False
-
-    @property
-    def routine(self) -> bool:
-        return self.scheduled and not self.events and not self.samples
+    routine: bool = False

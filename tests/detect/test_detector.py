@@ -135,6 +135,23 @@ def test_per(trigger, timeline, expected):
     assert [match.key for match in matches] == expected
 
 
+@pytest.mark.parametrize(
+    ("trigger", "routine"),
+    [
+        (HOURLY, True),
+        (f"{{all: [{HOURLY}, {HOURLY}]}}", True),
+        (f"{{any: [{HOURLY}, {TWO}]}}", True),
+        (f"{{all: [{HOURLY}, {HIGH}]}}", False),
+        (f"{{all: [{HOURLY}, {ONE}]}}", False),
+        (f"{{all: [{HOURLY}, {{no_event: {{id: 2}}, for: 1m}}]}}", False),
+    ],
+)
+def test_a_match_is_routine_if_it_rests_on_schedules_alone(trigger, routine):
+    timeline = "0 tick | 0 heard | 3590 event 1 | 3590 read 500 | 3590 heard | 3600 tick"
+    (match,) = play(f"trigger: {trigger}", timeline)
+    assert (match.scheduled, match.routine) == (True, routine)
+
+
 def test_a_match_carries_its_evidence_and_names_the_owner():
     timeline = "0 read @B 1 | 30 read @B 80 | 31 event 1 x | 32 event 1 y"
     (match,) = play(f"trigger: {{all: [{TWO}, {RISING}]}}", timeline)

@@ -37,6 +37,13 @@ trigger: {all: [{schedule: "0 3 * * mon"}, {probe: queue.local, above: 100}]}
 steps: [{action: service.restart, with: {name: Spooler}}]
 verify: {probe: queue.local, below: 100, timeout: 1m}
 """
+NO_BACKUP = """
+name: no-backup
+trigger: {all: [{schedule: "0 3 * * mon"}, {no_event: {source: App, id: 2}, for: 2h}]}
+steps: [{action: service.restart, with: {name: Backup}}]
+verify: {event: {source: App, id: 2}, timeout: 1h}
+"""
+GRACED = WEEKLY.replace("weekly", "graced") + "grace: 5m"
 UNANSWERED = """
 name: unanswered
 trigger: {event: {source: App, id: 1}, not_followed_by: {source: App, id: 2}, within: 5m}
@@ -51,9 +58,8 @@ WINDOW = "guards: {maintenance: [{start: '0 0 * * mon', lasts: 30m}]}"
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    return TestSite(
-        tmp_path_factory.mktemp("site"), {}, SPOOL, NIGHTLY, WEEKLY, OFF_HOURS, UNANSWERED
-    )
+    playbooks = SPOOL, NIGHTLY, WEEKLY, OFF_HOURS, NO_BACKUP, GRACED, UNANSWERED
+    return TestSite(tmp_path_factory.mktemp("site"), {}, *playbooks)
 
 
 def run(site, playbook, tests, *flags):
@@ -93,6 +99,17 @@ PASSING = {
         "timeline: [{probe: queue.local, reads: 400}, {at: 185m, probe: queue.local, reads: 0}],"
         " lasts: 1d, answers: {service.restart: {delay: 20m}},"
         " expect: {incidents: 1, actions: [], outcome: nothing_to_do}"
+    ],
+    "no-backup": [
+        f"timeline: [{{at: 185m, {TWO}}}], lasts: 1d, answers: {{service.restart: {{delay: 20m}}}},"
+        " expect: {incidents: 1, actions: [], outcome: nothing_to_do}",
+        "lasts: 1d, expect: {incidents: 1, actions: service.restart}",
+    ],
+    "graced": [
+        "timeline: [{probe: service.running, reads: 1}], lasts: 1d,"
+        " expect: {incidents: 1, actions: [], outcome: nothing_to_do}",
+        "timeline: [{probe: service.running, reads: 0}], lasts: 1d,"
+        " expect: {incidents: 1, actions: service.restart}",
     ],
     "unanswered": [
         f"timeline: [{{{ONE}}}, {{at: 4m, {TWO}}}], expect: {{incidents: 0}}",

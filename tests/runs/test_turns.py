@@ -61,7 +61,8 @@ def test_a_schedule_acts_on_a_healthy_node_unless_a_fault_was_part_of_it(site, r
     loaded, now = load_site(site.config), time.time()
     about = {"target": "PRINT01", "node": "PRINT01", "probe": "fault", "time": now}
     samples = tuple(Sample(**about, value=value) for value in readings)
-    match = Match("fix", "PRINT01", "", "PRINT01", now, samples=samples, scheduled=True)
+    found = {"samples": samples, "scheduled": True, "routine": not samples}
+    match = Match("fix", "PRINT01", "", "PRINT01", now, **found)
     with site.db.write() as tx:
         _, id = open_incident(tx, loaded, match)
         spec, stint = runs.spec_of(tx, id), runs.claim(tx, id, "here")

@@ -52,7 +52,7 @@ class ScheduleCheck(Timer):
 
     def judge(self, key: str, since: float, at: float) -> Finding:
         if since <= self._due <= at < self._due + MINUTE:
-            return Finding(State.HOLDS, self._due, scheduled=True)
+            return Finding(State.HOLDS, self._due, scheduled=True, routine=True)
         return FAILS
 
     def moments(self, key: str, after: float) -> Iterable[float]:
