@@ -24,15 +24,8 @@ def open_incident(tx: Tx, site: Site, match: Match) -> tuple[str, str | None]:
     if latest and (latest.closed_at is None or latest.matched_at >= match.at):
         return latest.id, None
     events = match.events[-rulings.EVENTS_KEPT :]
-    cause = Cause(
-        id=new_id("i"),
-        key=match.key,
-        opened_at=time.time(),
-        scheduled=match.scheduled,
-        routine=match.routine,
-        events=[rulings.for_templates(event) for event in events],
-        evidence=[*_readings(match.samples), *map(event_line, reversed(events))],
-    )
+    lines = [*_readings(match.samples), *map(event_line, reversed(events))]
+    cause = rulings.cause_of(match, new_id("i"), time.time(), lines)
     evidence = {
         "lines": cause.evidence,
         "events": list(map(asdict, events)),

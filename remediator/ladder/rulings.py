@@ -6,9 +6,9 @@ from typing import Any
 from remediator.config.playbook import Step
 from remediator.config.settings import Terms
 from remediator.ladder.guards import MOVE
-from remediator.ladder.spec import Spec
+from remediator.ladder.spec import Cause, Spec
 from remediator.ladder.state import State
-from remediator.model.facts import Event
+from remediator.model.facts import Event, Match
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Call, Plan
 from remediator.model.times import iso
@@ -21,7 +21,19 @@ HEALTHY = (Outcome.RESOLVED, Outcome.MITIGATED, Outcome.DONE, Outcome.NOTHING_TO
 _AWAIT_A_PERSON = (Outcome.DENIED, Outcome.EXPIRED, Outcome.UNKNOWN, Outcome.BLOCKED)
 
 
-def for_templates(event: Event) -> dict[str, Any]:
+def cause_of(match: Match, id: str, opened_at: float, evidence: Iterable[str] = ()) -> Cause:
+    return Cause(
+        id=id,
+        key=match.key,
+        opened_at=opened_at,
+        scheduled=match.scheduled,
+        routine=match.routine,
+        events=[_for_templates(event) for event in match.events[-EVENTS_KEPT:]],
+        evidence=list(evidence),
+    )
+
+
+def _for_templates(event: Event) -> dict[str, Any]:
     seen = {key: getattr(event, key) for key in ("log", "source", "id", "level", "computer")}
     return seen | {"time": iso(event.time), "params": list(event.params), "message": event.message}
 

@@ -104,15 +104,7 @@ class _Watch:
                 continue
             world.happened.incidents += 1
             number = world.happened.incidents
-            events = [rulings.for_templates(x) for x in match.events[-rulings.EVENTS_KEPT :]]
-            cause = Cause(
-                id=f"incident {number}",
-                key=match.key,
-                opened_at=world.now,
-                scheduled=match.scheduled,
-                routine=match.routine,
-                events=events,
-            )
+            cause = rulings.cause_of(match, f"incident {number}", world.now)
             world.tell(f"Incident {number} opens" + (f" for {match.key}" if match.key else ""))
             self._running += 1
             world.clock.start(self._follow(cause))
