@@ -15,8 +15,8 @@ from benchmarks import Figures
 from benchmarks.commands import timed
 from remediator.cli.access import sign_in_link
 from remediator.config.load import load_site
+from remediator.engine.controller import Controller
 from remediator.engine.opening import open_incident
-from remediator.engine.run import Controller
 from remediator.model.facts import Match, Sample
 from remediator.model.times import iso
 from remediator.remote.fleet import Fleet

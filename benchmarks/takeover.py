@@ -32,7 +32,8 @@ def measure() -> Figures:
         def in_charge(of: int) -> int | None:
             """The process that has both the node and its run, once so many daemons are alive."""
             with site.db.read() as tx:
-                holder = controllers.lease_holder(tx, "NODE")
+                lease = controllers.lease_of(tx, "NODE")
+                holder = lease.controller if lease else None
                 executors = [run.executor for run in runs.live(tx)]
                 alive = controllers.daemons(tx)
             settled = len(alive) == of and holder in alive and set(executors) & set(alive)

@@ -111,10 +111,7 @@ class TestSite:
     @contextmanager
     def daemon(self, fleet=None):
         """`fleet` is a `WarmFleet`, to spare the time of opening shells."""
-        daemon = Daemon(self.config)
-        if fleet:
-            fleet.update(daemon.controller.site)
-            daemon.controller.fleet = fleet
+        daemon = Daemon(self.config, fleet)
         with daemon.in_background():
             try:
                 yield daemon

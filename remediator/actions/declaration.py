@@ -1,6 +1,7 @@
 """What an action or probe says of itself in its folder's YAML file."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from remediator.model.base import Noun, canonical, sha256
@@ -68,6 +69,12 @@ class Definition:
 @dataclass(frozen=True)
 class Action(Definition):
     declaration: ActionDeclaration
+
+    @cached_property
+    def digest(self) -> str:
+        """Covers all that decides what a call of it does, apart from the call's own parameters."""
+        defaults = {name: each.default for name, each in self.declaration.parameters.items()}
+        return sha256(canonical([self.script_hash, defaults, self.declaration.follows_cluster]))
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,11 @@ from sqlalchemy import Row
 
 from remediator.approvals import links, requests, votes
 from remediator.approvals.routing import Address
-from remediator.approvals.wording import change_lines, subject, what_is_wrong
+from remediator.approvals.wording import binding_lines, change_lines, subject, what_is_wrong
 from remediator.chats.message import Message
 from remediator.config.settings import Settings
 from remediator.config.site import Site
+from remediator.ladder import rulings
 from remediator.model.notices import SEVERITIES, Notice
 from remediator.model.plans import Plan
 from remediator.model.text import clip
@@ -47,7 +48,7 @@ def of_notice(
     approval = requests.find(tx, id=notice.approval) if notice.approval else None
     if approval is None:
         return message
-    spec, plan = runs.spec_of(tx, approval.run), Plan.model_validate(approval.plan)
+    spec, plan = runs.spec_of(tx, approval.run), approval.plan
     message = replace(
         message,
         lines=[*late, what_is_wrong(spec)],
@@ -58,15 +59,17 @@ def of_notice(
     if not requests.is_open(approval):
         ending = "expired" if approval.state == "pending" else approval.state
         return replace(message, title=f"{ending.capitalize()}: {subject(spec)}", severity="info")
+    edited = rulings.edit_warning(site, spec)
     return replace(
         message,
+        lines=[*message.lines, *([edited] if edited else [])],
         approval=approval.id,
         awaited=votes.awaited(tx, site, approval),
         link=links.url_for(db, site.settings, approval, approver),
     )
 
 
-def standing(tx: Tx, approval: Row[Any], as_of: float) -> list[str]:
+def standing(tx: Tx, approval: requests.Approval, as_of: float) -> list[str]:
     agreed = requests.voters(tx, approval.id, "approve")
     if requests.is_open(approval):
         left = format_duration(approval.expires_at - as_of)
@@ -77,7 +80,7 @@ def standing(tx: Tx, approval: Row[Any], as_of: float) -> list[str]:
         if runs.spec_of(tx, approval.run).playbook.ladder:
             lines.append("Skip goes on to the next fix, if there is one. Deny stops here.")
         return lines
-    if by := votes.deciders(tx, approval):
+    if approval.decided_at and (by := votes.deciders(tx, approval)):
         lines = [f"{approval.state.capitalize()} by {by} at {_clock(approval.decided_at)}."]
     elif approval.state == "withdrawn":
         lines = ["No answer is needed any more."]
@@ -141,7 +144,7 @@ def _short_fine_print(plan: Plan) -> list[str]:
     pairs = [f'"{name}": {json.dumps(x, ensure_ascii=False)}' for name, x in _leaves(given)]
     unseen = [clip(pair, 120) for pair in pairs if pair not in shown]
     parameters = [f"Parameters: {', '.join(unseen)}"] if unseen else []
-    return [*parameters, f"Script SHA-256: {plan.script_hash[:16]}"]
+    return [*parameters, *binding_lines(plan)]
 
 
 def _leaves(values: dict[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -1,19 +1,18 @@
 """Links to the console. They are worked out when they are sent, and never stored."""
 
 import time
-from typing import Any
 
-from sqlalchemy import Row, insert, select
+from sqlalchemy import insert, select
 
+from remediator.approvals.requests import Approval
 from remediator.config.settings import Settings
-from remediator.model.plans import Plan
 from remediator.store import keys
 from remediator.store.database import Database, Tx
 from remediator.store.tables import used_links
 
 
 def url_for(
-    db: Database, settings: Settings, approval: Row[Any], approver: str | None
+    db: Database, settings: Settings, approval: Approval, approver: str | None
 ) -> str | None:
     """An approver's own link, which works once. With None, the one that needs sign-in."""
     if settings.web is None:
@@ -32,7 +31,7 @@ def path_of(id: str) -> str:
     return f"/{folder}/{id}"
 
 
-def holder(db: Database, settings: Settings, approval: Row[Any], signature: str) -> str | None:
+def holder(db: Database, settings: Settings, approval: Approval, signature: str) -> str | None:
     """Whose link this is. None if it was altered, or if they are an approver no longer."""
     for name in settings.approvers:
         if keys.is_same(_signature(db, approval, name), signature):
@@ -49,6 +48,6 @@ def spend(tx: Tx, approval: str, approver: str) -> None:
     tx.execute(insert(used_links).values(approval=approval, approver=approver, at=time.time()))
 
 
-def _signature(db: Database, approval: Row[Any], approver: str) -> str:
-    plan = Plan.model_validate(approval.plan).fingerprint
+def _signature(db: Database, approval: Approval, approver: str) -> str:
+    plan = approval.plan.fingerprint
     return keys.mac(db.folder, "approval", approval.id, approver, plan, approval.expires_at)

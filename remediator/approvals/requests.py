@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Row, insert, select, update
+from sqlalchemy import bindparam, select
 
 from remediator.approvals.wording import change_lines, fine_print, subject, what_is_wrong
 from remediator.config.settings import Terms
@@ -12,31 +12,64 @@ from remediator.ladder.spec import Spec
 from remediator.model.notices import Notice
 from remediator.model.plans import Plan
 from remediator.store import audit, outbox, runs
-from remediator.store.database import Tx, new_id
+from remediator.store.database import Tx, id_from, time_of
+from remediator.store.rows import Rows
 from remediator.store.tables import approvals, votes
 
 Ending = Literal["approved", "skipped", "denied", "expired", "withdrawn"]
 
 
+class Approval(NamedTuple):
+    id: str
+    run: str
+    turn: int
+    rung: int
+    incident: str | None
+    playbook: str
+    node: str
+    plan: Plan
+    undo_after: float | None
+    quorum: int
+    asked_at: float
+    expires_at: float
+    state: str
+    decided_at: float | None
+    remind_at: float | None
+
+
+ROWS = Rows(approvals, Approval)
+_PENDING = (
+    ROWS.select.where(approvals.c.state == "pending", approvals.c.expires_at > bindparam("now"))
+).order_by(approvals.c.asked_at)
+_VOTERS = (
+    select(votes.c.approver)
+    .where(votes.c.approval == bindparam("approval"), votes.c.choice == bindparam("choice"))
+    .order_by(votes.c.at)
+)
+
+
 def ask(
-    tx: Tx, spec: Spec, turn: int, plan: Plan, undo_after: float | None, terms: Terms
-) -> Row[Any]:
-    now = time.time()
-    row = insert(approvals).values(
-        id=new_id("a"),
+    tx: Tx, spec: Spec, turn: int, plan: Plan, undo_after: float | None, terms: Terms, rung: int = 0
+) -> Approval:
+    now = time_of(tx)
+    approval = Approval(
+        id=id_from(tx, "a"),
         run=spec.id,
         turn=turn,
+        rung=rung,
         incident=spec.incident_id,
         playbook=spec.playbook.name,
         node=plan.host,
-        plan=plan.as_json(),
+        plan=plan,
         undo_after=undo_after,
         quorum=terms.quorum.get(plan.risk, 1),
         asked_at=now,
         expires_at=now + terms.approval_timeout,
         state="pending",
+        decided_at=None,
+        remind_at=None,
     )
-    approval = tx.execute(row.returning(approvals)).one()
+    ROWS.add(tx, **approval._asdict())
     needs = "an approval" if approval.quorum == 1 else f"{approval.quorum} approvers"
     runs.record(
         tx,
@@ -49,8 +82,8 @@ def ask(
     return approval
 
 
-def notice_of(spec: Spec, approval: Row[Any], story: list[str]) -> Notice:
-    plan = Plan.model_validate(approval.plan)
+def notice_of(spec: Spec, approval: Approval, story: list[str]) -> Notice:
+    plan = approval.plan
     advice = [spec.playbook.advice] if spec.playbook.advice else []
     return Notice(
         title=f"Approval needed: {subject(spec)}",
@@ -64,47 +97,46 @@ def notice_of(spec: Spec, approval: Row[Any], story: list[str]) -> Notice:
     )
 
 
-def announce(tx: Tx, spec: Spec, approval: Row[Any], story: list[str]) -> None:
+def announce(tx: Tx, spec: Spec, approval: Approval, story: list[str]) -> None:
     """Send the request. Its reminder is due half way to the deadline."""
     half_way = (approval.asked_at + approval.expires_at) / 2
-    tx.execute(update(approvals).filter_by(id=approval.id).values(remind_at=half_way))
+    ROWS.change(tx, approval.id, remind_at=half_way)
     outbox.post(tx, notice_of(spec, approval, story))
 
 
-def remind(tx: Tx, spec: Spec, approval: Row[Any], story: list[str]) -> None:
+def remind(tx: Tx, spec: Spec, approval: Approval, story: list[str]) -> None:
     """Once, and only while it is pending."""
-    due = update(approvals).filter_by(id=approval.id, state="pending", remind_at=approval.remind_at)
-    if tx.execute(due.values(remind_at=None)).rowcount:
+    if (pending := find(tx, id=approval.id, state="pending")) and pending.remind_at:
+        ROWS.change(tx, approval.id, remind_at=None)
         again = {"title": f"Still needs approval: {subject(spec)}", "reminder": True}
         outbox.post(tx, notice_of(spec, approval, story).model_copy(update=again))
         record(tx, approval, "approval.reminded", f"{approval.id} is asked again", "daemon")
 
 
-def find(tx: Tx, **columns: Any) -> Row[Any] | None:
-    return tx.execute(select(approvals).filter_by(**columns)).first()
+def find(tx: Tx, **columns: Any) -> Approval | None:
+    return ROWS.find(tx, **columns)
 
 
-def pending(tx: Tx) -> Sequence[Row[Any]]:
+def pending(tx: Tx) -> list[Approval]:
     """Those that can still be answered."""
-    query = select(approvals).filter_by(state="pending").where(approvals.c.expires_at > time.time())
-    return tx.execute(query.order_by(approvals.c.asked_at)).all()
+    return ROWS.read(tx, _PENDING, now=time_of(tx))
 
 
-def is_open(approval: Row[Any]) -> bool:
-    return bool(approval.state == "pending" and time.time() < approval.expires_at)
+def is_open(approval: Approval) -> bool:
+    return approval.state == "pending" and time.time() < approval.expires_at
 
 
 def voters(tx: Tx, approval: str, choice: str) -> Sequence[str]:
-    cast = select(votes.c.approver).filter_by(approval=approval, choice=choice)
-    return tx.scalars(cast.order_by(votes.c.at)).all()
+    return tx.scalars(_VOTERS, {"approval": approval, "choice": choice}).all()
 
 
-def close(tx: Tx, approval: Row[Any], ending: Ending, why: str, actor: str = "daemon") -> None:
+def close(tx: Tx, approval: Approval, ending: Ending, why: str, actor: str = "daemon") -> None:
     """The first ending stands."""
-    still_pending = update(approvals).filter_by(id=approval.id, state="pending")
-    if tx.execute(still_pending.values(state=ending, decided_at=time.time())).rowcount:
+    if find(tx, id=approval.id, state="pending"):
+        ROWS.change(tx, approval.id, state=ending, decided_at=time_of(tx))
         record(tx, approval, f"approval.{ending}", f"{approval.id} {why}", actor)
         outbox.refresh(tx, approval.run)
+        runs.wake(tx, approval.run)
 
 
 def withdraw(tx: Tx, run: str, why: str, actor: str = "daemon") -> None:
@@ -114,7 +146,7 @@ def withdraw(tx: Tx, run: str, why: str, actor: str = "daemon") -> None:
     outbox.refresh(tx, run)
 
 
-def record(tx: Tx, approval: Row[Any], kind: str, summary: str, actor: str, **detail: str) -> None:
+def record(tx: Tx, approval: Approval, kind: str, summary: str, actor: str, **detail: str) -> None:
     audit.append(
         tx,
         kind,

@@ -2,25 +2,24 @@
 
 import getpass
 import os
-import time
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import Row, delete, insert
+from sqlalchemy import bindparam, delete, insert
 
 from remediator.approvals import requests
+from remediator.approvals.requests import Approval
 from remediator.approvals.wording import subject
 from remediator.config.inventory import Node
 from remediator.config.settings import Settings
 from remediator.config.site import Site
-from remediator.ladder import guards
+from remediator.ladder import guards, rulings
+from remediator.ladder.spec import Spec
 from remediator.model.errors import UserError
 from remediator.model.notices import Choice, Notice, Reply
-from remediator.model.plans import Risk
 from remediator.model.text import one_line
 from remediator.model.times import iso
 from remediator.store import audit, outbox, pauses, runs
-from remediator.store.database import Tx
+from remediator.store.database import Tx, time_of
 from remediator.store.tables import votes
 
 LONGEST_REASON = 1000
@@ -30,6 +29,10 @@ _ENDINGS: dict[Choice, requests.Ending] = {
     "skip": "skipped",
     "deny": "denied",
 }
+_CAST = insert(votes)
+_DROP = delete(votes).where(
+    votes.c.approval == bindparam("id"), votes.c.approver == bindparam("name")
+)
 
 
 @dataclass(frozen=True)
@@ -72,34 +75,36 @@ def cast(tx: Tx, site: Site, id: str, voter: Voter, choice: Choice, reason: str 
         requests.record(tx, approval, "vote.refused", summary, voter.name, **detail)
         return Reply(False, f"Not counted: {why}.")
     if voter.name not in requests.voters(tx, id, choice):
-        tx.execute(delete(votes).filter_by(approval=id, approver=voter.name))
-        vote = {"approver": voter.name, "choice": choice, "via": voter.via, "at": time.time()}
-        tx.execute(insert(votes).values(approval=id, **vote))
+        tx.execute(_DROP, {"id": id, "name": voter.name})
+        vote = {"approver": voter.name, "choice": choice, "via": voter.via, "at": time_of(tx)}
+        tx.execute(_CAST, {"approval": id, **vote})
         summary = f"{voter.name} answers {choice} ({voter.via}){f': {reason}' if reason else ''}"
         requests.record(tx, approval, "vote.cast", summary, voter.name, **detail)
         outbox.refresh(tx, approval.run)
     _drop_lapsed_votes(tx, site, approval)
     agreed = requests.voters(tx, id, choice)
+    spec = runs.spec_of(tx, approval.run)
+    edited = f" {x}" if choice == "approve" and (x := rulings.edit_warning(site, spec)) else ""
     if choice == "approve" and len(agreed) < approval.quorum:
-        return Reply(True, f"Counted: {len(agreed)} of the {approval.quorum} that {id} needs.")
+        so_far = f"{len(agreed)} of the {approval.quorum} that {id} needs"
+        return Reply(True, f"Counted: {so_far}.{edited}")
     decision = f"is {_ENDINGS[choice]} by {' and '.join(agreed)}"
     requests.close(tx, approval, _ENDINGS[choice], decision, voter.name)
-    if choice == "approve" and (why := _held_back(tx, site, approval)):
+    if choice == "approve" and (why := _held_back(tx, site, spec)):
         decision += f". As things stand it will not be applied: {why}"
-    return Reply(True, f"{id} {decision}.")
+    return Reply(True, f"{id} {decision}.{edited}")
 
 
-def _held_back(tx: Tx, site: Site, approval: Row[Any]) -> str | None:
+def _held_back(tx: Tx, site: Site, spec: Spec) -> str | None:
     """Why the run will end instead, if a pause or the like has come since it asked."""
-    spec = runs.spec_of(tx, approval.run)
     nodes = [x for x in site.inventory.nodes.values() if spec.target in (x.name, x.cluster)]
-    now = guards.Situation(time.time(), site.settings, spec, nodes, pauses=pauses.in_force(tx))
+    now = guards.Situation(time_of(tx), site.settings, spec, nodes, pauses=pauses.in_force(tx))
     refusal, _ = guards.check(now)
     return refusal.reason if refusal and refusal.guard in guards.TEMPORARY else None
 
 
 def objection(
-    tx: Tx, site: Site, approval: Row[Any], voter: Voter, choice: Choice = "approve"
+    tx: Tx, site: Site, approval: Approval, voter: Voter, choice: Choice = "approve"
 ) -> str | None:
     """Why this answer would not count, in words that follow "Not counted: "."""
     if why := _no_standing(tx, site, approval, voter, choice):
@@ -109,12 +114,15 @@ def objection(
     if approval.state == "withdrawn":
         return "it was withdrawn"
     # Judged here, by the clock: the daemon may have been down when the deadline passed.
-    if approval.state == "expired" or time.time() >= approval.expires_at:
+    if approval.state == "expired" or time_of(tx) >= approval.expires_at:
         return f"it expired at {iso(approval.expires_at)}"
+    # The daemon withdraws it once it has loaded the same files.
+    if choice == "approve":
+        return rulings.why_withdrawn(site, runs.spec_of(tx, approval.run))
     return None
 
 
-def awaited(tx: Tx, site: Site, approval: Row[Any]) -> list[str]:
+def awaited(tx: Tx, site: Site, approval: Approval) -> list[str]:
     """The listed approvers who may approve it now, and have not."""
     done = requests.voters(tx, approval.id, "approve")
     return [
@@ -124,18 +132,18 @@ def awaited(tx: Tx, site: Site, approval: Row[Any]) -> list[str]:
     ]
 
 
-def deciders(tx: Tx, approval: Row[Any]) -> str:
+def deciders(tx: Tx, approval: Approval) -> str:
     """Those whose answers closed it. Empty if it expired or was withdrawn."""
     return " and ".join(_deciders(tx, approval))
 
 
-def _deciders(tx: Tx, approval: Row[Any]) -> list[str]:
+def _deciders(tx: Tx, approval: Approval) -> list[str]:
     choices = [choice for choice, ending in _ENDINGS.items() if ending == approval.state]
     return [name for choice in choices for name in requests.voters(tx, approval.id, choice)]
 
 
 def _no_standing(
-    tx: Tx, site: Site, approval: Row[Any], voter: Voter, choice: Choice
+    tx: Tx, site: Site, approval: Approval, voter: Voter, choice: Choice
 ) -> str | None:
     """The rules about the person, which go by the settings as they are now."""
     name, approvers = voter.name, site.settings.approvers
@@ -144,33 +152,33 @@ def _no_standing(
     # One that has left the inventory is in no group.
     node = site.inventory.find(approval.node) or Node(name=approval.node, address="gone")
     if approver := approvers.get(name):
-        risk = Risk(approval.plan.get("risk", Risk.NONE))
+        risk = approval.plan.risk
         if risk.rank > approver.max_risk.rank:
             return f"{name} may answer up to {approver.max_risk} risk, and this is {risk}"
         if not node.in_any(approver.groups):
             groups = ", ".join(approver.groups or [])
             return f"{name} answers only for {groups}, and {node.name} is not in that"
-    terms = site.settings.policy.terms(approval.playbook, node)
-    if choice == "approve" and not terms.self_approval:
-        starter = runs.spec_of(tx, approval.run).operator
-        if starter and starter.name.casefold() == name.casefold():
+    if choice == "approve" and not approval.incident:
+        spec = runs.spec_of(tx, approval.run)
+        started_it = spec.operator and spec.operator.name.casefold() == name.casefold()
+        if started_it and not rulings.terms_for(site, spec, approval.rung, node.name).self_approval:
             return f"{name} started this run, so someone else must approve it"
     return None
 
 
-def _drop_lapsed_votes(tx: Tx, site: Site, approval: Row[Any]) -> None:
+def _drop_lapsed_votes(tx: Tx, site: Site, approval: Approval) -> None:
     """Whoever has lost the right since they approved is no part of a quorum."""
     for name in requests.voters(tx, approval.id, "approve"):
         if why := _no_standing(tx, site, approval, Voter(name, ""), "approve"):
-            tx.execute(delete(votes).filter_by(approval=approval.id, approver=name))
+            tx.execute(_DROP, {"id": approval.id, "name": name})
             summary = f"The approval of {name} no longer counts: {why}"
             requests.record(tx, approval, "vote.dropped", summary, "daemon")
 
 
-def _tell_of_clash(tx: Tx, approval: Row[Any], voter: Voter, choice: Choice) -> None:
+def _tell_of_clash(tx: Tx, approval: Approval, voter: Voter, choice: Choice) -> None:
     """The one whose answer won must hear that a colleague saw it otherwise."""
     winners = _deciders(tx, approval)
-    if not winners or _ENDINGS[choice] == approval.state or time.time() >= approval.expires_at:
+    if not winners or _ENDINGS[choice] == approval.state or time_of(tx) >= approval.expires_at:
         return
     refusals = audit.search(tx, run=approval.run, kind="vote.refused", actor=voter.name)
     earlier = [(x["detail"]["approval"], x["detail"]["choice"]) for x in refusals]
@@ -181,7 +189,7 @@ def _tell_of_clash(tx: Tx, approval: Row[Any], voter: Voter, choice: Choice) -> 
         f"{voter.name} answered {choice}, but {approval.id} was already {approval.state}"
         f" by {' and '.join(winners)}. That stands."
     ]
-    if approval.state != "denied" and runs.standing(tx, approval.run).ended_at is None:
+    if approval.state != "denied" and runs.get(tx, approval.run).ended_at is None:
         lines.append(f"To stop whatever has not begun: remediate cancel {approval.run}")
     notice = Notice(
         title=f"Opposite answers: {subject(spec)}",

@@ -4,6 +4,7 @@ import json
 
 from remediator.ladder.spec import Spec
 from remediator.model.plans import Plan
+from remediator.model.text import clip
 from remediator.model.times import format_duration
 from remediator.notation.secrets import conceal
 
@@ -38,4 +39,17 @@ def fine_print(plan: Plan) -> list[str]:
         if name != "script" and value not in ("", None, [], {})
     }
     parameters = [f"Parameters: {json.dumps(given, ensure_ascii=False)}"] if given else []
-    return [*parameters, f"Script SHA-256: {plan.script_hash[:16]}"]
+    return [*parameters, *binding_lines(plan)]
+
+
+def binding_lines(plan: Plan) -> list[str]:
+    """What an approval is bound to, beyond the change's own words."""
+    destination = plan.binding.destinations.get(plan.host) if plan.binding else None
+    undo = (
+        f"{x.action} {json.dumps(conceal(x.parameters), ensure_ascii=False)}" for x in plan.undo
+    )
+    return [
+        *([f"Machine: {destination}"] if destination else []),
+        *([f"Undo: {clip('; '.join(undo), 300)}"] if plan.undo else []),
+        f"Script SHA-256: {plan.script_hash[:16]}",
+    ]

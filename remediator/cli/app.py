@@ -76,6 +76,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         step_in.cancel,
         run.undo,
         step_in.close,
+        step_in.retry,
         step_in.settle,
     ],
 }

@@ -21,21 +21,25 @@ def approvals(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """List the plans that wait for an answer."""
     from remediator.approvals import requests
     from remediator.daemon import views
+    from remediator.ladder import rulings
     from remediator.store import runs
 
-    with open_site(config) as (_, db), db.read() as tx:
+    with open_site(config) as (site, db), db.read() as tx:
         pending = requests.pending(tx)
         if as_json:
             return print_json([views.approval(tx, row) for row in pending])
         if not pending:
             out.print("Nothing waits for an answer.")
         for row in pending:
-            notice = requests.notice_of(runs.spec_of(tx, row.run), row, [])
+            spec = runs.spec_of(tx, row.run)
+            notice = requests.notice_of(spec, row, [])
             agreed = requests.voters(tx, row.id, "approve")
             out.print(Text(f"{row.id}  {one_line(notice.title)}", "bold yellow"), soft_wrap=True)
             out.print(printable("\n".join(notice.lines)), soft_wrap=True)
             for line in notice.evidence[:8]:
                 out.print(Text(one_line(line), "dim"), soft_wrap=True)
+            if edited := rulings.edit_warning(site, spec):
+                out.print(Text(edited, "bold yellow"), soft_wrap=True)
             if row.quorum > 1:
                 out.print(
                     f"Approved by {len(agreed)} of the {row.quorum} needed. {', '.join(agreed)}"

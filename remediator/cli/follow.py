@@ -10,8 +10,8 @@ from remediator.approvals import requests, votes
 from remediator.cli.prompt import Prompt
 from remediator.cli.story import tell
 from remediator.config.site import Site
-from remediator.engine import manual, stepping_in
-from remediator.engine.run import POLL
+from remediator.engine import manual, stepping_in, taking_over
+from remediator.engine.controller import POLL
 from remediator.ladder.spec import Spec
 from remediator.model.outcomes import Outcome
 from remediator.store import audit, controllers, runs
@@ -36,10 +36,7 @@ def carrier(site: Site, db: Database, console: Console, *, dry_run: bool) -> Ite
             stepping_in.cancel_live(db, spec.id, spec.actor)
             return follower.follow()
 
-    if dry_run:
-        yield partial(carry_out, partial(manual.plan_only, site, db))
-        return
-    with manual.executor_for_command(site, db, console.print) as start:
+    with manual.executor_for_command(site, db, console.print, dry_run=dry_run) as start:
         yield partial(carry_out, start)
 
 
@@ -74,9 +71,9 @@ class _Follower:
                 self._seen = record["seq"]
             if run.outcome:
                 return Outcome(run.outcome)
-            if manual.has_lapsed(run):
+            if taking_over.has_lapsed(run, self._db.now()):
                 with self._db.write() as tx:
-                    manual.close_deserted(tx)
+                    taking_over.close_deserted(tx)
             if daemon_died:
                 self._daemon_is_up = False
                 self._console.print("The daemon has gone. The run goes on when it is back.")

@@ -39,6 +39,9 @@ def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     _table("Nodes", nodes, "name state last_heard trouble")
     _table("Open incidents", state["incidents"], "id playbook target key opened_at outcome")
     _table("Runs", state["runs"], "id playbook target actor started_at")
+    for run in state["runs"]:
+        waiting = run["waiting_for"] or "a daemon to take it"
+        out.print(Text(f"{run['id']} is waiting for {one_line(waiting)}.", "dim"), soft_wrap=True)
     _table("Waiting for approval", state["approvals"], "id playbook node expires_at")
     _table("To be put back", state["undos"], "run playbook target due_at held_by")
     _table("Unknown results (see `remediate settle`)", state["unknown"], "run action host sent_at")

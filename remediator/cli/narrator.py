@@ -12,7 +12,7 @@ from remediator.approvals import links, requests, votes
 from remediator.cli.prompt import Prompt
 from remediator.cli.story import line, tell
 from remediator.daemon import views
-from remediator.engine.run import POLL, Controller
+from remediator.engine.controller import POLL, Controller
 from remediator.lab.scenarios import Scenario
 from remediator.lab.world import Lab
 from remediator.model.errors import UserError

@@ -1,4 +1,4 @@
-"""`pause`, `resume`, `cancel`, `close` and `settle`."""
+"""`pause`, `resume`, `cancel`, `close`, `retry` and `settle`."""
 
 import time
 from collections.abc import Iterator
@@ -102,6 +102,22 @@ def close(
         _say(stepping_in.close(db, id, actor(reading.site), reason), as_json)
 
 
+def retry(
+    id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
+) -> None:
+    """Give a new run to an open incident that was observed, expired or blocked."""
+    from remediator.engine import stepping_in
+
+    with open_site(config) as (site, db):
+        run, is_taken = stepping_in.retry(db, site, id, actor(site), reason)
+    lines = [f"Started {run.id}. Follow it with `remediate show {run.incident}`."]
+    if run.dry_run:
+        lines.append(f"It only plans, because the mode of {run.playbook} there is not `act`.")
+    if not is_taken:
+        lines.append("No daemon is running. The run goes on when one starts.")
+    _say(" ".join(lines), as_json, run=run.id, incident=run.incident)
+
+
 def settle(
     id: Id,
     applied: Annotated[
@@ -112,10 +128,10 @@ def settle(
     as_json: AsJson = False,
 ) -> None:
     """Say what came of a change whose result is unknown, so that others may follow it."""
-    from remediator.engine import manual
+    from remediator.engine import manual, settling
 
-    with open_site(config) as (site, db):
-        _say(manual.settle(site, db, id, actor(site), applied=applied, reason=reason), as_json)
+    with open_site(config) as (site, db), manual.own_controller(site, db) as controller:
+        _say(settling.settle(controller, id, actor(site), applied=applied, reason=reason), as_json)
 
 
 @contextmanager
@@ -154,8 +170,8 @@ def _reach(
     return node and site.inventory.node(node).name, playbook
 
 
-def _say(message: str, as_json: bool) -> None:
+def _say(message: str, as_json: bool, **more: str | None) -> None:
     if as_json:
-        print_json({"message": message})
+        print_json({"message": message, **more})
     else:
         out.print(message, soft_wrap=True)

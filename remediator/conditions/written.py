@@ -5,7 +5,13 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Any, Self, get_type_hints
 
-from pydantic import Field, create_model, model_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    create_model,
+    model_serializer,
+    model_validator,
+)
 
 from remediator.conditions import kinds
 from remediator.conditions.check import AllOf, AnyOf, Check
@@ -60,6 +66,13 @@ class Condition(_EveryKey):
         if own:
             self.leaf()  # Runs the kind's own validators.
         return self
+
+    @model_serializer(mode="wrap")
+    def _without_other_kinds_keys(self, write: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        name = next(name for name in [*KINDS, "all", "any"] if getattr(self, name) is not None)
+        own = {name, *(KINDS[name].model_fields if name in KINDS else ())}
+        others = {x.alias or key for key, x in Condition.model_fields.items() if key not in own}
+        return {key: value for key, value in write(self).items() if key not in others}
 
     def leaf(self) -> Keys:
         """Its keys as its kind's model. Not for `all` or `any`."""

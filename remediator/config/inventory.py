@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from remediator.model.base import Noun
 from remediator.model.errors import UserError
+from remediator.model.plans import Destination
 from remediator.notation.problems import nearest
 from remediator.notation.secrets import Secret
 from remediator.notation.values import Names
@@ -78,6 +79,22 @@ class Node(Noun):
             raise ValueError(f"`auth: {self.auth}` needs `username` and `password`")
         return self
 
+    @property
+    def account(self) -> str:
+        return str(self.certificate) if self.auth == "certificate" else self.username or ""
+
+    @property
+    def port_used(self) -> int:
+        return self.port or (5986 if self.ssl else 5985)
+
+    def as_at(self, then: Destination) -> "Node | None":
+        """This entry, pointed where a change was sent. None if it has another account by now."""
+        if self.via or self.account.casefold() != then.account.casefold():
+            return None
+        port = self.port if self.port_used == then.port and self.ssl == then.ssl else then.port
+        place = then.model_dump(include={"address", "ssl", "receipt_dir"})
+        return self.model_copy(update=place | {"port": port})
+
     def in_any(self, groups: list[str] | None) -> bool:
         """None stands for all nodes."""
         return groups is None or any(
@@ -127,10 +144,26 @@ class Inventory:
             return node.cluster
         return node.name
 
+    def has(self, target: str) -> bool:
+        return target in self.clusters or self.find(target) is not None
+
     def members(self, target: str) -> list[Node]:
         if target in self.clusters:
             return [node for node in self.nodes.values() if node.cluster == target]
         return [self.node(target)]
+
+    def destination(self, node: Node) -> Destination:
+        host = self.node(node.via) if node.via else node
+        account = node.second_hop.username if node.second_hop else node.account
+        return Destination(
+            address=host.address,
+            port=host.port_used,
+            ssl=host.ssl,
+            account=host.account,
+            receipt_dir=host.receipt_dir,
+            gateway=node.via,
+            behind=f"{node.address} as {account}" if node.via else None,
+        )
 
     def var_layers(self, node: Node) -> list[dict[str, Any]]:
         """The vars of the node's groups and then its own: later ones win."""

@@ -1,10 +1,10 @@
 """`remediator.yaml`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -56,6 +56,20 @@ class Override(Terms):
         )
 
 
+_STRICTER: dict[str, Callable[[Any, Any], Any]] = {
+    "mode": lambda *modes: min(modes, key=("off", "observe", "act").index),
+    "unattended": lambda *risks: min(risks, key=lambda risk: risk.rank),
+    "approval_timeout": min,
+    "quorum": lambda a, b: {risk: max(a.get(risk, 1), b.get(risk, 1)) for risk in a | b},
+    "self_approval": min,
+}
+
+
+def _chosen(layers: Iterable[Terms]) -> dict[str, Any]:
+    keys = set(Terms.model_fields)
+    return {key: getattr(x, key) for x in layers for key in keys & x.model_fields_set}
+
+
 class Policy(Terms):
     overrides: list[Override] = []
     """Each sets any of the keys above. For each key, the last match wins."""
@@ -63,19 +77,20 @@ class Policy(Terms):
     def terms(self, playbook: str, node: Node) -> Terms:
         """Each key comes from the last matching override that sets it."""
         layers = [self, *(each for each in self.overrides if each.matches(playbook, node))]
-        keys = set(Terms.model_fields)
-        chosen = {key: getattr(x, key) for x in layers for key in keys & x.model_fields_set}
-        return Terms().model_copy(update=chosen)
+        return Terms().model_copy(update=_chosen(layers))
 
-    def terms_of_rung(self, playbook: str, rung: str, node: Node) -> Terms:
-        """An override that names the rung can ask for more approval than the ladder's terms."""
+    def terms_of_rung(self, playbook: str, rungs: Iterable[str], node: Node) -> Terms:
+        """The ladder's terms, tightened by each override that names one of `rungs`.
+
+        `rungs` are the playbook with the steps, and any ladders between it and the outermost.
+        """
         terms = self.terms(playbook, node)
-        naming = [x for x in self.overrides if x.playbooks and rung != playbook]
-        own = Policy().model_copy(update={"unattended": Risk.HIGH, "overrides": naming})
-        asked = own.terms(rung, node)
-        quorum = {risk: max(x, terms.quorum.get(risk, 1)) for risk, x in asked.quorum.items()}
-        unattended = min(terms.unattended, asked.unattended, key=lambda risk: risk.rank)
-        return terms.model_copy(update={"unattended": unattended, "quorum": terms.quorum | quorum})
+        for rung in rungs:
+            naming = (x for x in self.overrides if x.playbooks and x.matches(rung, node))
+            if rung != playbook and (asked := _chosen(naming)):
+                tighter = {key: _STRICTER[key](getattr(terms, key), x) for key, x in asked.items()}
+                terms = terms.model_copy(update=tighter)
+        return terms
 
     def acts(self, playbook: str, nodes: Iterable[Node]) -> bool:
         """A cluster is changed only if the mode is `act` on every member."""
@@ -108,7 +123,8 @@ _BUDGETS = {
 
 class Breaker(Noun):
     share: float = Field(default=0.25, gt=0, le=1)
-    """It trips when incidents open on this share of the fleet."""
+    """It trips when incidents open on this share of the fleet, or when one playbook's open on this
+    share of the nodes that it watches."""
     min: int = Field(default=4, ge=2)
     """And on at least this many nodes or clusters."""
     within: Seconds = 600
@@ -120,6 +136,11 @@ class Guards(Noun):
     """By action. Unless named, `cluster.move` has 1 per 12h and `service.restart` 2 per 24h."""
     recurrence: Allowance = Allowance.model_construct(max=3, per=24 * 3600)
     """One more fix of the same incident goes to a person."""
+    open_keys: int = Field(default=10, ge=1)
+    """How many incidents a playbook with `per` may have open on one node or cluster. Further keys
+    go into one incident for a person."""
+    across_keys: Allowance = Allowance.model_construct(max=10, per=3600)
+    """How many incidents with a `per` key may change one node or cluster with no approval."""
     maintenance: list[Window] = []
     """Windows with no automatic change."""
     fail_back: Seconds = 7 * 86400
@@ -135,7 +156,7 @@ class Guards(Noun):
     @property
     def memory(self) -> float:
         """How far back any guard looks, but for a playbook's cooldown."""
-        allowances = [self.recurrence, *(_BUDGETS | self.budgets).values()]
+        allowances = [self.recurrence, self.across_keys, *(_BUDGETS | self.budgets).values()]
         return max(self.fail_back, self.breaker.within, *(each.per for each in allowances))
 
 
@@ -165,7 +186,7 @@ class Retention(Noun):
     audit: Seconds | None = None
     """For the audit log. Absent: for ever."""
     runs: Seconds = 365 * 86400
-    """For finished runs and incidents, with their approvals, operations and workflows."""
+    """For finished runs and incidents, with their approvals and operations."""
     events: Seconds = 90 * 86400
     """For events."""
     samples: Seconds = 14 * 86400

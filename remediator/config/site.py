@@ -16,6 +16,7 @@ from remediator.config.settings import Mode, Settings
 from remediator.config.uses import DISCOVERED, vars_of
 from remediator.config.var_checks import ANY_NODE, Trial
 from remediator.model.errors import UserError
+from remediator.model.plans import Binding, Plan
 from remediator.notation.document import SWITCHES
 from remediator.notation.problems import hint
 
@@ -53,6 +54,21 @@ class Site:
         """As `rungs`, but also the way to each ladder, the playbook's own first."""
         below = (way for name in playbook.ladder for way in self.ways(self.playbook(name)))
         return [[playbook], *([playbook, *way] for way in below)]
+
+    def binding(self, plan: Plan) -> Binding:
+        """What a plan's node and actions stand for now. Those that have gone are left out."""
+        inventory, actions = self.inventory, self.catalogue.actions
+        nodes = [host] if (host := inventory.find(plan.host)) else []
+        if host and host.cluster and plan.undo:
+            nodes = inventory.members(host.cluster)
+        names = [call.action for call in (plan.call, *plan.undo)]
+        return Binding(
+            destinations={node.name: inventory.destination(node) for node in nodes},
+            actions={name: actions[name].digest for name in names if name in actions},
+        )
+
+    def bound(self, plan: Plan) -> Plan:
+        return plan.model_copy(update={"binding": self.binding(plan)})
 
     def context(
         self, way: Sequence[Playbook], node: Node, given: Mapping[str, Any] | None = None

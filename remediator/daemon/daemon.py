@@ -12,21 +12,21 @@ from pathlib import Path
 
 from remediator.approvals.courier import Courier
 from remediator.config.load import load_site
-from remediator.config.site import Site
 from remediator.daemon import interpreter, reload, syslog
-from remediator.daemon.chores import Chores
 from remediator.daemon.heartbeat import Heartbeat
-from remediator.daemon.lookout import Lookout, recall
+from remediator.daemon.monitor import Monitor
 from remediator.daemon.pruner import Pruner
+from remediator.daemon.scheduler import Scheduler, rules_by_scope
 from remediator.daemon.upkeep import repeating
-from remediator.detect.rules import Rule, rules_for
-from remediator.engine.executor import Executor
+from remediator.engine.controller import POLL, Controller
+from remediator.engine.engine import Engine
 from remediator.engine.presence import controller_id, present, state_lock
-from remediator.engine.run import POLL, Controller
+from remediator.engine.workers import Workers
 from remediator.model.errors import UserError
 from remediator.remote.fleet import Fleet
-from remediator.store import audit, controllers
+from remediator.store import audit
 from remediator.store.database import Database, StoreError
+from remediator.watch.watcher import Watcher
 
 log = logging.getLogger(__name__)
 
@@ -35,25 +35,24 @@ RENEW_EVERY = 1.0
 STARTS_A_ROUND = 4
 # Past this share of a core only one is begun, since a busy interpreter holds up every transaction.
 BUSY = 0.5
-# Stands for whatever has left the inventory, so that one daemon still ends its runs.
-_STRAYS = ""
 
 
 class Daemon:
-    def __init__(self, config: Path) -> None:
+    def __init__(self, config: Path, fleet: Fleet | None = None) -> None:
         self._config = config
         site = load_site(config)
         self._stamp = reload.stamp(config, site)
-        self._rules = _by_scope(site)
-        self.controller = Controller(controller_id(), site, Database(site.settings), Fleet(site))
+        rules = rules_by_scope(site)
+        self.fleet = fleet or Fleet(site)
+        self.fleet.update(site)
+        self.controller = Controller(controller_id(), site, Database(site.settings), self.fleet)
+        self._scheduler = Scheduler(self.controller, rules, self._stop_watchers)
         self.ready = threading.Event()
         self._db = self.controller.db
         self._heartbeat = Heartbeat(self.controller)
         self._stop_asked = False
         self._reload_asked = False
-        self._mine: set[str] = set()
-        self._lookouts: dict[str, Lookout] = {}
-        self._unstarted: dict[str, Lookout] = {}
+        self._watchers: dict[Monitor, list[Watcher]] = {}
         self._cpu = math.inf
 
     def stop(self) -> None:
@@ -92,22 +91,19 @@ class Daemon:
             courier.start()
             stack.callback(courier.stop)
             stack.enter_context(repeating("Forwarding to syslog", self._forward))
-            stack.callback(self.controller.fleet.close)
+            stack.callback(self.fleet.close)
             stack.callback(self._record, "daemon.stopped", f"{self.controller.id} has stopped")
-            self._executor = Executor(self.controller)
-            stack.callback(self._executor.stop)
-            pruner = Pruner(self.controller, lambda: self._is_mine(_STRAYS))
+            engine = stack.enter_context(Workers(self.controller, self._scheduler.is_mine))
+            pruner = Pruner(self.controller, self._scheduler.has_the_strays)
             stack.enter_context(repeating("Pruning", pruner.prune_if_due))
             stack.enter_context(repeating("The heartbeat", self._heartbeat.call_if_due))
-            chores = Chores(self.controller, self._executor, self._is_mine)
-            stack.callback(chores.stop)
-            stack.callback(lambda: self._stop_lookouts(list(self._lookouts)))
+            stack.callback(lambda: self._stop_watchers(list(self._watchers)))
             stack.callback(self._record, "daemon.stopping", "Stopping, once each apply has ended")
             stack.callback(self.controller.stopping.set)
             self._record("daemon.started", f"{self.controller.id} has started")
             with self._db.write() as tx:
                 reload.record_load(tx, self.controller.site)
-            self._do_rounds(chores)
+            self._do_rounds(engine)
 
     def _take_locks(self, stack: ExitStack) -> bool:
         if not stack.enter_context(state_lock(self._db, "daemon")):
@@ -127,21 +123,17 @@ class Daemon:
             time.sleep(POLL)
         return False
 
-    def _do_rounds(self, chores: Chores) -> None:
+    def _do_rounds(self, engine: Engine) -> None:
         renew_at = 0.0
         while not self._stop_asked:
             try:
                 if time.monotonic() >= renew_at:
                     self._reload_if_changed()
-                    self._renew_leases()
-                    chores.ask_receipts()
+                    self._scheduler.renew_leases()
+                    engine.take_over()
                     renew_at = time.monotonic() + RENEW_EVERY
-                self._start_some_lookouts()
-                chores.start_undos()
-                chores.take_runs()
-                still_open = chores.follow_open_incidents()
-                for lookout in self._lookouts.values():
-                    lookout.tick(time.time(), still_open)
+                self._start_some_watchers()
+                self._scheduler.tick_monitors()
                 self.ready.set()
                 self._heartbeat.round_ended()
                 # Not woken by news: a round for each audit record would slow the run that wrote it.
@@ -156,44 +148,24 @@ class Daemon:
     def _forward(self, _: threading.Event) -> None:
         syslog.forward(self._db, self.controller.site.settings.audit.syslog)
 
-    def _is_mine(self, scope: str) -> bool:
-        return (scope if scope in self._rules else _STRAYS) in self._mine
-
-    def _renew_leases(self) -> None:
-        kept = controllers.renew_leases(self._db, self.controller.id, [*self._rules, _STRAYS])
-        self._mine = set(kept)
-        self._stop_lookouts(
-            [
-                scope
-                for scope, lookout in self._lookouts.items()
-                if not kept.get(scope) or lookout.rules != self._rules[scope]
-            ]
-        )
-        new = [
-            Lookout(self.controller, scope, self._rules[scope], self._executor.take)
-            for scope in self._mine - self._lookouts.keys()
-            if self._rules.get(scope)
-        ]
-        if new:
-            with self._db.read() as tx:
-                recall(tx, new)
-            for lookout in new:
-                self._lookouts[lookout.scope] = self._unstarted[lookout.scope] = lookout
-            interpreter.size_for(len(self._lookouts))
-
-    def _start_some_lookouts(self) -> None:
+    def _start_some_watchers(self) -> None:
         before, self._cpu = self._cpu, time.process_time()
         count = 1 if self._cpu - before > BUSY * POLL else STARTS_A_ROUND
-        for scope in list(islice(self._unstarted, count)):
-            self._unstarted.pop(scope).start()
+        unwatched = (x for x in self._scheduler.monitors.values() if x not in self._watchers)
+        for monitor in list(islice(unwatched, count)):
+            self._watchers[monitor] = [
+                Watcher(node, monitor.rules_of(node), self.fleet, monitor.db, monitor.deliver)
+                for node in monitor.nodes
+            ]
+            for watcher in self._watchers[monitor]:
+                watcher.start()
+            interpreter.size_for(len(self._scheduler.monitors))
 
-    def _stop_lookouts(self, scopes: Iterable[str]) -> None:
-        leaving = [self._lookouts.pop(scope) for scope in scopes]
-        for lookout in leaving:
-            self._unstarted.pop(lookout.scope, None)
+    def _stop_watchers(self, monitors: Iterable[Monitor]) -> None:
+        leaving = [watcher for each in monitors for watcher in self._watchers.pop(each, ())]
         for wait in (False, True):
-            for lookout in leaving:
-                lookout.stop(wait=wait)
+            for watcher in leaving:
+                watcher.stop(wait=wait)
 
     def _reload_if_changed(self) -> None:
         running = self.controller.site
@@ -207,26 +179,17 @@ class Daemon:
         try:
             site = load_site(self._config)
             reload.refuse_what_needs_a_restart(running, site)
-            rules = _by_scope(site)
+            rules = rules_by_scope(site)
         except UserError as error:
             with self._db.write() as tx:
                 reload.record_refusal(tx, error)
         else:
             with self._db.write() as tx:
                 reload.record_load(tx, site)
-            self.controller.fleet.update(site)
-            self.controller.site, self._rules = site, rules
+            self.fleet.update(site)
+            self._scheduler.load(site, rules)
         self._reload_asked = False
 
     def _record(self, kind: str, summary: str) -> None:
         with suppress(StoreError), self._db.write() as tx:
             audit.append(tx, kind, summary)
-
-
-def _by_scope(site: Site) -> dict[str, list[Rule]]:
-    """The rules of every cluster and lone node, which is how daemons share out the fleet."""
-    scope_of = {name: node.cluster or name for name, node in site.inventory.nodes.items()}
-    rules: dict[str, list[Rule]] = {scope: [] for scope in scope_of.values()}
-    for rule in rules_for(site):
-        rules[scope_of[rule.nodes[0]]].append(rule)
-    return rules

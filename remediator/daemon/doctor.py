@@ -121,7 +121,7 @@ class _Visit:
 
     def _connection(self) -> Iterator[Finding]:
         host = self.site.inventory.node(self.node.via or self.node.name)
-        port = host.port or (5986 if host.ssl else 5985)
+        port = host.port_used
         way = f"{'HTTPS' if host.ssl else 'HTTP'} to {host.address} port {port}"
         yield Finding("connection", "ok", f"Through {host.name}: {way}" if self.node.via else way)
         yield Finding("logon", "ok", f"{host.username or 'The current user'}, by {host.auth}")

@@ -6,7 +6,7 @@ import time
 
 import requests
 
-from remediator.engine.run import Controller
+from remediator.engine.controller import Controller
 from remediator.model.errors import UserError
 from remediator.notation.secrets import Secret
 from remediator.store import controllers

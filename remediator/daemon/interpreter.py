@@ -38,7 +38,7 @@ def own_collector() -> Iterator[Collector]:
         gc.set_threshold(*thresholds)
 
 
-def size_for(lookouts: int) -> None:
+def size_for(monitors: int) -> None:
     # Each thread that waits for the interpreter wakes this often. At Python's 5 ms, some
     # hundreds of them leave a busy machine no time for the one that holds it.
-    sys.setswitchinterval(max(0.005, lookouts / 10_000))
+    sys.setswitchinterval(max(0.005, monitors / 10_000))

@@ -9,10 +9,9 @@ from remediator.approvals.listening import LOOK_BACK
 from remediator.config.settings import Retention
 from remediator.config.site import Site
 from remediator.daemon import reload, syslog
-from remediator.daemon.lookout import TOO_OLD
+from remediator.daemon.monitor import TOO_OLD
 from remediator.detect.rules import rules_for
-from remediator.engine.executor import forget_workflows
-from remediator.engine.run import Controller
+from remediator.engine.controller import Controller
 from remediator.model.notices import Notice
 from remediator.model.times import iso
 from remediator.store import audit, outbox, retention
@@ -41,7 +40,7 @@ class Pruner:
 
 
 def prune(db: Database, site: Site, stopping: threading.Event) -> None:
-    """One pass, until nothing more is old enough. It needs a running `Executor`."""
+    """One pass, until nothing more is old enough."""
     now, keep, rules = time.time(), site.settings.retention, rules_for(site)
     # What rebuilds the detector, and what tells a late copy of an event from a new one.
     window = max((rule.horizon for rule in rules), default=0) + TOO_OLD + MAX_AGE
@@ -67,8 +66,6 @@ def _prune_runs(db: Database, before: float) -> int:
         old = retention.old_runs(tx, before)
     if not old:
         return 0
-    # First, since only its run's row leads to a workflow. An ended run reads none of them.
-    forget_workflows({run.id: run.stint for run in old})
     with db.write() as tx:
         # A person may have begun to undo one meanwhile.
         if retention.old_runs(tx, before) == old:

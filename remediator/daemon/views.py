@@ -1,8 +1,6 @@
 """The stored state as JSON documents. Commands print them, or lay them out for people."""
 
-from typing import Any
-
-from sqlalchemy import Row
+from typing import Any, NamedTuple
 
 from remediator.approvals import requests
 from remediator.config.site import Site
@@ -16,28 +14,28 @@ from remediator.store.database import Tx
 Document = dict[str, Any]
 
 
-def _pick(row: Row[Any], names: str) -> Document:
+def _pick(row: NamedTuple, names: str) -> Document:
     picked = {name: getattr(row, name) for name in names.split()}
     return {k: iso(v) if k.endswith("_at") and v is not None else v for k, v in picked.items()}
 
 
-def incident(row: Row[Any]) -> Document:
+def incident(row: incidents.Incident) -> Document:
     document = _pick(row, "id playbook node target key opened_at closed_at outcome changed")
     return document | {"open": row.closed_at is None}
 
 
-def run(row: Row[Any]) -> Document:
+def run(row: runs.Summary) -> Document:
     names = "id outcome reason kind playbook node target incident actor dry_run started_at ended_at"
-    return _pick(row, names)
+    return _pick(row, names) | {"waiting_for": None if row.ended_at else row.waiting_for}
 
 
-def plan(stored: Document) -> Document:
+def plan(stored: Document | Plan) -> Document:
     made = Plan.model_validate(stored)
-    shown = made.model_dump(mode="json", exclude={"call", "data", "undo"})
+    shown = made.model_dump(mode="json", exclude={"call", "data", "undo", "binding"})
     return {"action": made.call.action, "parameters": conceal(made.call.parameters), **shown}
 
 
-def approval(tx: Tx, row: Row[Any]) -> Document:
+def approval(tx: Tx, row: requests.Approval) -> Document:
     return _pick(row, "id playbook node run incident state quorum asked_at expires_at") | {
         "plan": plan(row.plan),
         "approved_by": list(requests.voters(tx, row.id, "approve")),
@@ -49,7 +47,8 @@ def run_in_full(tx: Tx, id: str) -> Document:
     return run(runs.get(tx, id)) | {
         "plans": [{"rung": x["detail"]["rung"], **plan(x["detail"]["plan"])} for x in made],
         "operations": [
-            _pick(row, "id action host sent_at settled_at result")
+            _pick(row, "id action host sent_at settled_at")
+            | {"result": row.result.as_json() if row.result else None}
             for row in operations.of_run(tx, id)
         ],
         "undo_due_at": [iso(undo.due_at) for undo in undos.of_run(tx, id) if undo.due_at],
@@ -60,7 +59,7 @@ def story(tx: Tx, id: str) -> Document:
     """An incident or a run, with its audit records. An approval's id stands for its run."""
     if found := incidents.find(tx, id):
         return incident(found) | {
-            "evidence": found.evidence["lines"],
+            "evidence": incidents.evidence(tx, id)["lines"],
             "runs": [run_in_full(tx, each.id) for each in runs_named(tx, id)],
             "records": list(audit.search(tx, incident=id)),
         }

@@ -1,1 +1,1 @@
-"""Durable runs. The only importer of DBOS."""
+"""Advances runs and incidents, one short transaction at a time."""

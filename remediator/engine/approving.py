@@ -1,94 +1,82 @@
 """The move that waits for people."""
 
-import time
-from typing import Any
-
-from sqlalchemy import Row
-
 from remediator.approvals import requests, votes
-from remediator.config.settings import Terms
+from remediator.approvals.requests import Approval
+from remediator.approvals.wording import subject
+from remediator.engine.planning import tell
 from remediator.engine.run import Run
-from remediator.engine.verifying import observer_before_change
+from remediator.engine.verifying import has_passed_by_itself
 from remediator.ladder import rulings
-from remediator.ladder.state import Approved, Fact, Replan, Skipped, State, Stopped, Verified
-from remediator.model.outcomes import Outcome, Verdict
-from remediator.model.plans import Plan
+from remediator.ladder.state import Approved, Fact, Replan, Skipped, Stopped
+from remediator.model.outcomes import Outcome
 from remediator.model.times import iso
-from remediator.store import operations
-from remediator.store.database import Tx
+from remediator.store import operations, outbox
 
 
-def terms_for(run: Run, state: State) -> Terms:
-    assert state.plan
-    host = run.site.inventory.node(state.plan.host)
-    playbook, rung = run.spec.playbook.name, run.spec.rungs[state.rung].name
-    return run.site.settings.policy.terms_of_rung(playbook, rung, host)
-
-
-def approve(run: Run, state: State) -> Fact:
-    assert state.plan
-    with run.db.read() as tx:
-        approval = requests.find(tx, run=run.spec.id, turn=state.turn)
+def approve(run: Run) -> Fact | None:
+    tx, spec, plan = run.tx, run.spec, run.state.plan
+    assert plan
+    approval = requests.find(tx, run=spec.id, turn=run.state.turn)
     if approval is None:
-        if not rulings.needs_approval(run.spec, state.plan, terms_for(run, state)):
+        if not rulings.needs_approval(run.site, spec, run.state):
             return Approved()
-        with run.write() as tx:
-            approval = _ask(tx, run, state)
-    if Plan.model_validate(approval.plan).fingerprint != state.plan.fingerprint:
-        # Only a workflow database restored from another moment than this one gets here.
-        with run.write() as tx:
-            requests.withdraw(tx, run.spec.id, "its plan has changed")
-        return Replan()
-    observer = observer_before_change(run, state)
-    while True:
-        with run.db.read() as tx:
-            approval = requests.find(tx, id=approval.id)
-            assert approval
-            if approval.state != "pending":
-                run.check()
-                return _answer(tx, run, approval)
-        if observer:
-            observer.look()
-            if observer.verifier.holds(time.time()):
-                return Verified(Verdict.HELD, observer.verifier.describe())
-        if time.time() >= approval.expires_at:
-            with run.write() as tx:
-                requests.close(tx, approval, "expired", "has expired: silence is no")
-        elif approval.remind_at and time.time() >= approval.remind_at:
-            with run.write() as tx:
-                requests.remind(tx, run.spec, approval, state.story)
-        else:
-            run.wait()
+        approval = requests.ROWS.get(tx, id=_ask(run))
+    if approval.state != "pending":
+        return _answer(run, approval)
+    if plan.binding != run.site.binding(plan):
+        why = f"the inventory's entry for {plan.host} or the action's files have changed"
+        requests.withdraw(tx, spec.id, why)
+        return Replan(ask_again=True)
+    if rulings.may_pass_by_itself(spec, run.state) and (held := has_passed_by_itself(run)):
+        return held
+    if run.now >= approval.expires_at:
+        requests.close(tx, approval, "expired", "has expired: silence is no")
+        return _answer(run, approval._replace(state="expired"))
+    _warn_of_edit(run, approval)
+    if approval.remind_at and run.now >= approval.remind_at:
+        requests.remind(tx, spec, approval, run.state.story)
+    reminder = approval.remind_at if (approval.remind_at or 0) > run.now else None
+    reason = f"an answer to {approval.id}, until {iso(approval.expires_at)}"
+    run.wait(reason, reminder or approval.expires_at)
+    return None
 
 
-def _ask(tx: Tx, run: Run, state: State) -> Row[Any]:
+def _ask(run: Run) -> str:
+    tx, spec, state, operator = run.tx, run.spec, run.state, run.spec.operator
     assert state.plan
-    spec, operator = run.spec, run.spec.operator
     if not state.touched:
-        operations.unlock(tx, spec.id)
-    terms = terms_for(run, state)
-    approval = requests.ask(tx, spec, state.turn, state.plan, run.undo_after(state), terms)
+        operations.unlock(tx, spec.id, spec.scope)
+    terms = rulings.terms_for(run.site, spec, state.rung, state.plan.host)
+    approval = requests.ask(tx, spec, state.turn, state.plan, run.undo_after, terms, state.rung)
     if operator and operator.yes:
         voter = votes.Voter(operator.name, "--yes", operator.known)
         votes.cast(tx, run.site, approval.id, voter, "approve")
     if operator and not (operator.asks or operator.waits):
         requests.withdraw(tx, spec.id, "nobody is waiting for an answer")
-    elif requests.find(tx, id=approval.id, state="pending") and _needs_others(tx, run, approval):
+    elif requests.find(tx, id=approval.id, state="pending") and _needs_others(run, approval):
         requests.announce(tx, spec, approval, state.story)
-    return approval
+    return approval.id
 
 
-def _needs_others(tx: Tx, run: Run, approval: Row[Any]) -> bool:
+def _needs_others(run: Run, approval: Approval) -> bool:
     """Nobody is woken for a plan that the person at the terminal can answer alone."""
     operator = run.spec.operator
     if operator is None or operator.waits or approval.quorum > 1:
         return True
     voter = votes.Voter(operator.name, "terminal", operator.known)
-    return votes.objection(tx, run.site, approval, voter) is not None
+    return votes.objection(run.tx, run.site, approval, voter) is not None
 
 
-def _answer(tx: Tx, run: Run, approval: Row[Any]) -> Fact:
-    by = votes.deciders(tx, approval)
+def _warn_of_edit(run: Run, approval: Approval) -> None:
+    if (warning := rulings.edit_warning(run.site, run.spec)) and run.is_first("edited"):
+        requests.record(run.tx, approval, "approval.outdated", warning, "daemon")
+        outbox.refresh(run.tx, run.spec.id)
+        instead = f"If that is not what you want, answer `remediate deny {approval.id}`."
+        tell(run.tx, run.spec, f"Edited while it waits: {subject(run.spec)}", warning, instead)
+
+
+def _answer(run: Run, approval: Approval) -> Fact:
+    by = votes.deciders(run.tx, approval)
     match approval.state:
         case "approved":
             return Approved(approval.id)

@@ -1,46 +1,39 @@
 """The last move: store the outcome, close what it closes, and tell people."""
 
-import time
-
 from remediator.approvals import requests
 from remediator.approvals.wording import subject, what_is_wrong
-from remediator.ladder import rulings
+from remediator.ladder import guards, rulings
 from remediator.ladder.spec import Spec
 from remediator.ladder.state import State
 from remediator.model.notices import Notice, Severity
 from remediator.model.outcomes import Outcome
-from remediator.model.text import printable
+from remediator.model.text import one_line, printable
 from remediator.model.times import format_duration, iso
-from remediator.store import audit, incidents, operations, outbox, runs, undos
-from remediator.store.database import Tx
+from remediator.store import audit, calls, incidents, operations, outbox, runs, undos
+from remediator.store.database import Tx, mark_work, time_of
 
 FIRST_UNDO_RETRY = 30
-LONGEST_UNDO_RETRY = 3600
+LONGEST_RETRY = 3600
+# A run that the engine fails to advance is tried again after 1, 2, 4 and 8 s, and then set aside.
+MOST_FAILURES = 5
 
 
 def end(tx: Tx, spec: Spec, state: State) -> None:
     outcome = state.outcome
     assert outcome
     asked = requests.find(tx, run=spec.id) is not None
-    requests.withdraw(tx, spec.id, state.reason)
-    operations.unlock(tx, spec.id)
-    ending = {"outcome": outcome, "reason": printable(state.reason), "blocked_by": state.blocked_by}
-    runs.change(tx, spec.id, ended_at=time.time(), **ending)
+    timed = [undo.due_at for undo in undos.of_run(tx, spec.id) if undo.due_at]
     next_steps = [
-        *(
-            f"It will be put back at {iso(x.due_at)}."
-            for x in undos.of_run(tx, spec.id)
-            if x.due_at
-        ),
-        *_end_undos(tx, spec, outcome),
-        *_end_incident(tx, spec, state),
+        *(f"It will be put back at {iso(due_at)}." for due_at in timed),
+        *_close(tx, runs.get(tx, spec.id), outcome, state.reason),
     ]
-    if operations.unsettled(tx, spec.id):
-        next_steps.append(
-            f"Nothing else changes on {spec.scope} until the node's receipt gives the result,"
-            f" or you look and run `remediate settle {spec.id}`."
-        )
-    runs.record(tx, spec, "run.ended", state.reason, detail=ending | {"next": next_steps})
+    stays_open = _end_incident(tx, spec, state)
+    next_steps += _how_it_goes_on(spec, state, stays_open)
+    more = timed or stays_open or operations.has_unsettled(tx, spec.id)
+    wake_at = runs.NOW if more else None
+    runs.change(tx, spec.id, state=state, blocked_by=state.blocked_by, wake_at=wake_at, failures=0)
+    detail = {"outcome": outcome, "reason": printable(state.reason), "blocked_by": state.blocked_by}
+    runs.record(tx, spec, "run.ended", state.reason, detail=detail | {"next": next_steps})
     uneventful = not asked and not state.changed and outcome is Outcome.NOTHING_TO_DO
     seen_by_operator = spec.operator and (
         spec.dry_run or not (state.changed or spec.operator.waits)
@@ -51,29 +44,97 @@ def end(tx: Tx, spec: Spec, state: State) -> None:
 
 def abandon(tx: Tx, id: str, why: str) -> None:
     """End a run that nobody is carrying out. A change that it sent is settled later."""
-    outcome = Outcome.UNKNOWN if operations.unsettled(tx, id) else Outcome.CANCELLED
-    changed = bool(operations.of_run(tx, id))
-    end(tx, runs.spec_of(tx, id), State(outcome=outcome, reason=why, changed=changed))
+    outcome = Outcome.UNKNOWN if operations.has_unsettled(tx, id) else Outcome.CANCELLED
+    state = runs.progress(tx, id).state
+    changed = state.changed or bool(operations.of_run(tx, id))
+    last = {"move": "end", "outcome": outcome, "reason": why, "changed": changed}
+    end(tx, runs.spec_of(tx, id), state.model_copy(update=last))
 
 
-def _end_incident(tx: Tx, spec: Spec, state: State) -> list[str]:
+def note_failure(tx: Tx, run: runs.Summary, error: Exception) -> None:
+    """Back off from a run whose transaction has failed. This reads none of its stored JSON."""
+    cause = one_line(f"{type(error).__name__}: {getattr(error, 'orig', error)}")
+    failures = run.failures + 1
+    until = time_of(tx) + min(2 ** min(run.failures, 20), LONGEST_RETRY)
+    calls.postpone(tx, run.id, until)
+    if failures == MOST_FAILURES:
+        _set_aside(tx, run, cause)
+    waiting_for = f"another try at {iso(until)}, after {cause}"
+    runs.change(tx, run.id, failures=failures, wake_at=until, waiting_for=waiting_for)
+    mark_work(tx)
+
+
+def _set_aside(tx: Tx, run: runs.Summary, cause: str) -> None:
+    reason = f"Remediator failed {MOST_FAILURES} times in a row to advance {run.id}: {cause}"
+    if run.ended_at is None:
+        outcome = Outcome.UNKNOWN if operations.has_unsettled(tx, run.id) else Outcome.FAILED
+        kind, lines = "run.ended", _close(tx, run, outcome, reason)
+        detail = {"outcome": outcome, "reason": reason, "blocked_by": None, "next": lines}
+    else:
+        kind, detail = "run.set_aside", {}
+        lines = ["Its timed undo, its unknown result or its open incident is not being followed."]
+    audit.append(tx, kind, reason, node=run.node, incident=run.incident, run=run.id, detail=detail)
+    notice = Notice(
+        title=f"Set aside: {run.playbook} on {run.target}",
+        lines=[reason, *lines, f"Look at the daemon's log, and at `remediate show {run.id}`."],
+        severity="critical",
+        node=run.node,
+        incident=run.incident,
+        run=run.id,
+    )
+    outbox.post(tx, notice)
+
+
+def _close(tx: Tx, run: runs.Summary, outcome: Outcome, reason: str) -> list[str]:
+    """Let go of all that a run holds. Returns what people should know of what is left."""
+    requests.withdraw(tx, run.id, reason)
+    calls.remove_all(tx, run.id)
+    over = {"waiting_for": None, "queued_at": None, "in_command": False}
+    runs.change(tx, run.id, ended_at=time_of(tx), outcome=outcome, reason=printable(reason), **over)
+    operations.unlock(tx, run.id, run.scope)
+    runs.wake_next_in_queue(tx, run.scope)
+    mark_work(tx)
+    if run.incident:
+        incidents.change(tx, run.incident, outcome=outcome)
+    lines = _end_undos(tx, run, outcome) if run.kind.endswith("undo") else []
+    if operations.has_unsettled(tx, run.id):
+        lines.append(
+            f"Nothing else changes on {run.scope} until the node's receipt gives the result,"
+            f" or you look and run `remediate settle {run.id}`."
+        )
+    return lines
+
+
+def _end_incident(tx: Tx, spec: Spec, state: State) -> bool:
+    """Returns whether it stays open."""
     if not spec.incident:
-        return []
-    id, outcome = spec.incident.id, state.outcome
-    incidents.change(tx, id, outcome=outcome)
+        return False
     if rulings.closes_incident(spec, state):
-        incidents.close(tx, id, f"Closed as {outcome}")
-        return []
-    incident = incidents.find(tx, id)
-    if incident is None or incident.closed_at is not None:
-        return []
-    healthy = "it is healthy or " if spec.playbook.verify else ""
-    return [f"The incident stays open until {healthy}you run `remediate close {id}`."]
+        incidents.close(tx, spec.incident.id, f"Closed as {state.outcome}")
+    incident = incidents.find(tx, spec.incident.id)
+    return incident is not None and incident.closed_at is None
 
 
-def _end_undos(tx: Tx, spec: Spec, outcome: Outcome) -> list[str]:
-    lines, now = [], time.time()
-    for undo in undos.carried_out_by(tx, spec.id) if spec.undoes else ():
+def _how_it_goes_on(spec: Spec, state: State, stays_open: bool) -> list[str]:
+    if spec.operator and state.blocked_by in guards.TEMPORARY:
+        return ["This run has ended, and will not go on by itself. Start it again afterwards."]
+    if not (spec.incident and stays_open):
+        return []
+    id, verify = spec.incident.id, None if spec.incident.folded else spec.playbook.verify
+    healthy = "it is healthy or " if verify else ""
+    lines = [f"The incident stays open until {healthy}you run `remediate close {id}`."]
+    if rulings.goes_on_when_lifted(state) and verify and verify.probes:
+        where = f" from {spec.rungs[state.rung].name}" if state.changed else ""
+        lines.append(f"If the fault is still there when that lifts, a new run goes on{where}.")
+    elif state.outcome in rulings.RETRIABLE:
+        lines.append(f"It gets no new run unless you ask for one with `remediate retry {id}`.")
+    return lines
+
+
+def _end_undos(tx: Tx, run: runs.Summary, outcome: Outcome) -> list[str]:
+    lines, now = [], time_of(tx)
+    for undo in undos.carried_out_by(tx, run.id):
+        runs.wake(tx, undo.run)
         if outcome in rulings.HEALTHY:
             undos.change(tx, undo.operation, done_at=now)
             gap = format_duration(now - undo.changed_at)
@@ -82,8 +143,11 @@ def _end_undos(tx: Tx, spec: Spec, outcome: Outcome) -> list[str]:
             # Filed under the run that made the change, where its story is read.
             runs.record(tx, runs.spec_of(tx, undo.run), "undo.done", summary, detail=detail)
             lines.append(summary)
-        elif spec.kind == "timed_undo" and undo.due_at:
-            due_at = now + min(FIRST_UNDO_RETRY * 2**undo.failures, LONGEST_UNDO_RETRY)
+        elif run.kind == "timed_undo" and outcome is Outcome.DENIED:
+            undos.change(tx, undo.operation, undo_run=None, due_at=None)
+            lines.append(f"The change stays until `remediate undo {undo.run}`.")
+        elif run.kind == "timed_undo" and undo.due_at:
+            due_at = now + min(FIRST_UNDO_RETRY * 2 ** min(undo.failures, 20), LONGEST_RETRY)
             again = {"due_at": due_at, "failures": undo.failures + 1}
             undos.change(tx, undo.operation, undo_run=None, **again)
             lines.append(

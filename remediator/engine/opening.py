@@ -1,47 +1,53 @@
 """From a match to an incident and its run."""
 
-import time
 from dataclasses import asdict
 from itertools import groupby
 
-from sqlalchemy import insert
-
 from remediator.config.site import Site
-from remediator.ladder import rulings
+from remediator.ladder import climb, rulings
 from remediator.ladder.guards import Pause
 from remediator.ladder.spec import Cause, spec_for
 from remediator.model.facts import Event, Match, Sample, probe_name
 from remediator.model.text import one_line
 from remediator.model.times import format_duration, iso
-from remediator.store import audit, incidents, pauses, runs, tables
-from remediator.store.database import Tx, new_id
+from remediator.store import audit, incidents, pauses, runs, undos
+from remediator.store.database import Tx, id_from, time_of
+
+
+def known_incident(tx: Tx, match: Match) -> str | None:
+    """Another controller, or this one before a restart, may have seen the same evidence."""
+    latest = incidents.latest_alike(tx, match.playbook, match.target, match.key)
+    known = latest and (latest.closed_at is None or latest.matched_at >= match.at)
+    return latest.id if latest and known else None
 
 
 def open_incident(tx: Tx, site: Site, match: Match) -> tuple[str, str | None]:
     """The incident's id, and its run's if the incident is new."""
-    latest = incidents.latest_alike(tx, match.playbook, match.target, match.key)
-    # Another controller, or this one before a restart, may have seen the same evidence.
-    if latest and (latest.closed_at is None or latest.matched_at >= match.at):
-        return latest.id, None
+    if known := known_incident(tx, match):
+        return known, None
+    cause = add_incident(tx, site, match)
+    _trip_breaker_if_due(tx, site, match.playbook)
+    return cause.id, start_run(tx, site, match.playbook, match.node, cause)
+
+
+def add_incident(tx: Tx, site: Site, match: Match) -> Cause:
     events = match.events[-rulings.EVENTS_KEPT :]
     lines = [*_readings(match.samples), *map(event_line, reversed(events))]
-    cause = rulings.cause_of(match, new_id("i"), time.time(), lines)
-    evidence = {
-        "lines": cause.evidence,
-        "events": list(map(asdict, events)),
-        "samples": list(map(asdict, match.samples)),
-    }
+    cause = rulings.cause_of(match, id_from(tx, "i"), time_of(tx), lines)
     about = {"playbook": match.playbook, "target": match.target, "key": match.key}
-    tx.execute(
-        insert(tables.incidents).values(
-            **about,
-            id=cause.id,
-            node=match.node,
-            scheduled=match.scheduled,
-            evidence=evidence,
-            matched_at=match.at,
-            opened_at=cause.opened_at,
-        )
+    incidents.add(
+        tx,
+        **about,
+        id=cause.id,
+        node=match.node,
+        scheduled=match.scheduled,
+        evidence={
+            "lines": cause.evidence,
+            "events": list(map(asdict, events)),
+            "samples": list(map(asdict, match.samples)),
+        },
+        matched_at=match.at,
+        opened_at=cause.opened_at,
     )
     summary = site.playbook(match.playbook).summary
     audit.append(
@@ -52,34 +58,62 @@ def open_incident(tx: Tx, site: Site, match: Match) -> tuple[str, str | None]:
         incident=cause.id,
         detail=about | {"evidence": cause.evidence},
     )
-    _trip_breaker_if_due(tx, site)
-    return cause.id, start_run(tx, site, match.playbook, match.node, cause)
+    return cause
 
 
 def start_run(tx: Tx, site: Site, name: str, node_name: str, cause: Cause) -> str:
+    """An incident's later run begins where the one before it stopped."""
     playbook, node = site.playbook(name), site.inventory.node(node_name)
     members = site.inventory.members(site.inventory.target(node, playbook.scope))
     acts = site.settings.policy.acts(name, members)
-    fields = {"id": new_id("r"), "kind": "incident", "incident": cause, "dry_run": not acts}
+    fields = {"id": id_from(tx, "r"), "kind": "incident", "incident": cause, "dry_run": not acts}
     spec = spec_for(site, playbook, node, given={}, **fields)
-    runs.create(tx, spec)
-    incidents.change(tx, cause.id, outcome=None)
+    if earlier := runs.of_incident(tx, cause.id):
+        last = max(earlier, key=lambda run: (not run.dry_run, run.started_at)).id
+        state = climb.carried_over(runs.spec_of(tx, last), runs.progress(tx, last).state, spec)
+        pending = any(undo.due_at for run in earlier for undo in undos.of_run(tx, run.id))
+        state = state.model_copy(update={"undo_pending": pending})
+        runs.create(tx, spec, state, after=earlier[-1].started_at)
+    else:
+        runs.create(tx, spec)
+    incidents.change(tx, cause.id, run=spec.id, outcome=None)
     return spec.id
 
 
-def _trip_breaker_if_due(tx: Tx, site: Site) -> None:
-    breaker = site.settings.guards.breaker
-    since = max(time.time() - breaker.within, pauses.breaker_reset_at(tx))
-    firing = len(incidents.targets_since(tx, since))
-    if firing < breaker.min or any(pause.breaker for pause in pauses.in_force(tx)):
+def start_again(tx: Tx, site: Site, incident: incidents.Incident) -> str:
+    """A new run for an open incident, from the playbook as it is now."""
+    assert incident.run
+    cause = runs.spec_of(tx, incident.run).incident
+    assert cause
+    # The cooldown is then judged from now.
+    cause = cause.model_copy(update={"opened_at": time_of(tx)})
+    node = site.inventory.find(incident.node) or site.inventory.members(incident.target)[0]
+    return start_run(tx, site, incident.playbook, node.name, cause)
+
+
+def _trip_breaker_if_due(tx: Tx, site: Site, name: str) -> None:
+    breaker, inventory = site.settings.guards.breaker, site.inventory
+    since = max(time_of(tx) - breaker.within, pauses.breaker_reset_at(tx))
+    firing = incidents.firing_since(tx, since)
+    everywhere = len({target for _, target in firing})
+    if everywhere < breaker.min or any(pause.breaker for pause in pauses.in_force(tx)):
         return
-    fleet = len({node.cluster or node.name for node in site.inventory.nodes.values()})
-    if firing >= breaker.share * fleet:
-        why = (
-            f"incidents opened on {firing} nodes or clusters within"
-            f" {format_duration(breaker.within)}, which suggests one cause behind them all"
+    nodes, playbook = inventory.nodes.values(), site.playbook(name)
+    fleet = len({node.cluster or node.name for node in nodes})
+    watching = (node for node in nodes if site.mode(playbook, node) != "off")
+    watched = len({inventory.target(node, playbook.scope) for node in watching})
+    own = sum(each == name for each, _ in firing)
+    if everywhere >= breaker.share * fleet:
+        what = f"incidents opened on {everywhere} nodes or clusters"
+    elif own >= max(breaker.min, breaker.share * watched):
+        what = (
+            f"{name} opened incidents on {own} of the {watched} nodes or clusters that it watches"
         )
-        pauses.add(tx, Pause("daemon", why, breaker=True))
+    else:
+        return
+    within = format_duration(breaker.within)
+    why = f"{what} within {within}, which suggests one cause behind them all"
+    pauses.add(tx, Pause("daemon", why, breaker=True))
 
 
 def event_line(event: Event) -> str:

@@ -1,6 +1,5 @@
 """The moves that only read: plan a step, and ask the guards."""
 
-import time
 from dataclasses import asdict
 
 from remediator.config.site import Site
@@ -8,30 +7,46 @@ from remediator.engine.run import Run
 from remediator.ladder import guards, rulings
 from remediator.ladder.spec import Spec, call_of
 from remediator.ladder.state import Fact, PassedOver, Planned, Proceed, Refused, State, Stopped
+from remediator.model.calls import MakePlans, Plans
 from remediator.model.notices import Notice
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Call, Plan
 from remediator.notation import templates
-from remediator.remote.errors import RemoteError
-from remediator.store import incidents, operations, outbox, pauses, runs
-from remediator.store.database import Tx
+from remediator.store import incidents, operations, outbox, pauses
+from remediator.store.database import Tx, time_of
+
+# How long an automatic run keeps asking a node that does not answer, and how often.
+PATIENCE, ASK_AGAIN = 300.0, 2.0
 
 
-def plan(run: Run, state: State) -> Fact:
-    spec = run.spec
+def plan(run: Run) -> Fact | None:
+    spec, state = run.spec, run.state
     rung, step, context = spec.rungs[state.rung].name, state.current(spec), state.context(spec)
-    try:
+    answer = run.take("plan", Plans)
+    if answer and answer.error is None:
+        made = rulings.at_stated_risk(step, answer.plans[0])
+        detail = {"rung": rung, "plan": made.as_json(), "undo_after": run.undo_after}
+        run.record("plan.made", f"{rung}: {_gist(made)}", node=made.host, detail=detail)
+        return Planned(made)
+    if answer and not is_worth_asking_again(run, answer):
+        why = f"{rung}: {step.action} could not be planned: {answer.error}"
+        return Stopped(Outcome.FAILED, why)
+    if "plan" not in run.calls:
         if step.when and not templates.holds(step.when, context):
             run.record("step.skipped", f"{rung}: {step.action} is skipped: not {step.when}")
             return PassedOver()
         call = _avoiding_nodes_left(run, call_of(spec, step, context))
-        made = run.patiently(lambda: run.fleet.plan(run.host(state.step), call))
-    except RemoteError as error:
-        return Stopped(Outcome.FAILED, f"{rung}: {step.action} could not be planned: {error}")
-    made = rulings.at_stated_risk(step, made)
-    detail = {"rung": rung, "plan": made.as_json(), "undo_after": run.undo_after(state)}
-    run.record("plan.made", f"{rung}: {_gist(made)}", node=made.host, detail=detail)
-    return Planned(made)
+        at = run.now + ASK_AGAIN if answer else None
+        run.call(MakePlans(calls=[(run.place(state.step), call)]), at)
+    run.wait(f"{spec.target} to plan {step.action}")
+    return None
+
+
+def is_worth_asking_again(run: Run, failed: Plans) -> bool:
+    """Ride out a node's brief trouble. A person who is watching would rather hear at once."""
+    until = run.state.wait.until or run.now + PATIENCE
+    run.remember(until=until)
+    return failed.transient and not run.spec.operator and run.now < until
 
 
 def _gist(plan: Plan) -> str:
@@ -44,48 +59,55 @@ def _avoiding_nodes_left(run: Run, call: Call) -> Call:
     spec, site = run.spec, run.site
     if not rulings.has_choice_of_node(spec, call, len(site.inventory.members(spec.scope))):
         return call
-    with run.db.read() as tx:
-        left = operations.nodes_left(tx, spec, time.time() - site.settings.guards.fail_back)
-    return rulings.avoiding(call, left)
+    since = run.now - site.settings.guards.fail_back
+    return rulings.avoiding(call, operations.nodes_left(run.tx, spec, since))
 
 
-def guard(run: Run, state: State) -> Fact:
-    with run.db.read() as tx:
-        refusal, _ = guards.check(situation(tx, run.site, run.spec, state))
+def guard(run: Run) -> Fact:
+    refusal, _ = guards.check(situation(run.tx, run.site, run.spec, run.state))
     # A turn is waited for after the approval, when the lock is taken.
     if refusal is None or refusal.then == "wait":
         return Proceed()
-    with run.write() as tx:
-        record_refusal(tx, run.spec, state, refusal)
+    record_refusal(run, refusal)
     return refusal
 
 
-def record_refusal(tx: Tx, spec: Spec, state: State, refusal: Refused) -> None:
-    rung = spec.rungs[state.rung].name
+def record_refusal(run: Run, refusal: Refused) -> None:
+    spec, rung = run.spec, run.spec.rungs[run.state.rung].name
     summary = f"{rung}: refused by the {refusal.guard} guard: {refusal.reason}"
-    runs.record(tx, spec, "guard.refused", summary, detail=asdict(refusal))
+    run.record("guard.refused", summary, detail=asdict(refusal))
     # A refusal that ends the run is in its closing notice.
     if refusal.then == "next_rung" and spec.playbook.ladder and not spec.dry_run:
-        notice = Notice(
-            title=f"Refused: {rung} on {spec.target}",
-            lines=[summary],
-            severity="warning",
-            node=spec.node,
-            incident=spec.incident_id,
-            run=spec.id,
-        )
-        outbox.post(tx, notice)
+        tell(run.tx, spec, f"Refused: {rung} on {spec.target}", summary)
+
+
+def tell(tx: Tx, spec: Spec, title: str, *lines: str) -> None:
+    """Post a warning about a run."""
+    notice = Notice(
+        title=title,
+        lines=list(lines),
+        severity="warning",
+        node=spec.node,
+        incident=spec.incident_id,
+        run=spec.id,
+    )
+    outbox.post(tx, notice)
 
 
 def situation(tx: Tx, site: Site, spec: Spec, state: State | None = None) -> guards.Situation:
     """What the guards need to know. With no state, only those that need no plan can refuse."""
-    now, limits = time.time(), site.settings.guards
+    now, limits = time_of(tx), site.settings.guards
     plan = state.plan if state else None
     action = plan.call.action if plan else ""
     account, budget = guards.account(spec, action), limits.budget(action)
-    spent = []
+    spent, unattended = [], None
     if state and account and budget:
         spent = operations.spent(tx, account, now - budget.per, (spec.id, state.rung, state.step))
+    # A rung that has begun is not stopped half way.
+    keyed = state and spec.incident and spec.key and not state.touched
+    if state and keyed and not rulings.needs_approval(site, spec, state):
+        fixed = operations.unattended_for_keys(tx, spec.scope, now - limits.across_keys.per)
+        unattended = [at for run, at in fixed.items() if run != spec.id]
     alike = (spec.playbook.name, spec.target, spec.key)
     moving = action == guards.MOVE
     return guards.Situation(
@@ -95,9 +117,11 @@ def situation(tx: Tx, site: Site, spec: Spec, state: State | None = None) -> gua
         # A move lands on another node, whatever the playbook's scope.
         nodes=site.inventory.members(spec.scope if moving else spec.target),
         plan=plan,
+        rung=state.rung if state else None,
         pauses=pauses.in_force(tx),
         holders=operations.holders(tx),
         spent=spent,
         fixes=incidents.fixes(tx, *alike, limits.recurrence.max + 1) if spec.incident else (),
+        unattended=unattended,
         left=operations.nodes_left(tx, spec, now - limits.fail_back) if moving else (),
     )

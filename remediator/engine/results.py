@@ -1,80 +1,119 @@
-"""What came of an operation: at once, or later, when an unknown result is settled."""
-
-import time
-from typing import Any
-
-from sqlalchemy import Row
+"""What came of an operation: from its answer, from its receipt, or from a person's word."""
 
 from remediator.approvals.wording import subject
-from remediator.engine.run import Controller
+from remediator.engine.run import Run
 from remediator.ladder.spec import Spec
+from remediator.ladder.state import Applied
+from remediator.model.calls import Apply, Inquire
 from remediator.model.notices import Notice
-from remediator.model.plans import Plan, Result, Status
+from remediator.model.plans import Operation, Result, Status
 from remediator.model.times import iso
 from remediator.store import incidents, operations, outbox, runs, undos
-from remediator.store.database import Tx
-
-UNCHANGED = (Status.STALE, Status.NOT_SENT)
-KNOWN = (Status.APPLIED, Status.FAILED, *UNCHANGED)
+from remediator.store.database import Tx, time_of
+from remediator.store.operations import Attempt
 
 
-def store_result(tx: Tx, spec: Spec, id: str, result: Result, actor: str | None = None) -> bool:
-    """False if the operation was settled already."""
-    row = operations.find(tx, id)
-    if row is None or row.settled_at is not None:
-        return False
-    known = result.status in KNOWN
-    operations.change(tx, id, result=result.as_json(), settled_at=time.time() if known else None)
+def timeout_of(run: Run) -> float:
+    step = run.state.current(run.spec)
+    action = run.site.catalogue.actions.get(step.action)
+    return run.duration(step.timeout or (action.declaration.timeout if action else "5m"))
+
+
+def send(run: Run, operation: Operation, timeout: float) -> None:
+    run.call(Apply(operation=operation, timeout=timeout))
+    run.wait(f"{operation.plan.call.action} to finish on {operation.plan.host}")
+
+
+def ask_receipt(run: Run, attempt: Attempt, *, again: bool) -> None:
+    """Less often as the operation grows older."""
+    pause = min(max((run.now - attempt.sent_at) / 20, 1), 60)
+    run.call(Inquire(operation=attempt.operation), run.now + pause if again else None)
+    run.wait(f"the receipt of {attempt.action} on {attempt.host}")
+
+
+def await_result(run: Run, attempt: Attempt) -> Applied | None:
+    """It is sent only once. After a crash its receipt is asked, which voids it if unclaimed."""
+    answered, asked = run.take("apply", Result), run.take("inquire", Result)
+    result = attempt.result if attempt.settled_at else answered
+    if answered and answered.status is Status.NO_RECEIPT and attempt.receipt:
+        operations.change(run.tx, attempt.id, receipt=False)
+        summary = f"No receipt can be written, so it is sent once only: {answered.summary}"
+        run.record("operation.unreceipted", summary, node=attempt.host)
+        send(run, attempt._replace(receipt=False).operation, timeout_of(run))
+        return None
+    if result is None and "apply" in run.calls:
+        run.wait(f"{attempt.action} to finish on {attempt.host}")
+        return None
+    if result is None and not attempt.receipt:
+        result = Result(status=Status.UNKNOWN, summary="it was sent once, with no receipt to ask")
+    if result is None:
+        if asked is None and "inquire" not in run.calls:
+            run.remember(until=run.now + timeout_of(run))
+        # The node may be out of reach for the same reason that the controller went down.
+        given_up = run.row.cancelled_by or run.now >= (run.state.wait.until or 0)
+        if asked is None or not (asked.status.has_stopped or given_up):
+            ask_receipt(run, attempt, again=asked is not None)
+            return None
+        result = asked
+    store_result(run.tx, run.spec, attempt, result)
+    return Applied(result, any(undo.due_at for undo in undos.of_run(run.tx, run.spec.id)))
+
+
+def store_result(
+    tx: Tx, spec: Spec, attempt: Attempt, result: Result, actor: str | None = None
+) -> None:
+    if attempt.settled_at is not None:
+        return
+    id, now, known = attempt.id, time_of(tx), result.status.is_known
+    stopped_at = attempt.stopped_at or (now if result.status.has_stopped else None)
+    operations.change(
+        tx, id, result=result, stopped_at=stopped_at, settled_at=now if known else None
+    )
     runs.record(
         tx,
         spec,
         f"operation.{result.status}",
-        result.summary or f"{row.action} is {result.status}",
+        result.summary or f"{attempt.action} is {result.status}",
         actor=actor or spec.actor,
-        node=row.host,
-        detail={"operation": id, "action": row.action, "result": result.as_json()},
+        node=attempt.host,
+        detail={"operation": id, "action": attempt.action, "result": result.as_json()},
     )
-    if result.status in UNCHANGED:
+    if result.status in (Status.STALE, Status.NOT_SENT):
         operations.change(tx, id, account=None)
-        return True
+        return
     # Only an idempotent step has such attempts, and this one did what they may have done.
     for earlier in operations.unsettled(tx, spec.id):
-        if (earlier.rung, earlier.step) == (row.rung, row.step) and earlier.sent_at < row.sent_at:
-            operations.change(tx, earlier.id, settled_at=time.time())
+        same_step = (earlier.rung, earlier.step) == (attempt.rung, attempt.step)
+        if same_step and earlier.number < attempt.number:
+            operations.change(tx, earlier.id, settled_at=now)
     if spec.incident:
         incidents.change(tx, spec.incident.id, changed=True)
-    calls = Plan.model_validate(row.plan).undo if result.undo is None else result.undo
-    if known and calls and not spec.undoes and (due_at := undos.keep(tx, row, calls)):
+    calls = attempt.plan.undo if result.undo is None else result.undo
+    if known and calls and not spec.undoes and (due_at := undos.keep(tx, attempt, calls)):
         summary = f"It will be put back at {iso(due_at)}"
-        runs.record(tx, spec, "undo.scheduled", summary, node=row.host, detail={"operation": id})
-    return True
-
-
-def settle(tx: Tx, row: Row[Any], result: Result, actor: str = "daemon") -> None:
-    """Store the result of an operation whose run has ended, and free its cluster or node."""
-    spec = runs.spec_of(tx, row.run)
-    if store_result(tx, spec, row.id, result, actor):
-        operations.unlock(tx, spec.id)
-        notice = Notice(
-            title=f"Settled: {subject(spec)}",
-            lines=[
-                f"{row.action} on {row.host}: {result.status.replace('_', ' ')}.",
-                result.summary,
-            ],
-            severity="warning" if result.status is Status.FAILED else "info",
-            node=row.host,
-            incident=spec.incident_id,
-            run=spec.id,
+        runs.record(
+            tx, spec, "undo.scheduled", summary, node=attempt.host, detail={"operation": id}
         )
-        outbox.post(tx, notice)
 
 
-def ask_receipt(controller: Controller, row: Row[Any]) -> Result:
-    """Settle an unknown operation from its receipt, if that now tells."""
-    if not row.receipt or not controller.site.inventory.find(row.host):
-        return Result(status=Status.LOST, summary="there is no receipt to ask")
-    result = controller.fleet.inquire(operations.as_operation(row))
-    if result.status in KNOWN:
-        with controller.db.write() as tx:
-            settle(tx, row, result)
-    return result
+def settle(tx: Tx, id: str, result: Result, actor: str = "daemon") -> None:
+    """Store the result of an operation whose run has ended, and free its cluster or node."""
+    attempt = operations.find(tx, id)
+    if attempt is None or attempt.settled_at is not None:
+        return
+    spec = runs.spec_of(tx, attempt.run)
+    store_result(tx, spec, attempt, result, actor)
+    operations.unlock(tx, spec.id, spec.scope)
+    runs.wake(tx, spec.id)
+    notice = Notice(
+        title=f"Settled: {subject(spec)}",
+        lines=[
+            f"{attempt.action} on {attempt.host}: {result.status.replace('_', ' ')}.",
+            result.summary,
+        ],
+        severity="warning" if result.status is Status.FAILED else "info",
+        node=attempt.host,
+        incident=spec.incident_id,
+        run=spec.id,
+    )
+    outbox.post(tx, notice)

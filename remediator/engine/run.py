@@ -1,119 +1,112 @@
-"""One executor's hold on one run: what every move needs."""
+"""A run as one transaction sees it: what each move reads, and how it says what it waits for."""
 
-import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from remediator.config.site import Site
+from remediator.engine.measuring import Measurement
 from remediator.ladder.spec import Spec
-from remediator.ladder.state import State
+from remediator.model.calls import Answer, Reading, Request
 from remediator.notation import templates
-from remediator.remote.errors import RemoteError
-from remediator.store import runs
-from remediator.store.database import Database, Tx
+from remediator.store import calls, runs
+from remediator.store.calls import NodeCall
+from remediator.store.database import Tx, id_from, time_of
 
-if TYPE_CHECKING:  # Commands that only read or write the state need not load pypsrp.
-    from remediator.remote.fleet import Fleet
-
-# How soon a waiting run sees what another process wrote, such as a vote.
-POLL = 0.2
-# How long an automatic run keeps asking a node that does not answer.
-PATIENCE = 300.0
-
-T = TypeVar("T")
+A = TypeVar("A")
 
 
 @dataclass
-class Controller:
-    """What the runs of one process share. A reload replaces `site`."""
+class Memory:
+    """What a controller keeps of a run between transactions. It is safe to lose at any time."""
 
-    id: str
-    site: Site
-    db: Database
-    fleet: "Fleet"
-    stopping: threading.Event = field(default_factory=threading.Event)
-
-
-class Suspended(Exception):
-    """This executor is stopping, or another has taken the run over. The run itself goes on."""
-
-
-class Cancelled(Exception):
-    """Its text is who cancelled."""
-
-
-@dataclass(frozen=True)
-class Run:
-    controller: Controller
     spec: Spec
-    stint: int
+    measurement: tuple[int, Measurement] | None = None
+    """With the turn that it belongs to."""
 
-    @property
-    def site(self) -> Site:
-        return self.controller.site
 
-    @property
-    def db(self) -> Database:
-        return self.controller.db
+class Run:
+    def __init__(self, tx: Tx, site: Site, row: runs.Progress, memory: Memory) -> None:
+        self.tx, self.site, self.row, self._memory = tx, site, row, memory
+        self.spec, self.state, self.now = memory.spec, row.state, time_of(tx)
+        self.calls = calls.of_run(tx, row.id)
+        self.new_calls: list[NodeCall] = []
+        self.answers: dict[str, Answer] = {}
+        self.wake_at: float | None = None
+        self.waiting_for: str | None = None
+        self.queued = False
 
-    @property
-    def fleet(self) -> "Fleet":
-        return self.controller.fleet
+    def take(self, kind: str, of_type: type[A]) -> A | None:
+        """The answer that this transaction has brought to a call of this kind, if it has."""
+        answer = self.answers.pop(kind, None)
+        return answer if isinstance(answer, of_type) else None
 
-    @contextmanager
-    def write(self) -> Iterator[Tx]:
-        """A transaction that a controller which was frozen and replaced cannot begin."""
-        with self.db.write() as tx:
-            self.cancelled_by(tx)
-            yield tx
+    def call(self, request: Request, at: float | None = None) -> None:
+        """Have a call made, unless one of its kind is still to be answered."""
+        if request.kind not in self.calls:
+            id, row = id_from(self.tx, "c"), self.row
+            call = NodeCall(id, row.id, row.epoch, request.kind, at or runs.NOW, request)
+            calls.add(self.tx, call)
+            self.calls[request.kind] = id
+            self.new_calls.append(call)
 
-    def cancelled_by(self, tx: Tx) -> str | None:
-        standing = runs.standing(tx, self.spec.id)
-        if standing.stint != self.stint or standing.ended_at is not None:
-            raise Suspended
-        by: str | None = standing.cancelled_by
-        return by
+    def drop_calls(self, *kinds: str) -> None:
+        """Stop waiting for calls of these kinds, or for all."""
+        for kind in self.calls.keys() & (kinds or self.calls):
+            calls.remove(self.tx, self.calls.pop(kind))
+        self.new_calls = [call for call in self.new_calls if call.kind in self.calls]
 
-    def check(self) -> None:
-        if self.controller.stopping.is_set():
-            raise Suspended
-        with self.db.read() as tx:
-            if by := self.cancelled_by(tx):
-                raise Cancelled(by)
+    def wait(self, reason: str, until: float | None = None) -> None:
+        """`reason` follows the words "Waiting for"."""
+        self.waiting_for = self.waiting_for or reason
+        if until is not None:
+            self.wake_at = min(until, self.wake_at or until)
 
-    def wait(self) -> None:
-        """Wait a moment, or until there is news."""
-        self.db.wait(POLL)
-        self.check()
+    def remember(self, **changes: Any) -> None:
+        """Note how far the present move has come."""
+        wait = self.state.wait.model_copy(update=changes)
+        self.state = self.state.model_copy(update={"wait": wait})
 
-    def patiently(self, read: Callable[[], T]) -> T:
-        """Ride out a node's brief trouble. A person who is watching would rather hear at once."""
-        give_up = time.monotonic() + (0 if self.spec.operator else PATIENCE)
-        while True:
-            try:
-                return read()
-            except RemoteError as error:
-                if not error.transient or time.monotonic() >= give_up:
-                    raise
-            self.controller.stopping.wait(2)
-            self.check()
+    def record(self, kind: str, summary: str, **fields: Any) -> None:
+        runs.record(self.tx, self.spec, kind, summary, **fields)
 
-    def host(self, step: int) -> str:
-        """Where a step goes now. A service stopped on one node is not started on another."""
+    def is_first(self, topic: str) -> bool:
+        """True only the first time in each move that it is asked about a topic."""
+        if topic in (told := self.state.wait.told):
+            return False
+        self.remember(told=[*told, topic])
+        return True
+
+    def measure(self) -> tuple[Measurement, Reading | None]:
+        """This move's measurement of `verify`, and the reading that has just gone into it."""
+        turn, measurement = self._memory.measurement or (None, None)
+        if measurement is None or turn != self.state.turn or self.now < measurement.began:
+            measurement = Measurement(self.spec, self.site.catalogue, self.now)
+            self._memory.measurement = (self.state.turn, measurement)
+        if reading := self.take("read", Reading):
+            measurement.feed(reading)
+        return measurement, reading
+
+    def keep_measuring(self, measurement: Measurement, by: float | None = None) -> None:
+        """`by` is a time at which a lock's holder needs a reading."""
+        if "read" not in self.calls:
+            self.call(*measurement.next_call(self.now, by))
+
+    def place(self, step: int) -> str:
+        """A step's node, or the cluster to whose owner it goes.
+
+        An undo goes where its change was made: a service stopped here is not started there.
+        """
         spec = self.spec
         if spec.undoes:
             action = self.site.catalogue.actions.get(spec.rungs[0].steps[step].action)
             if not (action and action.declaration.follows_cluster):
                 return spec.changed_on[step]
-        return self.fleet.owner(spec.target)
+        return spec.target
 
-    def record(self, kind: str, summary: str, **fields: Any) -> None:
-        with self.write() as tx:
-            runs.record(tx, self.spec, kind, summary, **fields)
+    def duration(self, written: str) -> float:
+        return templates.duration(written, self.state.context(self.spec))
 
-    def undo_after(self, state: State) -> float | None:
-        after = state.current(self.spec).undo_after
-        return None if after is None else templates.duration(after, state.context(self.spec))
+    @property
+    def undo_after(self) -> float | None:
+        after = self.state.current(self.spec).undo_after
+        return None if after is None else self.duration(after)

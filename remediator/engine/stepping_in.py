@@ -1,20 +1,17 @@
 """What a person can do to a run or an incident from outside it."""
 
-from collections.abc import Sequence
-from typing import Any
-
-from sqlalchemy import Row
-
 from remediator.approvals import requests
-from remediator.engine import ending, undoing
+from remediator.config.site import Site
+from remediator.engine import ending, opening, undoing
+from remediator.engine.controller import POLL
 from remediator.engine.presence import state_lock
-from remediator.engine.run import POLL
+from remediator.ladder import rulings
 from remediator.model.errors import UserError
-from remediator.store import controllers, incidents, runs, undos
+from remediator.store import audit, controllers, incidents, runs, undos
 from remediator.store.database import Database, Tx
 
 
-def runs_named(tx: Tx, id: str) -> Sequence[Row[Any]]:
+def runs_named(tx: Tx, id: str) -> list[runs.Summary]:
     """The runs that the id of a run, an incident or an approval stands for, oldest first."""
     if approval := requests.find(tx, id=id):
         id = approval.run
@@ -33,6 +30,7 @@ def cancel_live(db: Database, id: str, actor: str) -> list[str]:
         for run in live:
             if not run.cancelled_by:
                 runs.change(tx, run.id, cancelled_by=actor)
+                runs.wake(tx, run.id)
                 spec = runs.spec_of(tx, run.id)
                 runs.record(tx, spec, "run.cancelled", f"{actor} cancels it", actor=actor)
                 requests.withdraw(tx, run.id, f"{actor} cancelled the run", actor)
@@ -73,4 +71,31 @@ def close(db: Database, id: str, actor: str, reason: str) -> str:
     with db.write() as tx:
         why = f"Closed by {actor}{f': {reason}' if reason else ''}"
         closed = incidents.close(tx, incident, why, actor)
+        runs.wake(tx, runs_named(tx, incident)[-1].id)
     return f"Closed {incident}." if closed else f"{incident} was closed already."
+
+
+def retry(db: Database, site: Site, id: str, actor: str, reason: str) -> tuple[runs.Summary, bool]:
+    """Give an open incident a new run. Returns it, and whether a daemon is there to take it."""
+    with db.write() as tx:
+        incident = incidents.find(tx, runs_named(tx, id)[-1].incident or "")
+        if incident is None or incident.run is None:
+            raise UserError(f"{id} is not an incident's run. To try it again, start it again.")
+        if incident.closed_at is not None:
+            raise UserError(f"{incident.id} is closed. Its trigger opens a new one if need be.")
+        if incident.outcome is None:
+            raise UserError(f"{incident.id} has a run under way. See `remediate status`.")
+        if incident.outcome not in rulings.RETRIABLE:
+            raise UserError(
+                f"{incident.id} ended as {incident.outcome}, and only one that was observed,"
+                f" expired or blocked can be retried. `remediate close {incident.id}` lets its"
+                " trigger fire afresh."
+            )
+        if why := rulings.why_withdrawn(site, runs.spec_of(tx, incident.run)):
+            raise UserError(f"{incident.id} cannot be retried, because {why}.")
+        summary = f"{actor} asks for a new run{f': {reason}' if reason else ''}"
+        audit.append(
+            tx, "incident.retried", summary, actor=actor, node=incident.node, incident=incident.id
+        )
+        runs.wake(tx, incident.run)
+        return runs.get(tx, opening.start_again(tx, site, incident)), bool(controllers.daemons(tx))

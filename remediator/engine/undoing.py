@@ -1,71 +1,58 @@
 """Putting changes back: when their time is up, or when a person asks."""
 
-from collections.abc import Sequence
-from typing import Any
-
-from sqlalchemy import Row
-
 from remediator.approvals.wording import subject
-from remediator.config.site import Site
-from remediator.engine.planning import situation
-from remediator.ladder import guards
+from remediator.engine.planning import situation, tell
+from remediator.engine.run import Run
+from remediator.ladder import guards, rulings
 from remediator.ladder.spec import Operator, Spec, undo_spec
 from remediator.model.errors import UserError
-from remediator.model.notices import Notice
-from remediator.store import operations, outbox, runs, undos
-from remediator.store.database import Tx, new_id
+from remediator.model.times import iso
+from remediator.store import operations, runs, undos
+from remediator.store.database import Tx, id_from
+from remediator.store.undos import Undo
+
+# A pause that lifts or a reload wakes a held undo at once. A settled result is seen this late.
+LOOK_AGAIN = 30.0
 
 
-def _timed_undo(tx: Tx, site: Site, undo: Row[Any]) -> tuple[Spec, str | None]:
-    """The run that would carry out an undo that is due, and what holds it back."""
-    spec = undo_spec(runs.spec_of(tx, undo.run), undos.calls_of([undo]), new_id("r"), None)
-    if spec.target not in site.inventory.clusters and not site.inventory.find(spec.target):
-        return spec, f"the inventory, which no longer has {spec.target}"
-    refusal, _ = guards.check(situation(tx, site, spec))
-    if refusal is None or refusal.then == "wait":
-        return spec, None
-    return spec, f"the {refusal.guard} guard: {refusal.reason}"
+def start_if_due(run: Run) -> None:
+    """Put an ended run's changes back one at a time, the latest first."""
+    timed = [(undo, undo.due_at) for undo in undos.of_run(run.tx, run.spec.id) if undo.due_at]
+    for _, due_at in timed:
+        run.wait(f"its undo at {iso(due_at)}", due_at if due_at > run.now else None)
+    at, undo = next(((at, x) for at, (x, due) in enumerate(timed) if due <= run.now), (0, None))
+    if undo and not undo.undo_run and not any(_goes_first(x, undo) for x, _ in timed[:at]):
+        _start_timed(run, undo)
 
 
-def _goes_first(other: Row[Any], undo: Row[Any]) -> bool:
+def _goes_first(later: Undo, undo: Undo) -> bool:
     """A later change that was to stand no longer is put back first, unless that fails."""
-    if other.changed_at <= undo.changed_at or other.due_at is None or other.failures:
-        return False
-    return bool(other.undo_after <= undo.undo_after)
+    return not later.failures and (later.undo_after or 0) <= (undo.undo_after or 0)
 
 
-def needs_attention(tx: Tx, site: Site, undo: Row[Any]) -> bool:
-    """Whether an undo that is due can start, or is held back for a reason not yet reported."""
-    if undo.undo_run or runs.standing(tx, undo.run).ended_at is None:
-        return False
-    if any(_goes_first(other, undo) for other in undos.of_run(tx, undo.run)):
-        return False
-    _, held_by = _timed_undo(tx, site, undo)
-    return held_by is None or held_by != undo.held_by
-
-
-def start_timed(tx: Tx, site: Site, undo: Row[Any]) -> None:
-    if undo not in undos.of_run(tx, undo.run):
-        return  # A person has stepped in since it was read.
-    spec, held_by = _timed_undo(tx, site, undo)
-    undos.change(tx, undo.operation, held_by=held_by)
+def _start_timed(run: Run, undo: Undo) -> None:
+    tx, spec = run.tx, _spec(run.tx, run.spec, [undo], None)
+    if held_by := rulings.why_withdrawn(run.site, spec):
+        held_by = f"the site's files: {held_by}"
+    elif (refusal := guards.check(situation(tx, run.site, spec))[0]) and refusal.then != "wait":
+        held_by = f"the {refusal.guard} guard: {refusal.reason}"
+        run.wait(held_by, refusal.until or run.now + LOOK_AGAIN)
+    if held_by != undo.held_by:
+        undos.change(tx, undo.operation, held_by=held_by)
     if held_by is None:
-        start(tx, spec, [undo])
-        return
-    original = runs.spec_of(tx, undo.run)
-    summary = f"Its undo is due, and waits on {held_by}"
-    runs.record(tx, original, "undo.held", summary, actor="daemon")
-    notice = Notice(
-        title=f"Waiting: {subject(spec)}",
-        lines=[summary],
-        severity="warning",
-        node=spec.node,
-        run=undo.run,
-    )
-    outbox.post(tx, notice)
+        _start(tx, spec, [undo])
+    elif held_by != undo.held_by:
+        summary = f"Its undo is due, and waits on {held_by}"
+        run.record("undo.held", summary, actor="daemon")
+        tell(tx, run.spec, f"Waiting: {subject(spec)}", summary)
 
 
-def start(tx: Tx, spec: Spec, rows: Sequence[Row[Any]]) -> None:
+def _spec(tx: Tx, original: Spec, rows: list[Undo], operator: Operator | None) -> Spec:
+    calls = [(row.plan, call) for row in rows for call in row.calls]
+    return undo_spec(original, calls, id_from(tx, "r"), operator)
+
+
+def _start(tx: Tx, spec: Spec, rows: list[Undo]) -> None:
     runs.create(tx, spec)
     for row in () if spec.dry_run else rows:
         undos.change(tx, row.operation, undo_run=spec.id)
@@ -73,7 +60,7 @@ def start(tx: Tx, spec: Spec, rows: Sequence[Row[Any]]) -> None:
 
 def manual_undo(tx: Tx, run: str, operator: Operator, *, dry_run: bool) -> Spec:
     rows = undos.of_run(tx, run)
-    if operations.unsettled(tx, run):
+    if operations.has_unsettled(tx, run):
         raise UserError(f"The result of {run} is unknown. Run `remediate settle {run}` first.")
     if not rows:
         raise UserError(
@@ -82,9 +69,9 @@ def manual_undo(tx: Tx, run: str, operator: Operator, *, dry_run: bool) -> Spec:
         )
     if busy := next((row.undo_run for row in rows if row.undo_run), None):
         raise UserError(f"{busy} is undoing {run} already.")
-    spec = undo_spec(runs.spec_of(tx, run), undos.calls_of(rows), new_id("r"), operator)
+    spec = _spec(tx, runs.spec_of(tx, run), rows, operator)
     spec = spec.model_copy(update={"dry_run": dry_run})
-    start(tx, spec, rows)
+    _start(tx, spec, rows)
     return spec
 
 
@@ -93,6 +80,7 @@ def keep_changes(tx: Tx, run: str, actor: str) -> int:
     timed = [row for row in undos.of_run(tx, run) if row.due_at]
     for row in timed:
         undos.change(tx, row.operation, due_at=None)
+        runs.wake(tx, run)
         summary = "The timed undo is called off, and the change stays"
         runs.record(tx, runs.spec_of(tx, run), "undo.cancelled", summary, actor=actor)
     return len(timed)

@@ -1,79 +1,87 @@
 """The moves that wait on readings or on the clock."""
 
-import time
-
-from remediator.engine.observer import Observer
+from remediator.engine.measuring import Measurement
+from remediator.engine.planning import ASK_AGAIN, is_worth_asking_again
 from remediator.engine.run import Run
-from remediator.ladder import rulings
 from remediator.ladder.spec import call_of
-from remediator.ladder.state import Fact, Proceed, State, Verified
+from remediator.ladder.state import Fact, Proceed, Verified
+from remediator.model.calls import MakePlans, Plans
 from remediator.model.outcomes import Verdict
-from remediator.model.times import format_duration
+from remediator.model.times import format_duration, iso
 from remediator.notation import templates
-from remediator.remote.errors import RemoteError
 from remediator.store import operations
 
 
-def observer_before_change(run: Run, state: State) -> Observer | None:
-    """Sees an incident pass by itself."""
-    if rulings.may_pass_by_itself(run.spec, state):
-        return Observer(run.controller, run.spec)
-    return None
+def held(run: Run, measurement: Measurement) -> Verified | None:
+    verifier = measurement.verifier
+    return Verified(Verdict.HELD, verifier.describe()) if verifier.holds(run.now) else None
 
 
-def grace(run: Run, state: State) -> Fact:
+def has_passed_by_itself(run: Run) -> Verified | None:
+    """If it has not, the readings go on."""
+    measurement, _ = run.measure()
+    if not (passed := held(run, measurement)):
+        run.keep_measuring(measurement)
+    return passed
+
+
+def grace(run: Run) -> Fact | None:
     spec = run.spec
     assert spec.incident
     seconds = templates.duration(spec.playbook.grace, spec.context)
-    run.record("grace.began", f"Giving it {format_duration(seconds)} to pass by itself")
-    observer = Observer(run.controller, spec)
-    while time.time() < spec.incident.opened_at + seconds:
-        observer.look()
-        if observer.verifier.holds(time.time()):
-            return Verified(Verdict.HELD, observer.verifier.describe())
-        run.wait()
-    return Proceed()
+    if run.is_first("began"):
+        run.record("grace.began", f"Giving it {format_duration(seconds)} to pass by itself")
+    until = spec.incident.opened_at + seconds
+    if run.now >= until:
+        return Proceed()
+    if not (passed := has_passed_by_itself(run)):
+        run.wait(f"the fault to pass by itself, until {iso(until)}", until)
+    return passed
 
 
-def back_off(run: Run, state: State) -> Fact:
-    retry = state.current(run.spec).retry
+def back_off(run: Run) -> Fact | None:
+    retry = run.state.current(run.spec).retry
     assert retry
-    until = time.monotonic() + templates.duration(retry.wait, state.context(run.spec))
-    while time.monotonic() < until:
-        run.wait()
-    return Proceed()
+    until = run.state.wait.until or run.now + run.duration(retry.wait)
+    if run.now >= until:
+        return Proceed()
+    run.remember(until=until)
+    run.wait(f"its next attempt, at {iso(until)}", until)
+    return None
 
 
-def verify(run: Run, state: State) -> Fact:
-    fact = _plan_undo_again(run) if run.spec.undoes else _measure(run)
-    detail = {"rung": run.spec.rungs[state.rung].name, "verdict": fact.verdict}
+def verify(run: Run) -> Fact | None:
+    spec = run.spec
+    if not (fact := _plan_undo_again(run) if spec.undoes else _measure(run)):
+        run.wait(f"{spec.target} to show whether it has worked")
+        return None
+    detail = {"rung": spec.rungs[run.state.rung].name, "verdict": fact.verdict}
     run.record(f"verify.{fact.verdict}", fact.reading, detail=detail)
     if fact.verdict is Verdict.FAILED:
-        with run.write() as tx:
-            operations.unlock(tx, run.spec.id)
+        operations.unlock(run.tx, spec.id, spec.scope)
     return fact
 
 
-def _measure(run: Run) -> Verified:
-    observer = Observer(run.controller, run.spec)
-    run.record("verify.began", "Measuring whether it is healthy")
-    while True:
-        observer.look()
-        if verdict := observer.verifier.verdict(time.time()):
-            return Verified(verdict, observer.verifier.describe())
-        run.wait()
+def _measure(run: Run) -> Verified | None:
+    if run.is_first("began"):
+        run.record("verify.began", "Measuring whether it is healthy")
+    measurement, reading = run.measure()
+    if reading and (verdict := measurement.verifier.verdict(run.now)):
+        return Verified(verdict, measurement.verifier.describe())
+    run.keep_measuring(measurement, by=measurement.verifier.deadline)
+    return None
 
 
-def _plan_undo_again(run: Run) -> Verified:
+def _plan_undo_again(run: Run) -> Verified | None:
     """An undo is verified when, planned again, it finds nothing left to do."""
-    spec = run.spec
-    try:
-        plans = [
-            run.fleet.plan(run.host(number), call_of(spec, step, {}))
-            for number, step in enumerate(spec.rungs[0].steps)
-        ]
-    except RemoteError as error:
-        return Verified(Verdict.UNREADABLE, str(error))
-    if left := [plan for plan in plans if plan.status != "nothing_to_do"]:
+    answer = run.take("plan", Plans)
+    if answer is None or (answer.error is not None and is_worth_asking_again(run, answer)):
+        steps = enumerate(run.spec.rungs[0].steps)
+        calls = [(run.place(number), call_of(run.spec, step, {})) for number, step in steps]
+        run.call(MakePlans(calls=calls), run.now + ASK_AGAIN if answer else None)
+        return None
+    if answer.error is not None:
+        return Verified(Verdict.UNREADABLE, answer.error)
+    if left := [plan for plan in answer.plans if plan.status != "nothing_to_do"]:
         return Verified(Verdict.FAILED, left[0].reason or f"still to do: {left[0].changes[0]}")
-    return Verified(Verdict.HELD, " ".join(plan.reason for plan in plans))
+    return Verified(Verdict.HELD, " ".join(plan.reason for plan in answer.plans))

@@ -16,7 +16,9 @@ from remediator.ladder.state import (
     State,
     Stopped,
     Verified,
+    Wait,
 )
+from remediator.model.errors import UserError
 from remediator.model.outcomes import Outcome, Verdict
 from remediator.model.plans import Plan, Status
 
@@ -27,10 +29,13 @@ _FRESH_STEP = {"move": "plan", "attempt": 1, "failures": 0, "plan": None, "appro
 
 
 def next_state(spec: Spec, state: State, fact: Fact) -> State:
-    state = _with(state, turn=state.turn + 1)
+    state = _with(state, turn=state.turn + 1, wait=Wait())
     match fact:
         case Planned(plan):
-            return _planned(spec, _with(state, plan=plan), plan)
+            # An approval does not follow a name to another machine, or to other scripts.
+            same = state.plan is None or state.plan.binding == plan.binding
+            state = _with(state, plan=plan, approved=state.approved if same else None)
+            return _planned(spec, state, plan)
         case PassedOver():
             return _next_step(spec, state, "skipped")
         case Proceed() if state.move == "guard":
@@ -44,17 +49,35 @@ def next_state(spec: Spec, state: State, fact: Fact) -> State:
             return _with(state, move="apply", approved=state.plan.fingerprint, approval=approval)
         case Skipped(by):
             return _give_up_rung(spec, state, Outcome.DENIED, f"skipped by {by}")
-        case Replan():
+        case Replan(ask_again):
             # People's approval stands for the same plan. The policy is asked again.
-            state = _with(state, approved=state.approved if state.approval else None)
+            stands = state.approval and not ask_again
+            state = _with(state, approved=state.approved if stands else None)
             return _false_start(spec, state, "its plan kept changing")
         case Applied():
             return _applied(spec, state, fact)
         case Verified():
             return _verified(spec, state, fact)
-        case Stopped(outcome, reason):
-            return _end(state, outcome, reason)
+        case Stopped(outcome, reason, withdrawn):
+            return _end(_with(state, withdrawn=withdrawn), outcome, reason)
     assert_never(fact)
+
+
+def carried_over(before: Spec, stopped: State, spec: Spec) -> State:
+    """Where an incident's next run begins. What an earlier run has changed is never repeated."""
+    if not stopped.changed or before.dry_run or spec.dry_run:
+        return State(graced=stopped.graced)
+    was = before.rungs[stopped.rung]
+    places = [at for at, rung in enumerate(spec.rungs) if rung.name == was.name]
+    if not places:
+        raise UserError(f"It stopped at {was.name}, which {spec.playbook.name} no longer has.")
+    rung = min(places, key=lambda at: abs(at - stopped.rung))
+    kept = {"changed", "graced", "obstructed", "story", "notes"}
+    if stopped.touched:
+        if spec.rungs[rung].model_dump(include={"steps"}) != was.model_dump(include={"steps"}):
+            raise UserError(f"It stopped part way through {was.name}, which has been edited since.")
+        kept |= {"touched", "step", "steps", "attempt", "failures"}
+    return State(rung=rung, **stopped.model_dump(include=kept))
 
 
 def _planned(spec: Spec, state: State, plan: Plan) -> State:
@@ -100,9 +123,9 @@ def _applied(spec: Spec, state: State, fact: Applied) -> State:
         assert state.plan
         state = _tell(spec, state, f"applied: {result.summary or ' '.join(state.plan.changes)}")
         return _next_step(spec, state, "applied", result.output)
-    # Only an idempotent step has `retry`, and even it never runs beside its own last attempt.
+    # Only an idempotent step has `retry`, and even it waits until its last attempt has stopped.
     retry = state.current(spec).retry
-    if retry and state.failures + 1 < retry.attempts and result.status is not Status.RUNNING:
+    if retry and state.failures + 1 < retry.attempts and result.status.has_stopped:
         return _with(state, move="back_off", attempt=state.attempt + 1, failures=state.failures + 1)
     if result.status is Status.FAILED:
         return _halt(spec, state, Outcome.FAILED, f"failed: {result.summary}")

@@ -46,12 +46,15 @@ class Situation:
     nodes: Sequence[Node]
     """Every node that a change to the target touches."""
     plan: Plan | None = None
+    rung: int | None = None
     pauses: Sequence[Pause] = ()
     holders: Sequence[Holder] = ()
     spent: Sequence[float] = ()
     """When other steps drew on this plan's budget."""
     fixes: Sequence[float] = ()
     """When earlier incidents like this one closed, having changed something."""
+    unattended: Sequence[float] | None = None
+    """If this plan is for a `per` key and needs no approval: when other such runs made changes."""
     left: Sequence[tuple[str, float]] = ()
     """The nodes that this playbook's incidents moved away from, and when."""
 
@@ -67,7 +70,7 @@ def account(spec: Spec, action: str) -> str | None:
 
 def _pause(at: Situation) -> Refused | None:
     names = {None, *(node.name for node in at.nodes)}
-    rungs = at.spec.undoes_rungs or [rung.name for rung in at.spec.rungs]
+    rungs = at.spec.undoes_rungs or [name for rung in at.spec.rungs for name in rung.names]
     playbooks = {None, at.spec.playbook.name, *rungs}
     for pause in at.pauses:
         if not pause.breaker and pause.node in names and pause.playbook in playbooks:
@@ -79,9 +82,24 @@ def _pause(at: Situation) -> Refused | None:
 def _mode(at: Situation) -> Refused | None:
     if not at.spec.incident or at.spec.dry_run:
         return None
-    if at.settings.policy.acts(at.spec.playbook.name, at.nodes):
+    policy, name = at.settings.policy, at.spec.playbook.name
+    if not policy.acts(name, at.nodes):
+        return _refuse("mode", "the policy no longer lets it act", otherwise="the mode is `act`")
+    return None
+
+
+def _mode_of_rung(at: Situation) -> Refused | None:
+    if not at.spec.incident or at.rung is None:
         return None
-    return _refuse("mode", "the policy no longer lets it act", otherwise="the mode is `act`")
+    name, rung = at.spec.playbook.name, at.spec.rungs[at.rung]
+    policy = at.settings.policy
+    for node in at.nodes:
+        mode = policy.terms_of_rung(name, rung.names, node).mode
+        if mode != policy.terms(name, node).mode:
+            return Refused(
+                "rung-mode", f"an override sets this rung's mode to `{mode}`", "next_rung"
+            )
+    return None
 
 
 def _breaker(at: Situation) -> Refused | None:
@@ -129,6 +147,15 @@ def _recurrence(at: Situation) -> Refused | None:
     if not (used := _used_up(allowance, at.fixes, at.now)):
         return None
     return _refuse("recurrence", f"it keeps coming back, and the limit is {used[0]}", used[1])
+
+
+def _across_keys(at: Situation) -> Refused | None:
+    if at.unattended is None:
+        return None
+    if not (used := _used_up(at.settings.guards.across_keys, at.unattended, at.now)):
+        return None
+    why = f"{at.spec.scope} has had its {used[0]} unattended fixes for `per` keys"
+    return _refuse("across-keys", why, used[1])
 
 
 def _budget(at: Situation) -> Refused | None:
@@ -179,6 +206,8 @@ GUARDS: dict[str, Callable[[Situation], Refused | None]] = {
     "maintenance": _maintenance,
     "cooldown": _cooldown,
     "recurrence": _recurrence,
+    "rung-mode": _mode_of_rung,
+    "across-keys": _across_keys,
     "budget": _budget,
     "fail-back": _fail_back,
     "one-at-a-time": _one_at_a_time,

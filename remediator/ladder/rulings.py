@@ -1,22 +1,25 @@
-"""The small decisions around a run, which the daemon and playbook tests must make alike."""
+"""The small decisions around a run that need no database."""
 
 from collections.abc import Iterable
 from typing import Any
 
+from remediator.config.inventory import Node
 from remediator.config.playbook import Step
 from remediator.config.settings import Terms
-from remediator.ladder.guards import MOVE
-from remediator.ladder.spec import Cause, Spec
+from remediator.config.site import Site
+from remediator.ladder.guards import MOVE, TEMPORARY
+from remediator.ladder.spec import Cause, Spec, source_of
 from remediator.ladder.state import State
 from remediator.model.facts import Event, Match
 from remediator.model.outcomes import Outcome
-from remediator.model.plans import Call, Plan
+from remediator.model.plans import Binding, Call, Plan
 from remediator.model.times import iso
 
 EVENTS_KEPT = 50
 # An approved plan may wait as long as its approval could, and at least this long.
 LEAST_PATIENCE = 600.0
 HEALTHY = (Outcome.RESOLVED, Outcome.MITIGATED, Outcome.DONE, Outcome.NOTHING_TO_DO)
+RETRIABLE = (Outcome.PLANNED, Outcome.EXPIRED, Outcome.BLOCKED)
 # Even with no `verify`, these leave the incident open, lest the same question come straight back.
 _AWAIT_A_PERSON = (Outcome.DENIED, Outcome.EXPIRED, Outcome.UNKNOWN, Outcome.BLOCKED)
 
@@ -55,9 +58,65 @@ def avoiding(call: Call, left: Iterable[tuple[str, float]]) -> Call:
     return Call(action=call.action, parameters=call.parameters | {"avoid": avoid})
 
 
-def needs_approval(spec: Spec, plan: Plan, terms: Terms) -> bool:
-    # A timed undo was approved with the change that it puts back.
-    return spec.kind != "timed_undo" and plan.risk.rank > terms.unattended.rank
+def terms_for(site: Site, spec: Spec, rung: int, host: str) -> Terms:
+    # One that has left the inventory is in no group.
+    node = site.inventory.find(host) or Node(name=host, address="gone")
+    return site.settings.policy.terms_of_rung(spec.playbook.name, spec.rungs[rung].names, node)
+
+
+def needs_approval(site: Site, spec: Spec, state: State) -> bool:
+    plan = state.plan
+    assert plan
+    if spec.kind == "timed_undo":
+        return not _was_approved(plan, spec.approved_as[state.step])
+    return plan.risk.rank > terms_for(site, spec, state.rung, plan.host).unattended.rank
+
+
+def _was_approved(undo: Plan, then: Binding | None) -> bool:
+    """Whether a timed undo is still the one that was approved with its change."""
+    now = undo.binding
+    if then is None or now is None:
+        return False
+    # Version 0.1 stored only the calls.
+    return then == Binding() or (
+        then.actions.get(undo.call.action) == now.actions.get(undo.call.action)
+        and then.destinations.get(undo.host) == now.destinations.get(undo.host)
+    )
+
+
+def why_withdrawn(site: Site, spec: Spec) -> str | None:
+    """Why the site's files no longer allow this run at all."""
+    name, inventory = spec.playbook.name, site.inventory
+    members = inventory.members(spec.target) if inventory.has(spec.target) else []
+    if not members:
+        return f"the inventory no longer has {spec.target}"
+    if (members[0].cluster or members[0].name) != spec.scope:
+        return f"{spec.target} has joined or left a cluster"
+    if not (spec.incident or spec.source):
+        return None
+    if (playbook := site.playbooks.get(name)) is None:
+        return f"the playbook {name} has been removed"
+    if spec.incident and spec.playbook.trigger and not playbook.trigger:
+        return f"{name} no longer has a trigger"
+    # A person may run a playbook on a node that was never in its groups.
+    then = members[0].model_copy(update={"groups": spec.context["node"]["groups"]})
+    watched = then.in_any(spec.playbook.groups) or (spec.incident and spec.target != spec.node)
+    if watched and not any(x.in_any(playbook.groups) for x in members):
+        return f"{spec.target} is no longer in a group that {name} is for"
+    rungs = {way[-1].name for way in site.rungs(playbook)}
+    gone = [rung.name for rung in spec.rungs if rung.name not in rungs]
+    return f"{name} no longer has the rung {gone[0]}" if gone else None
+
+
+def edit_warning(site: Site, spec: Spec) -> str | None:
+    """What an approver must know if the playbook is no longer the one that made the plan."""
+    playbook = site.playbooks.get(spec.playbook.name)
+    if playbook is None or not spec.source or source_of(site, playbook) == spec.source:
+        return None
+    return (
+        f"{playbook.name} has been edited since this run began."
+        " This plan, and the rest of the run, are from the old text."
+    )
 
 
 def patience(terms: Terms) -> float:
@@ -71,10 +130,17 @@ def may_pass_by_itself(spec: Spec, state: State) -> bool:
     return bool(fault and spec.playbook.verify and not state.touched)
 
 
+def goes_on_when_lifted(state: State) -> bool:
+    """Whether a pause or the like stopped it between rungs. Inside one, a person must decide."""
+    return state.blocked_by in TEMPORARY and not state.touched
+
+
 def closes_incident(spec: Spec, state: State) -> bool:
     """Whether the incident closes as its run ends."""
-    if spec.incident and spec.incident.scheduled:
+    if state.withdrawn or (spec.incident and spec.incident.scheduled):
         return True
+    if spec.incident and spec.incident.folded:
+        return False
     if spec.playbook.verify:
         return state.outcome in HEALTHY
     spent = state.blocked_by in ("cooldown", "recurrence", "budget")

@@ -6,8 +6,8 @@ from typing import Any, Literal
 from remediator.config.inventory import Node
 from remediator.config.playbook import Playbook, Step
 from remediator.config.site import Site
-from remediator.model.base import Noun
-from remediator.model.plans import Call
+from remediator.model.base import Noun, canonical, sha256
+from remediator.model.plans import Binding, Call, Plan
 from remediator.notation import templates
 
 Kind = Literal["incident", "manual", "timed_undo", "manual_undo"]
@@ -17,6 +17,13 @@ class Rung(Noun):
     name: str
     steps: list[Step]
     context: dict[str, Any]
+    within: list[str] = []
+    """The ladders between the run's playbook and this rung."""
+
+    @property
+    def names(self) -> list[str]:
+        """Each name by which a pause or an override can reach it."""
+        return [*self.within, self.name]
 
 
 class Cause(Noun):
@@ -28,6 +35,8 @@ class Cause(Noun):
     scheduled: bool = False
     routine: bool = False
     """A schedule alone opened it, so there is no fault."""
+    folded: bool = False
+    """It stands for the keys past `guards.open_keys`, and is only for a person to read."""
     events: list[dict[str, Any]] = []
     evidence: list[str] = []
 
@@ -59,6 +68,8 @@ class Spec(Noun):
     target: str
     scope: str
     """What rule 6 locks: the node's cluster, else the node."""
+    source: str = ""
+    """A digest of the site's playbooks that it was made from. Empty if a file was named instead."""
     dry_run: bool = False
     incident: Cause | None = None
     operator: Operator | None = None
@@ -68,6 +79,9 @@ class Spec(Noun):
     """That run's rungs, since a pause of one holds the undo too."""
     changed_on: list[str] = []
     """For each step of an undo, the node where its change was made."""
+    approved_as: list[Binding | None] = []
+    """For each step of an undo, what it stood for when it was approved with its change. None if the
+    approved plan did not have it."""
 
     @property
     def actor(self) -> str:
@@ -100,21 +114,31 @@ def spec_for(
     return Spec(
         playbook=playbook,
         rungs=[
-            Rung(name=way[-1].name, steps=way[-1].steps, context=site.context(way, node, given))
+            Rung(
+                name=way[-1].name,
+                steps=way[-1].steps,
+                context=site.context(way, node, given),
+                within=[ladder.name for ladder in way[1:-1]],
+            )
             for way in site.rungs(playbook)
         ],
         context=site.context([playbook], node, given),
         node=node.name,
         target=site.inventory.target(node, playbook.scope),
         scope=node.cluster or node.name,
+        source=source_of(site, playbook) if site.playbooks.get(playbook.name) is playbook else "",
         **fields,
     )
 
 
+def source_of(site: Site, playbook: Playbook) -> str:
+    return sha256(canonical([way[-1].as_json() for way in site.ways(playbook)]))
+
+
 def undo_spec(
-    original: Spec, calls: list[tuple[str, Call]], id: str, operator: Operator | None
+    original: Spec, calls: list[tuple[Plan, Call]], id: str, operator: Operator | None
 ) -> Spec:
-    """Each call comes with the node where its change was made."""
+    """Each call comes with the plan of the change that it puts back."""
     steps = [Step.model_validate({"action": x.action, "with": x.parameters}) for _, x in calls]
     name = original.playbook.name
     return Spec(
@@ -128,8 +152,9 @@ def undo_spec(
         scope=original.scope,
         operator=operator,
         undoes=original.id,
-        undoes_rungs=[rung.name for rung in original.rungs],
-        changed_on=[host for host, _ in calls],
+        undoes_rungs=[name for rung in original.rungs for name in rung.names],
+        changed_on=[plan.host for plan, _ in calls],
+        approved_as=[(plan.binding or Binding()) if x in plan.undo else None for plan, x in calls],
     )
 
 

@@ -12,10 +12,20 @@ from remediator.model.plans import Plan, Result
 Move = Literal["plan", "grace", "guard", "approve", "apply", "back_off", "verify", "end"]
 
 
+class Wait(Noun):
+    """How far the present move has come. Each move begins with a new one."""
+
+    stage: Literal["rechecking", "unconfirmed"] | None = None
+    until: float | None = None
+    told: list[str] = []
+    """What the audit log has been told once, and need not hear again."""
+
+
 class State(Noun):
-    """Stored after every turn, so a field may be added but never renamed or removed."""
+    """Stored in the run's row, so a field may be added but never renamed or removed."""
 
     move: Move = "plan"
+    wait: Wait = Wait()
     turn: int = 0
     rung: int = 0
     step: int = 0
@@ -42,6 +52,8 @@ class State(Noun):
     outcome: Outcome | None = None
     reason: str = ""
     blocked_by: str | None = None
+    withdrawn: bool = False
+    """It ended because its playbook or node has left the site."""
 
     def current(self, spec: Spec) -> Step:
         return spec.rungs[self.rung].steps[self.step]
@@ -91,6 +103,8 @@ class Skipped:
 class Replan:
     """The plan no longer fits, as when the cluster has another owner, or it now needs people."""
 
+    ask_again: bool = False
+
 
 @dataclass(frozen=True)
 class Applied:
@@ -110,6 +124,7 @@ class Stopped:
 
     outcome: Outcome
     reason: str
+    withdrawn: bool = False
 
 
 Fact = (

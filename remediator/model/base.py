@@ -13,7 +13,12 @@ class Noun(BaseModel):
     )
 
     def as_json(self) -> dict[str, Any]:
+        """For people to read: what is as usual is left out."""
         return self.model_dump(mode="json", exclude_defaults=True)
+
+    def as_stored(self) -> dict[str, Any]:
+        """With every default written out, so that a later default cannot change its meaning."""
+        return self.model_dump(mode="json")
 
 
 def canonical(value: Any) -> str:

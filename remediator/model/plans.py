@@ -24,6 +24,33 @@ class Call(Noun):
     parameters: dict[str, Any] = {}
 
 
+class Destination(Noun):
+    """The machine that a node's changes are sent to, and where it keeps their receipts."""
+
+    address: str
+    port: int
+    ssl: bool
+    account: str
+    receipt_dir: str | None = None
+    gateway: str | None = None
+    """For a `via` node. The keys above are then the gateway's."""
+    behind: str | None = None
+    """For a `via` node: its own address and account."""
+
+    def __str__(self) -> str:
+        place = f"{self.address} port {self.port}" + (f" as {self.account}" if self.account else "")
+        return f"{self.behind}, through {place}" if self.gateway else place
+
+
+class Binding(Noun):
+    """What the names in a plan stood for in the site's files when the plan was made."""
+
+    destinations: dict[str, Destination] = {}
+    """By node: the plan's host and, if there is an undo, the rest of its cluster."""
+    actions: dict[str, str] = {}
+    """For the plan's action and its undo's: a digest of the scripts and parameters' defaults."""
+
+
 class Plan(Noun):
     host: str
     """The node that was asked, and the only one that may apply it."""
@@ -42,10 +69,12 @@ class Plan(Noun):
     """Evidence for people. It may move, so an approval does not depend on it."""
     evidence: dict[str, Any] = {}
     """Evidence for reports, such as a lock's `holders`."""
+    binding: Binding | None = None
+    """None in a plan that version 0.1 stored."""
 
     @property
     def fingerprint(self) -> str:
-        """Covers what an approval is for."""
+        """Covers, with `binding`, what an approval is for."""
         shown = {"host", "call", "script_hash", "changes", "risk", "data", "undo"}
         return sha256(canonical(self.model_dump(mode="json", include=shown)))
 
@@ -77,6 +106,16 @@ class Status(StrEnum):
     """The receipt is claimed, not held, and has no result: it died part way."""
     UNKNOWN = "unknown"
     """The node could not be asked."""
+
+    @property
+    def is_known(self) -> bool:
+        """Whether this says what came of the operation."""
+        return self in (Status.APPLIED, Status.FAILED, Status.STALE, Status.NOT_SENT)
+
+    @property
+    def has_stopped(self) -> bool:
+        """Whether the operation is certainly not at work, and never will be."""
+        return self.is_known or self is Status.LOST
 
 
 class Result(Noun):

@@ -57,7 +57,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 def _explain(error: Exception, node: Node) -> tuple[str, bool]:
     """The message, and whether the trouble may pass at once."""
-    port = node.port or (5986 if node.ssl else 5985)
+    port = node.port_used
     where = f"{node.name} ({node.address} port {port})"
     if isinstance(error, WSManFaultError):
         return _explain_fault(error, node)

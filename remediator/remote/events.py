@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from remediator.model.facts import Event, EventFilter
 from remediator.model.text import one_line, printable
-from remediator.remote.fleet import Fleet, Lane
+
+if TYPE_CHECKING:
+    from remediator.remote.fleet import Fleet, Lane
 
 PAGE_EVENTS = 500
 TEXT_LIMIT = 4000
@@ -53,13 +55,13 @@ class Batch:
 
 
 def read_events(
-    fleet: Fleet,
+    fleet: "Fleet",
     node: str,
     filters: Iterable[EventFilter],
     bookmarks: Bookmarks,
     *,
     wait: float = 0,
-    lane: Lane = "work",
+    lane: "Lane" = "work",
     stop: Callable[[], bool] = lambda: False,
 ) -> Batch:
     """One page from each log, as soon as there is an event or else after `wait` seconds.

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Iterable
 from concurrent.futures import wait
 from dataclasses import replace
 from functools import partial
@@ -10,12 +11,13 @@ from typing import Any, Self
 from remediator.config.inventory import Node
 from remediator.config.site import Site
 from remediator.model.errors import UserError
-from remediator.model.facts import Probe, Sample
+from remediator.model.facts import EventFilter, Probe, Sample
 from remediator.model.plans import Call, Operation, Plan, Result, Status
 from remediator.model.text import one_line
 from remediator.remote import actions
 from remediator.remote.accounts import Accounts
 from remediator.remote.errors import Failed, NotSent, RemoteError
+from remediator.remote.events import Batch, Bookmarks, read_events
 from remediator.remote.flight import Flight, ask, believed
 from remediator.remote.jobs import CLOCK, Job, script_job
 from remediator.remote.link import Lane, Link, Stop, in_background
@@ -110,9 +112,14 @@ class Fleet:
     def plan(self, node: str, call: Call) -> Plan:
         site, entry = self.site, self._node(node)
         if plan := actions.local_plan(site, entry, call):
-            return plan
+            return site.bound(plan)
         answer = self._read(entry, actions.plan_job(site, entry, call), PLAN_TIMEOUT)
-        return actions.read_plan(site, entry, call, answer.value)
+        return site.bound(actions.read_plan(site, entry, call, answer.value))
+
+    def events(self, node: str, filters: Iterable[EventFilter], bookmarks: Bookmarks) -> Batch:
+        """What the node's logs hold past these bookmarks, without waiting for more."""
+        self._node(node)
+        return read_events(self, node, filters, bookmarks)
 
     def sample(
         self, node: str, probe: Probe, *, target: str, lane: Lane = "work", stop: Stop = _never
@@ -163,7 +170,11 @@ class Fleet:
         except NotSent as error:
             return self._withdraw(operation, Status.NOT_SENT, str(error), first)
         if not flight:
-            why = f"The scripts of {operation.plan.call.action} have changed since the plan."
+            plan = operation.plan
+            why = (
+                f"The scripts of {plan.call.action}, or the inventory's entry for {plan.host},"
+                " have changed since the plan."
+            )
             return self._withdraw(operation, Status.STALE, why, first)
         try:
             return believed(operation, flight.wait(timeout, stop))
@@ -177,19 +188,40 @@ class Fleet:
             return Result(status=Status.UNKNOWN, summary="It was sent without a receipt.")
         try:
             node = self._node(operation.plan.host)
-            link = self._link(node)
+            usual = self._link(node)
+            link = self._link_as_planned(operation.plan, usual)
         except NotSent as error:
             return Result(status=Status.UNKNOWN, summary=str(error))
         read = partial(actions.read_result, self.site, node)
         result = ask(link, operation, read, self._closed.is_set, void=True)
+        if link is not usual:
+            in_background(link.retire)
         assert result
         return believed(operation, result)
 
+    def _link_as_planned(self, plan: Plan, usual: Link) -> Link:
+        """Only the place where an operation was sent has its receipt, whatever the files say."""
+        then = plan.binding.destinations.get(plan.host) if plan.binding else None
+        if then is None:
+            return usual
+        host = self._node(then.gateway or plan.host).as_at(then)
+        if host is None:
+            raise NotSent(
+                f"It was sent to {then}, and the inventory now has another account for that."
+                " Its receipt can be read only with the first one."
+            )
+        return usual if host == usual.node else Link(host, self._accounts)
+
     def _flight(self, operation: Operation) -> Flight | None:
-        """None if the scripts are no longer those that were approved."""
+        """None if the scripts or the machine are no longer those that were approved."""
         site, plan = self.site, operation.plan
         node = self._node(plan.host)
+        link = self._link(node)
         if actions.script_hash(site, plan.call) != plan.script_hash:
+            return None
+        # A reload since the first line may have given the link another machine.
+        moved = link.node != site.inventory.find(node.via or node.name)
+        if moved or plan.binding not in (None, site.binding(plan)):
             return None
         if (local := actions.local_plan(site, node, plan.call)) and local.status == "cannot":
             raise NotSent(local.reason)
@@ -197,7 +229,7 @@ class Fleet:
             raise NotSent(f"The plan has no changes: {plan.reason}")
         job = actions.apply_job(site, node, plan)
         read = partial(actions.read_result, site, node)
-        flight = Flight(self._link(node), operation, job, read, self._closed.is_set)
+        flight = Flight(link, operation, job, read, self._closed.is_set)
         with self._lock:
             self._flights = {id: flight for id, flight in self._flights.items() if not flight.over}
             return self._flights.setdefault(operation.id, flight)
@@ -247,8 +279,8 @@ class Fleet:
             raise NotSent(str(error)) from None
 
     def _link(self, node: Node) -> Link:
-        host = self._node(node.via) if node.via else node
         with self._lock:
+            host = self._node(node.via or node.name)
             if self._closed.is_set():
                 raise NotSent("The controller is shutting down.")
             if host.name not in self._links:

@@ -1,7 +1,6 @@
 """The audit log in the database: adding to it, searching it and checking it."""
 
 import json
-import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -12,9 +11,10 @@ from remediator.model.text import printable
 from remediator.model.times import iso
 from remediator.store import chain
 from remediator.store.chain import Record as Record
-from remediator.store.database import Tx, mark_news, signer_of
+from remediator.store.database import Tx, mark_news, signer_of, time_of
 from remediator.store.tables import audit
 
+_APPEND = insert(audit)
 _HEAD = select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc()).limit(1)
 # `detail` is read as text, so that a row whose JSON was spoilt can be named like any other.
 _RECORDS = select(*(cast(x, Text).label(x.name) if x.name == "detail" else x for x in audit.c))
@@ -43,7 +43,7 @@ def append(
 ) -> Record:
     """Add a record in a write transaction. `kind` reads like `incident.opened`."""
     content = {
-        "at": iso(time.time(), "milliseconds"),
+        "at": iso(time_of(tx), "milliseconds"),
         "kind": kind,
         "actor": printable(actor),
         "node": node,
@@ -54,7 +54,7 @@ def append(
         "detail": json.loads(json.dumps(detail or {})),
     }
     record = chain.seal(content, head(tx), signer_of(tx))
-    tx.execute(insert(audit), record)
+    tx.execute(_APPEND, record)
     mark_news(tx)
     return record
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from sqlalchemy import ColumnElement, Integer, Row, Table, Text, cast, func, select, tuple_
+from sqlalchemy import ColumnElement, Integer, Row, Text, cast, func, select, tuple_
 
 from remediator.model.times import iso
 from remediator.store import tables
 from remediator.store.audit import head
 from remediator.store.database import Tx
+from remediator.store.rows import R, Rows
 
 PAGE = 50
 SEARCHED_AT_ONCE = 200_000
@@ -17,30 +18,33 @@ SEARCHED_AT_ONCE = 200_000
 _BEGAN = {"incidents": "opened_at", "runs": "started_at", "approvals": "asked_at"}
 
 
+T = TypeVar("T")
+
+
 @dataclass(frozen=True)
-class Page:
-    rows: Sequence[Row[Any]]
+class Page(Generic[T]):
+    rows: Sequence[T]
     next: str | None
     """The `before` of the next page."""
 
 
 def page(
     tx: Tx,
-    table: Table,
+    of: Rows[R],
     *conditions: ColumnElement[bool],
     before: str | None = None,
     limit: int = PAGE,
     **equal: str | None,
-) -> Page:
+) -> Page[R]:
     """Incidents, runs or approvals that began before the one with this id."""
+    table = of.table
     began = table.c[_BEGAN[table.name]]
-    query = select(*(column for column in table.c if column.name not in ("evidence", "spec")))
-    query = query.where(*conditions, *(table.c[name] == x for name, x in equal.items() if x))
+    query = of.select.where(*conditions, *(table.c[name] == x for name, x in equal.items() if x))
     if before:
         then = tx.scalar(select(began).where(table.c.id == before)) or 0.0
         query = query.where(began <= then, tuple_(began, table.c.id) < (then, before))
     rows = tx.execute(query.order_by(began.desc(), table.c.id.desc()).limit(limit + 1)).all()
-    return Page(rows[:limit], rows[limit - 1].id if len(rows) > limit else None)
+    return Page(of.typed(rows[:limit]), rows[limit - 1].id if len(rows) > limit else None)
 
 
 def audit_page(
@@ -51,7 +55,7 @@ def audit_page(
     until: float | None = None,
     words: str = "",
     **equal: str | None,
-) -> Page:
+) -> Page[Row[Any]]:
     table = tables.audit
     lowest, highest = 1, before - 1 if before else head(tx)[0]
     query = select(*table.c["seq", "at", "kind", "actor", "node", "incident", "run", "summary"])

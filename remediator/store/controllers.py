@@ -1,28 +1,45 @@
 """The processes that carry out runs, and the leases by which daemons share out the fleet."""
 
-import time
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from sqlalchemy import Row, delete, insert, select, update
+from sqlalchemy import bindparam, delete, insert, update
 
 from remediator.model.base import sha256
-from remediator.store.database import Database, Tx
+from remediator.store.database import Database, Tx, time_of
+from remediator.store.rows import Rows
 from remediator.store.tables import controllers, leases
 
 BEAT = 3.0
 PRESUMED_DEAD = 15.0
 
 
+class Process(NamedTuple):
+    id: str
+    daemon: bool
+
+
+class Lease(NamedTuple):
+    scope: str
+    controller: str
+    epoch: int
+
+
+_PROCESSES, _LEASES = Rows(controllers, Process), Rows(leases, Lease)
+_BEAT = update(controllers).where(controllers.c.id == bindparam("me"))
+_ALIVE = _PROCESSES.select.where(controllers.c.last_beat > bindparam("since")).order_by(
+    controllers.c.id
+)
+
+
 def beat(tx: Tx, id: str, *, daemon: bool) -> None:
-    now = time.time()
-    if not tx.execute(update(controllers).filter_by(id=id).values(last_beat=now)).rowcount:
-        tx.execute(insert(controllers).values(id=id, daemon=daemon, started_at=now, last_beat=now))
+    now = time_of(tx)
+    if not tx.execute(_BEAT, {"me": id, "last_beat": now}).rowcount:
+        _PROCESSES.add(tx, id=id, daemon=daemon, started_at=now, last_beat=now)
 
 
-def alive(tx: Tx) -> Sequence[Row[Any]]:
-    beating = controllers.c.last_beat > time.time() - PRESUMED_DEAD
-    return tx.execute(select(controllers).where(beating).order_by(controllers.c.id)).all()
+def alive(tx: Tx) -> list[Process]:
+    return _PROCESSES.read(tx, _ALIVE, since=time_of(tx) - PRESUMED_DEAD)
 
 
 def daemons(tx: Tx) -> list[str]:
@@ -35,26 +52,27 @@ def leave(tx: Tx, id: str) -> None:
 
 def forget(tx: Tx, *, everyone: bool) -> None:
     """Drop the dead. Whoever holds an SQLite state's lock knows that everyone else is."""
-    silent_since = time.time() + (1e9 if everyone else -PRESUMED_DEAD)
+    silent_since = time_of(tx) + (1e9 if everyone else -PRESUMED_DEAD)
     tx.execute(delete(controllers).where(controllers.c.last_beat < silent_since))
 
 
-def renew_leases(db: Database, id: str, scopes: Iterable[str]) -> dict[str, bool]:
-    """Take this daemon's share. Says of each scope in it whether the lease was its own already.
+def renew_leases(db: Database, id: str, scopes: Iterable[str]) -> dict[str, Lease]:
+    """Take this daemon's share, and return it by scope. A lease that changes hands has a new epoch.
 
     Rendezvous hashing: when a daemon comes or goes, only its own share moves.
     """
     with db.read() as tx:
         among = {id, *daemons(tx)}
-        kept = set(tx.scalars(select(leases.c.scope).filter_by(controller=id)))
+        held = {lease.scope: lease for lease in _LEASES.all(tx, controller=id)}
     mine = [s for s in scopes if max(among, key=lambda daemon: sha256(f"{daemon} {s}")) == id]
-    if new := [scope for scope in mine if scope not in kept]:
+    if new := [scope for scope in mine if scope not in held]:
         with db.write() as tx:
+            epochs = {lease.scope: lease.epoch for lease in _LEASES.all(tx)}
+            held |= {scope: Lease(scope, id, epochs.get(scope, 0) + 1) for scope in new}
             tx.execute(delete(leases).where(leases.c.scope.in_(new)))
-            tx.execute(insert(leases), [{"scope": scope, "controller": id} for scope in new])
-    return {scope: scope in kept for scope in mine}
+            tx.execute(insert(leases), [held[scope]._asdict() for scope in new])
+    return {scope: held[scope] for scope in mine}
 
 
-def lease_holder(tx: Tx, scope: str) -> str | None:
-    holder: str | None = tx.scalar(select(leases.c.controller).filter_by(scope=scope))
-    return holder
+def lease_of(tx: Tx, scope: str) -> Lease | None:
+    return _LEASES.find(tx, scope=scope)

@@ -1,10 +1,13 @@
 """Transactions. Writers take turns, so whatever one reads still holds when it commits."""
 
+import json
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from copy import copy
+from dataclasses import dataclass
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
@@ -13,6 +16,7 @@ from sqlalchemy import URL, Connection, create_engine, event, inspect, make_url,
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from remediator.config.settings import Settings
+from remediator.model.base import Noun
 from remediator.model.errors import UserError
 from remediator.store.keys import Signer
 
@@ -21,8 +25,24 @@ StoreError = DBAPIError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 # Named here so that a command on an up-to-date database need not import Alembic.
-REVISION = "1"
+REVISION = "2"
 _WRITERS_LOCK = 0x52454D45
+CHANNEL = "remediator"
+"""On PostgreSQL, each commit with news or work is announced on this channel."""
+
+
+def new_id(letter: str) -> str:
+    """Random, as a run's id names receipts on nodes that other sites may also manage."""
+    return f"{letter}-{token_hex(5)}"
+
+
+@dataclass
+class Sources:
+    """What code in a transaction takes from outside the database. A simulation gives its own."""
+
+    signer: Signer
+    clock: Callable[[], float] = time.time
+    new_id: Callable[[str], str] = new_id
 
 
 class Database:
@@ -33,11 +53,15 @@ class Database:
         # In one process a lock hands over at once, where SQLite would sleep and try again.
         self._writers = threading.Lock() if self.is_sqlite else nullcontext()
         self._news = threading.Condition()
+        self.work = threading.Event()
+        """Set when a commit has made a run or a call due."""
+        self.sources = Sources(Signer(self.folder))
         self._fence: Callable[[Tx], None] | None = None
         self.engine = create_engine(
             self.url,
             hide_parameters=True,
-            execution_options={"signer": Signer(self.folder)},
+            execution_options={"sources": self.sources},
+            json_serializer=to_json,
             max_overflow=-1,
             pool_pre_ping=not self.is_sqlite,
             connect_args={"timeout": 30} if self.is_sqlite else {"connect_timeout": 5},
@@ -67,9 +91,21 @@ class Database:
                 tx.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
             if self._fence:
                 self._fence(tx)
+            marks = tx.info["marks"] = set()
             yield tx
-            news = tx.info.pop("news", False)
-        if news:
+            for mark in () if self.is_sqlite else marks:
+                tx.exec_driver_sql(f"NOTIFY {CHANNEL}, '{mark}'")
+        for mark in marks:
+            self.announce(mark)
+
+    def now(self) -> float:
+        return self.sources.clock()
+
+    def announce(self, mark: str) -> None:
+        """Wake the threads that wait for what a commit has brought: `work` or `news`."""
+        if mark == "work":
+            self.work.set()
+        else:
             self.wake()
 
     def fenced(self, fence: Callable[[Tx], None]) -> "Database":
@@ -79,7 +115,7 @@ class Database:
         return view
 
     def wait(self, seconds: float) -> None:
-        """Sleep, but no longer than until this process next commits news."""
+        """Sleep, but no longer than until news is announced."""
         with self._news:
             self._news.wait(seconds)
 
@@ -108,17 +144,33 @@ class Database:
 
 def mark_news(tx: Tx) -> None:
     """Have the commit wake whoever is in `Database.wait`."""
-    tx.info["news"] = True
+    tx.info["marks"].add("news")
+
+
+def mark_work(tx: Tx) -> None:
+    """Have the commit wake the engine."""
+    tx.info["marks"].add("work")
+
+
+def _sources(tx: Tx) -> Sources:
+    sources: Sources = tx.get_execution_options()["sources"]
+    return sources
 
 
 def signer_of(tx: Tx) -> Signer:
-    signer: Signer = tx.get_execution_options()["signer"]
-    return signer
+    return _sources(tx).signer
 
 
-def new_id(letter: str) -> str:
-    """Random, as a run's id names receipts on nodes that other sites may also manage."""
-    return f"{letter}-{token_hex(5)}"
+def time_of(tx: Tx) -> float:
+    return _sources(tx).clock()
+
+
+def id_from(tx: Tx, letter: str) -> str:
+    return _sources(tx).new_id(letter)
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, default=Noun.as_stored)
 
 
 def create_private(path: Path) -> None:

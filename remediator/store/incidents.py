@@ -1,54 +1,102 @@
 """Incidents: at most one is open for each playbook, target and key."""
 
-import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Row, or_, select, update
+from sqlalchemy import bindparam, func, or_, select
 
 from remediator.store import audit
-from remediator.store.database import Tx
+from remediator.store.database import Tx, time_of
+from remediator.store.rows import Rows
 from remediator.store.tables import incidents
 
-_BRIEF = select(*(column for column in incidents.c if column.name != "evidence"))
+
+class Incident(NamedTuple):
+    id: str
+    playbook: str
+    target: str
+    key: str
+    node: str
+    scheduled: bool
+    matched_at: float
+    opened_at: float
+    closed_at: float | None
+    run: str | None
+    outcome: str | None
+    changed: bool
 
 
-def find(tx: Tx, id: str) -> Row[Any] | None:
-    return tx.execute(select(incidents).filter_by(id=id)).first()
+ROWS = Rows(incidents, Incident)
+add, change = ROWS.add, ROWS.change
+
+_c = incidents.c
+_OPEN = _c.closed_at.is_(None)
+_SAME_RULE = (_c.playbook == bindparam("playbook")) & (_c.target == bindparam("target"))
+_ALIKE = _SAME_RULE & (_c.key == bindparam("key"))
+_OPEN_IDS = select(_c.id).where(_OPEN)
+_OPEN_KEYS = select(func.count()).where(_SAME_RULE, _OPEN, _c.key != bindparam("but"))
+_OPEN_SINCE = ROWS.select.where(or_(_OPEN, _c.closed_at >= bindparam("since"))).order_by(
+    _c.opened_at
+)
+_OPEN_ALIKE = ROWS.select.where(_ALIKE, _OPEN)
+_LATEST = ROWS.select.where(_ALIKE).order_by(_c.opened_at.desc(), _c.matched_at.desc()).limit(1)
+_FIXES = (
+    select(_c.closed_at)
+    .where(_ALIKE, _c.changed, ~_c.scheduled, ~_OPEN)
+    .order_by(_c.opened_at.desc())
+    .limit(bindparam("most"))
+)
+_FIRING = (
+    select(_c.playbook, _c.target)
+    .distinct()
+    .where(~_c.scheduled, _c.opened_at > bindparam("since"))
+)
 
 
-def change(tx: Tx, id: str, **columns: Any) -> None:
-    tx.execute(update(incidents).filter_by(id=id).values(columns))
+def find(tx: Tx, id: str) -> Incident | None:
+    return ROWS.find(tx, id=id)
 
 
-def newest(tx: Tx, limit: int | None = None, *, only_open: bool = False) -> Sequence[Row[Any]]:
-    query = _BRIEF.where(incidents.c.closed_at.is_(None)) if only_open else _BRIEF
-    return tx.execute(query.order_by(incidents.c.opened_at.desc()).limit(limit)).all()
+def evidence(tx: Tx, id: str) -> dict[str, Any]:
+    """Its `lines` for people, and the `events` and `samples` that opened it."""
+    found: dict[str, Any] = tx.execute(select(_c.evidence).filter_by(id=id)).scalar_one()
+    return found
 
 
-def open_since(tx: Tx, since: float) -> Sequence[Row[Any]]:
+def newest(tx: Tx, limit: int | None = None, *, only_open: bool = False) -> list[Incident]:
+    query = ROWS.select.where(_OPEN) if only_open else ROWS.select
+    return ROWS.read(tx, query.order_by(_c.opened_at.desc()).limit(limit))
+
+
+def open_ids(tx: Tx) -> set[str]:
+    return set(tx.scalars(_OPEN_IDS))
+
+
+def count_open(tx: Tx, playbook: str, target: str, *, but: str) -> int:
+    return int(tx.scalar(_OPEN_KEYS, {"playbook": playbook, "target": target, "but": but}) or 0)
+
+
+def open_since(tx: Tx, since: float) -> list[Incident]:
     """Those that were open at some time from `since` on, oldest first."""
-    then = or_(incidents.c.closed_at.is_(None), incidents.c.closed_at >= since)
-    return tx.execute(_BRIEF.where(then).order_by(incidents.c.opened_at)).all()
+    return ROWS.read(tx, _OPEN_SINCE, since=since)
 
 
-def latest_alike(tx: Tx, playbook: str, target: str, key: str) -> Row[Any] | None:
-    alike = _BRIEF.filter_by(playbook=playbook, target=target, key=key)
-    return tx.execute(alike.order_by(incidents.c.opened_at.desc()).limit(1)).first()
+def latest_alike(tx: Tx, playbook: str, target: str, key: str) -> Incident | None:
+    """The open one, even if the clock has been set back since an earlier one opened."""
+    alike = {"playbook": playbook, "target": target, "key": key}
+    found = ROWS.read(tx, _OPEN_ALIKE, **alike) or ROWS.read(tx, _LATEST, **alike)
+    return found[0] if found else None
 
 
 def fixes(tx: Tx, playbook: str, target: str, key: str, limit: int) -> Sequence[float]:
     """When the latest incidents of this kind that changed something closed."""
-    alike = select(incidents.c.closed_at).filter_by(
-        playbook=playbook, target=target, key=key, changed=True, scheduled=False
-    )
-    closed = alike.where(incidents.c.closed_at.is_not(None))
-    return tx.scalars(closed.order_by(incidents.c.opened_at.desc()).limit(limit)).all()
+    alike = {"playbook": playbook, "target": target, "key": key, "most": limit}
+    return tx.scalars(_FIXES, alike).all()
 
 
-def targets_since(tx: Tx, since: float) -> Sequence[str]:
-    firing = select(incidents.c.target).distinct().filter_by(scheduled=False)
-    return tx.scalars(firing.where(incidents.c.opened_at > since)).all()
+def firing_since(tx: Tx, since: float) -> list[tuple[str, str]]:
+    """Each playbook and target that a fault has opened an incident for."""
+    return [(playbook, target) for playbook, target in tx.execute(_FIRING, {"since": since})]
 
 
 def close(tx: Tx, id: str, why: str, actor: str = "daemon") -> bool:
@@ -56,6 +104,6 @@ def close(tx: Tx, id: str, why: str, actor: str = "daemon") -> bool:
     incident = find(tx, id)
     if incident is None or incident.closed_at is not None:
         return False
-    change(tx, id, closed_at=time.time())
+    change(tx, id, closed_at=time_of(tx))
     audit.append(tx, "incident.closed", why, actor=actor, node=incident.node, incident=id)
     return True

@@ -1,83 +1,130 @@
 """The record of every attempt at a change, and the lock under which it is made."""
 
-import time
-from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
-from sqlalchemy import Row, delete, insert, select, update
+from sqlalchemy import bindparam, delete, exists, func, insert, select
 
 from remediator.ladder.guards import MOVE, Holder
 from remediator.ladder.spec import Spec
-from remediator.model.plans import Operation, Plan
-from remediator.store.database import Tx
-from remediator.store.tables import locks, operations, runs
+from remediator.model.plans import Operation, Plan, Result
+from remediator.store.database import Tx, time_of
+from remediator.store.rows import Rows
+from remediator.store.runs import wake_next_in_queue
+from remediator.store.tables import incidents, locks, operations, runs
+
+
+class Attempt(NamedTuple):
+    id: str
+    run: str
+    rung: int
+    step: int
+    scope: str
+    action: str
+    host: str
+    plan: Plan
+    undo_after: float | None
+    sent_at: float
+    expires_at: float
+    receipt: bool
+    result: Result | None
+    stopped_at: float | None
+    settled_at: float | None
+
+    @property
+    def number(self) -> int:
+        """Among the attempts at its step."""
+        return int(self.id.rpartition(".")[2])
+
+    @property
+    def operation(self) -> Operation:
+        return Operation(
+            id=self.id, plan=self.plan, expires_at=self.expires_at, receipt=self.receipt
+        )
+
+
+_ROWS = Rows(operations, Attempt)
+add, change = _ROWS.add, _ROWS.change
 
 _UNSETTLED = operations.c.settled_at.is_(None)
+_OF_RUN = operations.c.run == bindparam("id")
+_ITS_RUN = runs.c.id == operations.c.run
+_RECENT = operations.c.sent_at > bindparam("since")
+_ON_ACCOUNT = operations.c.account == bindparam("account")
+_IN_ORDER = _ROWS.select.where(_OF_RUN).order_by(operations.c.sent_at)
+_STILL_UNSETTLED = _IN_ORDER.where(_UNSETTLED)
+_LEFT_UNKNOWN = (
+    _ROWS.select.join(runs, _ITS_RUN)
+    .where(_UNSETTLED, runs.c.ended_at.is_not(None))
+    .order_by(operations.c.sent_at)
+)
+_SPENT = select(*operations.c["run", "rung", "step", "sent_at"]).where(_ON_ACCOUNT, _RECENT)
+_MOVES = _ROWS.select.join(runs, _ITS_RUN).where(
+    _ON_ACCOUNT, _RECENT, runs.c.playbook == bindparam("playbook")
+)
+_UNATTENDED = (
+    select(operations.c.run, func.min(operations.c.sent_at))
+    .join(runs, _ITS_RUN)
+    .join(incidents, incidents.c.id == runs.c.incident)
+    .where(operations.c.scope == bindparam("scope"), _RECENT, incidents.c.key != "")
+    .where(operations.c.approval.is_(None), operations.c.account.is_not(None))
+    .group_by(operations.c.run)
+)
+_HOLDERS = select(locks.c.scope, locks.c.run, runs.c.ended_at).join(runs, runs.c.id == locks.c.run)
+_LOCKED_BY = select(locks.c.run).where(locks.c.scope == bindparam("scope"))
+_LOCK = insert(locks)
+_UNLOCK = delete(locks).where(locks.c.run == bindparam("id"), ~exists().where(_OF_RUN, _UNSETTLED))
 
 
-def find(tx: Tx, id: str) -> Row[Any] | None:
-    return tx.execute(select(operations).filter_by(id=id)).first()
+def find(tx: Tx, id: str) -> Attempt | None:
+    return _ROWS.find(tx, id=id)
 
 
-def add(tx: Tx, **columns: Any) -> Row[Any]:
-    return tx.execute(insert(operations).values(columns).returning(operations)).one()
+def of_run(tx: Tx, run: str) -> list[Attempt]:
+    return _ROWS.read(tx, _IN_ORDER, id=run)
 
 
-def change(tx: Tx, id: str, **columns: Any) -> None:
-    tx.execute(update(operations).filter_by(id=id).values(columns))
+def unsettled(tx: Tx, run: str) -> list[Attempt]:
+    return _ROWS.read(tx, _STILL_UNSETTLED, id=run)
 
 
-def as_operation(row: Row[Any]) -> Operation:
-    plan = Plan.model_validate(row.plan)
-    return Operation(id=row.id, plan=plan, expires_at=row.expires_at, receipt=row.receipt)
+def has_unsettled(tx: Tx, run: str) -> bool:
+    return tx.execute(_STILL_UNSETTLED, {"id": run}).first() is not None
 
 
-def of_run(tx: Tx, run: str) -> Sequence[Row[Any]]:
-    return tx.execute(select(operations).filter_by(run=run).order_by(operations.c.sent_at)).all()
-
-
-def unsettled(tx: Tx, run: str) -> Sequence[Row[Any]]:
-    return tx.execute(select(operations).filter_by(run=run).where(_UNSETTLED)).all()
-
-
-def left_unknown(tx: Tx) -> Sequence[Row[Any]]:
-    """The unsettled operations of runs that have ended, each with its run's `scope`."""
-    joined = select(operations, runs.c.scope).join(runs, runs.c.id == operations.c.run)
-    left = joined.where(_UNSETTLED, runs.c.ended_at.is_not(None))
-    return tx.execute(left.order_by(operations.c.sent_at)).all()
+def left_unknown(tx: Tx) -> list[Attempt]:
+    """The unsettled operations of runs that have ended."""
+    return _ROWS.read(tx, _LEFT_UNKNOWN)
 
 
 def spent(tx: Tx, account: str, since: float, but: tuple[str, int, int]) -> list[float]:
-    """When each step but one first drew on a budget: a step's retries draw no more."""
-    query = select(operations.c.run, operations.c.rung, operations.c.step, operations.c.sent_at)
-    rows = tx.execute(query.filter_by(account=account).where(operations.c.sent_at > since))
-    steps = {(row.run, row.rung, row.step): row.sent_at for row in rows}
+    """When each step but one drew on a budget: a step's retries draw no more."""
+    rows = tx.execute(_SPENT, {"account": account, "since": since})
+    steps = {(run, rung, step): sent_at for run, rung, step, sent_at in rows}
     return [sent_at for step, sent_at in steps.items() if step != but]
+
+
+def unattended_for_keys(tx: Tx, scope: str, since: float) -> dict[str, float]:
+    """By run, when incidents with a `per` key first changed the scope with no approval."""
+    return {row[0]: row[1] for row in tx.execute(_UNATTENDED, {"scope": scope, "since": since})}
 
 
 def nodes_left(tx: Tx, spec: Spec, since: float) -> list[tuple[str, float]]:
     """The nodes that incidents of this playbook moved this cluster away from, and when."""
-    moves = (
-        select(operations.c.plan, operations.c.sent_at)
-        .join(runs, runs.c.id == operations.c.run)
-        .where(operations.c.account == f"{MOVE} {spec.scope}", operations.c.sent_at > since)
-        .where(runs.c.playbook == spec.playbook.name)
-    )
-    plans = ((Plan.model_validate(row.plan), row.sent_at) for row in tx.execute(moves))
-    return [(str(plan.data.get("from", plan.host)), sent_at) for plan, sent_at in plans]
+    account = f"{MOVE} {spec.scope}"
+    moves = _ROWS.read(tx, _MOVES, account=account, since=since, playbook=spec.playbook.name)
+    return [(str(move.plan.data.get("from", move.host)), move.sent_at) for move in moves]
 
 
 def holders(tx: Tx) -> list[Holder]:
-    held = select(locks, runs.c.ended_at).join(runs, runs.c.id == locks.c.run)
-    return [Holder(row.scope, row.run, row.ended_at is not None) for row in tx.execute(held)]
+    return [Holder(scope, run, end is not None) for scope, run, end in tx.execute(_HOLDERS)]
 
 
 def lock(tx: Tx, spec: Spec) -> None:
-    if tx.scalar(select(locks.c.run).filter_by(scope=spec.scope)) != spec.id:
-        tx.execute(insert(locks).values(scope=spec.scope, run=spec.id, since=time.time()))
+    if tx.scalar(_LOCKED_BY, {"scope": spec.scope}) != spec.id:
+        tx.execute(_LOCK, {"scope": spec.scope, "run": spec.id, "since": time_of(tx)})
 
 
-def unlock(tx: Tx, run: str) -> None:
+def unlock(tx: Tx, run: str, scope: str) -> None:
     """Release the run's lock, unless the result of one of its changes is still unknown."""
-    if not unsettled(tx, run):
-        tx.execute(delete(locks).filter_by(run=run))
+    if tx.execute(_UNLOCK, {"id": run}).rowcount:
+        wake_next_in_queue(tx, scope)

@@ -1,22 +1,26 @@
 """A notice commits with the change that it reports, and is sent afterwards."""
 
-import time
-
-from sqlalchemy import insert, select, update
+from sqlalchemy import bindparam, insert, select, update
 
 from remediator.model.notices import Notice
-from remediator.store.database import Tx, mark_news
+from remediator.store.database import Tx, mark_news, time_of
 from remediator.store.tables import approvals, deliveries, notices
+
+_POST = insert(notices)
+_ASKED = select(approvals.c.id).where(approvals.c.run == bindparam("run"))
+_REFRESH = (
+    update(deliveries)
+    .where(deliveries.c.approval.in_(_ASKED), deliveries.c.message.is_not(None))
+    .values(due_at=0)
+)
 
 
 def post(tx: Tx, notice: Notice) -> None:
-    tx.execute(insert(notices).values(at=time.time(), notice=notice.as_json()))
+    tx.execute(_POST, {"at": time_of(tx), "notice": notice})
     mark_news(tx)
 
 
 def refresh(tx: Tx, run: str) -> None:
     """Have the run's requests edited, in the chats that allow it, to show how they now stand."""
-    asked = select(approvals.c.id).filter_by(run=run)
-    editable = deliveries.c.approval.in_(asked) & deliveries.c.message.is_not(None)
-    tx.execute(update(deliveries).where(editable).values(due_at=0))
+    tx.execute(_REFRESH, {"run": run})
     mark_news(tx)

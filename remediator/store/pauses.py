@@ -1,22 +1,26 @@
 """Pauses, and the breaker: a pause that the daemon sets on itself."""
 
-import time
 from dataclasses import asdict, fields
 
-from sqlalchemy import func, insert, or_, select, update
+from sqlalchemy import bindparam, func, insert, or_, select, update
 
 from remediator.ladder.guards import Pause
 from remediator.model.notices import Notice
 from remediator.model.times import iso
-from remediator.store import audit, outbox
-from remediator.store.database import Tx
+from remediator.store import audit, outbox, runs
+from remediator.store.database import Tx, time_of
 from remediator.store.tables import pauses
+
+_IN_FORCE = (
+    select(*(pauses.c[field.name] for field in fields(Pause)))
+    .where(or_(pauses.c.until.is_(None), pauses.c.until > bindparam("now")))
+    .order_by(pauses.c.seq)
+)
+_BREAKER_RESET = select(func.max(pauses.c.until)).filter_by(breaker=True)
 
 
 def in_force(tx: Tx) -> list[Pause]:
-    query = select(*(pauses.c[field.name] for field in fields(Pause))).order_by(pauses.c.seq)
-    rows = tx.execute(query.where(or_(pauses.c.until.is_(None), pauses.c.until > time.time())))
-    return [Pause(*row) for row in rows]
+    return [Pause(*row) for row in tx.execute(_IN_FORCE, {"now": time_of(tx)})]
 
 
 def reach(pause: Pause) -> str:
@@ -32,7 +36,7 @@ def describe(pause: Pause) -> str:
 
 
 def add(tx: Tx, pause: Pause) -> None:
-    tx.execute(insert(pauses).values(**asdict(pause), since=time.time()))
+    tx.execute(insert(pauses).values(**asdict(pause), since=time_of(tx)))
     kind = "breaker.tripped" if pause.breaker else "pause.set"
     text = describe(pause)
     audit.append(tx, kind, text, actor=pause.actor, node=pause.node, detail=asdict(pause))
@@ -44,20 +48,22 @@ def add(tx: Tx, pause: Pause) -> None:
         severity="critical" if pause.breaker else "info",
     )
     outbox.post(tx, notice)
+    runs.wake_all(tx)
 
 
 def lift(tx: Tx, actor: str, reason: str, node: str | None, playbook: str | None) -> list[Pause]:
     """End the pauses set for just this node and playbook. With neither, reset the breaker too."""
     lifted = [x for x in in_force(tx) if (x.node, x.playbook) == (node, playbook)]
-    now = time.time()
+    now = time_of(tx)
     alike = update(pauses).filter_by(node=node, playbook=playbook)
     tx.execute(alike.where(or_(pauses.c.until.is_(None), pauses.c.until > now)).values(until=now))
     for pause in lifted:
         text = f"{reach(pause)} are resumed{f': {reason}' if reason else ''}"
         audit.append(tx, "pause.lifted", text, actor=actor, node=node, detail=asdict(pause))
         outbox.post(tx, Notice(title=text, lines=[f"By {actor}."], node=node))
+    runs.wake_all(tx)
     return lifted
 
 
 def breaker_reset_at(tx: Tx) -> float:
-    return tx.scalar(select(func.max(pauses.c.until)).filter_by(breaker=True)) or 0.0
+    return tx.scalar(_BREAKER_RESET) or 0.0

@@ -86,7 +86,7 @@ def _unfinished() -> ColumnElement[bool]:
 
 
 def old_runs(tx: Tx, before: float) -> list[Row[Any]]:
-    """A batch, each with its `id`, `incident` and `stint`. An incident's runs go together."""
+    """A batch, each with its `id` and `incident`. An incident's runs go together."""
     kept = or_(
         _unfinished(),
         runs.c.ended_at >= before,
@@ -101,7 +101,7 @@ def old_runs(tx: Tx, before: float) -> list[Row[Any]]:
         ~exists().where(later.c.closed_at.is_(None), *same),
         ~exists().where(runs.c.incident == incidents.c.id, kept),
     )
-    brief = select(runs.c.id, runs.c.incident, runs.c.stint).order_by(runs.c.id)
+    brief = select(runs.c.id, runs.c.incident).order_by(runs.c.id)
     batch = tx.scalars(over.order_by(incidents.c.opened_at).limit(RUNS_A_BATCH)).all()
     return [
         *tx.execute(brief.where(runs.c.incident.in_(batch))),
@@ -114,9 +114,10 @@ def remove_runs(tx: Tx, old: Sequence[Row[Any]]) -> None:
     asked = select(approvals.c.id).where(approvals.c.run.in_(ids))
     for table in (votes, tables.used_links, tables.heard):
         tx.execute(delete(table).where(table.c.approval.in_(asked)))
-    for column in (approvals.c.run, undos.c.run, operations.c.run, runs.c.id):
+    for column in (tables.calls.c.run, approvals.c.run, undos.c.run, operations.c.run, runs.c.id):
         tx.execute(delete(column.table).where(column.in_(ids)))
-    tx.execute(delete(incidents).where(incidents.c.id.in_([run.incident for run in old])))
+    for column in (tables.folded.c.incident, incidents.c.id):
+        tx.execute(delete(column.table).where(column.in_([run.incident for run in old])))
 
 
 def prune_audit(db: Database, before: float, keys: Collection[str], through: int | None) -> int:

@@ -1,30 +1,105 @@
-"""Runs, and which executor may write for each."""
+"""Runs: where each one stands, when it is next due, and which controller may write for it."""
 
-import time
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Row, insert, select, update
+from sqlalchemy import bindparam, exists, select, update
 
 from remediator.ladder.spec import Spec
+from remediator.ladder.state import State
 from remediator.store import audit
-from remediator.store.database import Tx
-from remediator.store.tables import runs
+from remediator.store.database import Tx, mark_work, time_of
+from remediator.store.rows import Rows
+from remediator.store.tables import locks, runs
+
+NOW = 0.0
+NO_TIMER = 1e12
+"""The `wake_at` of a run that waits only for an answer. A run with nothing left to do has none."""
 
 
-def create(tx: Tx, spec: Spec) -> None:
-    columns = spec.model_dump(include={"id", "kind", "node", "target", "scope", "dry_run"})
-    tx.execute(
-        insert(runs),
-        columns
-        | {
-            "incident": spec.incident_id,
-            "playbook": spec.playbook.name,
-            "actor": spec.actor,
-            "spec": spec.as_json(),
-            "started_at": time.time(),
-        },
+class Summary(NamedTuple):
+    id: str
+    kind: str
+    incident: str | None
+    playbook: str
+    target: str
+    node: str
+    scope: str
+    actor: str
+    dry_run: bool
+    started_at: float
+    executor: str | None
+    epoch: int
+    in_command: bool
+    cancelled_by: str | None
+    wake_at: float | None
+    waiting_for: str | None
+    failures: int
+    ended_at: float | None
+    outcome: str | None
+    reason: str | None
+    blocked_by: str | None
+
+
+class Progress(NamedTuple):
+    """What the engine reads each time that it advances a run."""
+
+    id: str
+    state: State
+    executor: str | None
+    epoch: int
+    cancelled_by: str | None
+    wake_at: float | None
+    waiting_for: str | None
+    queued_at: float | None
+    failures: int
+    ended_at: float | None
+
+
+ROWS = Rows(runs, Summary)
+_PROGRESS = Rows(runs, Progress)
+change = ROWS.change
+
+_ACTIVE = runs.c.wake_at.is_not(None)
+_SPEC = select(runs.c.spec).where(runs.c.id == bindparam("id"))
+_LIVE = ROWS.select.where(runs.c.ended_at.is_(None)).order_by(runs.c.started_at)
+_OTHERS = ROWS.select.where(_ACTIVE, runs.c.executor.is_distinct_from(bindparam("me")))
+_NEXT = (
+    select(runs.c.id, runs.c.wake_at, runs.c.executor, runs.c.scope, runs.c.in_command)
+    .where(runs.c.wake_at < NO_TIMER)
+    .where(runs.c.executor.is_(None) | (runs.c.executor == bindparam("me")))
+    .order_by(runs.c.wake_at, runs.c.executor.is_not(None), runs.c.started_at)
+    .limit(100)
+)
+_holder = runs.alias()
+_QUEUE = (
+    select(runs.c.id)
+    .where(runs.c.queued_at.is_not(None))
+    .where(
+        ~exists().where(
+            locks.c.scope == runs.c.scope, _holder.c.id == locks.c.run, _holder.c.ended_at.is_(None)
+        )
     )
+    .order_by(runs.c.scope != bindparam("scope"), runs.c.queued_at)
+    .limit(1)
+)
+
+
+def create(tx: Tx, spec: Spec, state: State | None = None, *, after: float = 0) -> None:
+    """Store a run that is due at once. It starts later than `after`, whatever the clock says."""
+    ROWS.add(
+        tx,
+        **spec.model_dump(include={"id", "kind", "node", "target", "scope", "dry_run"}),
+        incident=spec.incident_id,
+        playbook=spec.playbook.name,
+        actor=spec.actor,
+        spec=spec,
+        state=state or State(),
+        started_at=max(time_of(tx), after + 0.001),
+        wake_at=NOW,
+        # A person's dry run changes nothing, so their command makes it even beside a daemon.
+        in_command=spec.dry_run and spec.operator is not None,
+    )
+    mark_work(tx)
     what = f"Undo of {spec.undoes}" if spec.undoes else spec.playbook.name
     record(
         tx,
@@ -46,40 +121,60 @@ def record(tx: Tx, spec: Spec, kind: str, summary: str, **fields: Any) -> None:
     audit.append(tx, kind, summary, incident=spec.incident_id, run=spec.id, **fields)
 
 
-def find(tx: Tx, id: str) -> Row[Any] | None:
-    return tx.execute(select(runs).filter_by(id=id)).first()
+def find(tx: Tx, id: str) -> Summary | None:
+    return ROWS.find(tx, id=id)
 
 
-def get(tx: Tx, id: str) -> Row[Any]:
-    return tx.execute(select(runs).filter_by(id=id)).one()
+def get(tx: Tx, id: str) -> Summary:
+    return ROWS.get(tx, id=id)
+
+
+def progress(tx: Tx, id: str) -> Progress:
+    return _PROGRESS.get(tx, id=id)
 
 
 def spec_of(tx: Tx, id: str) -> Spec:
-    return Spec.model_validate(tx.scalar(select(runs.c.spec).filter_by(id=id)))
+    return Spec.model_validate(tx.scalar(_SPEC, {"id": id}))
 
 
-def change(tx: Tx, id: str, **columns: Any) -> None:
-    tx.execute(update(runs).filter_by(id=id).values(columns))
+def live(tx: Tx) -> list[Summary]:
+    return ROWS.read(tx, _LIVE)
 
 
-_BRIEF = select(*(column for column in runs.c if column.name != "spec"))
+def of_incident(tx: Tx, incident: str) -> list[Summary]:
+    return sorted(ROWS.all(tx, incident=incident), key=lambda run: run.started_at)
 
 
-def live(tx: Tx) -> Sequence[Row[Any]]:
-    return tx.execute(_BRIEF.where(runs.c.ended_at.is_(None)).order_by(runs.c.started_at)).all()
+def of_others(tx: Tx, me: str) -> list[Summary]:
+    """The runs with something left to do that this controller does not hold."""
+    return ROWS.read(tx, _OTHERS, me=me)
 
 
-def of_incident(tx: Tx, incident: str) -> Sequence[Row[Any]]:
-    return tx.execute(_BRIEF.where(runs.c.incident == incident).order_by(runs.c.started_at)).all()
+class Timer(NamedTuple):
+    id: str
+    wake_at: float
+    executor: str | None
+    scope: str
+    in_command: bool
 
 
-def claim(tx: Tx, id: str, executor: str, *, in_command: bool = False) -> int:
-    """Begin a stint, which shuts out whoever had the last."""
-    change(tx, id, executor=executor, stint=runs.c.stint + 1, in_command=in_command)
-    return int(standing(tx, id).stint)
+def timers(tx: Tx, me: str) -> list[Timer]:
+    """Some of this controller's runs and of those that nobody holds, the soonest first."""
+    return [Timer._make(row) for row in tx.execute(_NEXT, {"me": me}).all()]
 
 
-def standing(tx: Tx, id: str) -> Row[int, str | None, float | None]:
-    """The little that a run checks while it waits."""
-    columns = (runs.c.stint, runs.c.cancelled_by, runs.c.ended_at)
-    return tx.execute(select(*columns).filter_by(id=id)).one()
+def wake(tx: Tx, id: str) -> None:
+    """Have the engine look at a run, because something that it may be waiting for has changed."""
+    change(tx, id, wake_at=NOW)
+    mark_work(tx)
+
+
+def wake_all(tx: Tx, **equal: str) -> None:
+    tx.execute(update(runs).where(_ACTIVE).filter_by(**equal).values(wake_at=NOW))
+    mark_work(tx)
+
+
+def wake_next_in_queue(tx: Tx, scope: str) -> None:
+    """Wake the run whose turn it may be, now that another has freed `scope` or left the queue."""
+    if id := tx.scalar(_QUEUE, {"scope": scope}):
+        wake(tx, id)

@@ -128,12 +128,25 @@ incidents = Table(
     _need("matched_at", Double),
     _need("opened_at", Double, index=True),
     Column("closed_at", Double),
+    # Its latest run, and how that ended.
+    Column("run", Text),
     Column("outcome", Text),
     _need("changed", Boolean, default=False),
     Index("incidents_alike", "playbook", "target", "key", "opened_at"),
     Index(
         "one_open_incident", "playbook", "target", "key", unique=True, **_where("closed_at IS NULL")
     ),
+)
+
+# The `per` keys that came past `guards.open_keys`, and the one incident that stands for them.
+folded = Table(
+    "folded",
+    metadata,
+    _key("playbook"),
+    _key("target"),
+    _key("key"),
+    _need("incident", index=True),
+    _need("matched_at", Double),
 )
 
 runs = Table(
@@ -150,9 +163,17 @@ runs = Table(
     _need("dry_run", Boolean),
     _need("spec", JSON),
     _need("started_at", Double, index=True),
-    # A stint is one executor's time with the run. Only the latest stint may write.
+    _need("state", JSON, default={}),
+    # When the engine next looks at it. None: it has ended, and left nothing to follow up.
+    Column("wake_at", Double),
+    Column("waiting_for", Text),
+    # Since when it has been waiting for another run's lock.
+    Column("queued_at", Double),
+    # How often in a row the engine has failed to advance it.
+    _need("failures", Integer, default=0),
+    # The controller that advances it. Each takeover raises the epoch, which every write checks.
     Column("executor", Text),
-    _need("stint", Integer, default=0),
+    _need("epoch", Integer, default=0),
     _need("in_command", Boolean, default=False),
     Column("cancelled_by", Text),
     Column("ended_at", Double),
@@ -160,6 +181,20 @@ runs = Table(
     Column("reason", Text),
     Column("blocked_by", Text),
     Index("live_runs", "started_at", **_where("ended_at IS NULL")),
+    Index("active_runs", "wake_at", **_where("wake_at IS NOT NULL")),
+    Index("queued_runs", "queued_at", **_where("queued_at IS NOT NULL")),
+)
+
+calls = Table(
+    "calls",
+    metadata,
+    _key("id"),
+    _need("run"),
+    _need("epoch", Integer),
+    _need("kind"),
+    _need("due_at", Double, index=True),
+    _need("request", JSON),
+    Index("one_call_of_a_kind", "run", "kind", unique=True),
 )
 
 approvals = Table(
@@ -168,6 +203,7 @@ approvals = Table(
     _key("id"),
     _need("run"),
     _need("turn", Integer),
+    _need("rung", Integer, default=0),
     Column("incident", Text),
     _need("playbook"),
     _need("node"),
@@ -218,17 +254,24 @@ operations = Table(
     _need("run", index=True),
     _need("rung", Integer),
     _need("step", Integer),
+    _need("scope"),
     _need("action"),
     _need("host"),
     _need("plan", JSON),
     Column("undo_after", Double),
+    Column("approval", Text),
     # The budget that it spends, if any. One that turns out not to have run gives it back.
     Column("account", Text),
     _need("sent_at", Double),
     _need("expires_at", Double),
     _need("receipt", Boolean, default=True),
     Column("result", JSON(none_as_null=True)),
+    # From then on it is known not to be at work on the node. Its result may still be unknown.
+    Column("stopped_at", Double),
     Column("settled_at", Double),
+    Index("one_live_attempt", "run", "rung", "step", unique=True, **_where("stopped_at IS NULL")),
+    Index("one_change_at_a_time", "scope", unique=True, **_where("stopped_at IS NULL")),
+    Index("operations_of_scope", "scope", "sent_at"),
     Index("operations_of_account", "account", "sent_at"),
     Index("unsettled_operations", "run", **_where("settled_at IS NULL")),
 )
@@ -274,8 +317,10 @@ controllers = Table(
     _need("last_beat", Double),
 )
 
-# Who watches each cluster or lone node.
-leases = Table("leases", metadata, _key("scope"), _need("controller"))
+# Who watches each cluster or lone node. The epoch rises each time that changes.
+leases = Table(
+    "leases", metadata, _key("scope"), _need("controller"), _need("epoch", Integer, default=0)
+)
 
 notices = Table(
     "notices",

@@ -1,58 +1,68 @@
 """What puts each applied change back, and when that is due."""
 
-import time
-from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
-from sqlalchemy import Row, insert, select, update
+from sqlalchemy import bindparam
 
-from remediator.model.plans import Call
-from remediator.store.database import Tx
+from remediator.model.plans import Call, Plan
+from remediator.store.database import Tx, time_of
+from remediator.store.operations import Attempt
+from remediator.store.rows import Rows
 from remediator.store.tables import operations, runs, undos
 
+
+class Undo(NamedTuple):
+    operation: str
+    run: str
+    calls: list[Call]
+    changed_at: float
+    due_at: float | None
+    failures: int
+    held_by: str | None
+    undo_run: str | None
+    plan: Plan
+    """Of the change, as it was approved."""
+    undo_after: float | None
+    playbook: str
+    target: str
+
+
+_ROWS = Rows(undos, Undo, operations, runs)
+change = _ROWS.change
+
 _OPEN = (
-    select(undos, runs.c.playbook, runs.c.target, runs.c.scope)
-    .add_columns(operations.c.host, operations.c.undo_after)
+    _ROWS.select.select_from(undos)
     .join(runs, runs.c.id == undos.c.run)
     .join(operations, operations.c.id == undos.c.operation)
     .where(undos.c.done_at.is_(None))
     .order_by(undos.c.changed_at.desc())
 )
+# By their place in the run, which holds even if the clock was set back between two changes.
+_OF_RUN = (
+    _OPEN.where(undos.c.run == bindparam("run"))
+    .order_by(None)
+    .order_by(operations.c.rung.desc(), operations.c.step.desc(), undos.c.changed_at.desc())
+)
+_CARRIED_OUT_BY = _OPEN.where(undos.c.undo_run == bindparam("run"))
 
 
-def keep(tx: Tx, operation: Row[Any], calls: list[Call]) -> float | None:
+def keep(tx: Tx, attempt: Attempt, calls: list[Call]) -> float | None:
     """Returns when it is due, if its step has `undo_after`."""
-    now = time.time()
-    due_at = None if operation.undo_after is None else now + operation.undo_after
-    tx.execute(
-        insert(undos).values(
-            operation=operation.id,
-            run=operation.run,
-            calls=[call.as_json() for call in calls],
-            changed_at=now,
-            due_at=due_at,
-        )
-    )
+    now = time_of(tx)
+    due_at = None if attempt.undo_after is None else now + attempt.undo_after
+    _ROWS.add(tx, operation=attempt.id, run=attempt.run, calls=calls, changed_at=now, due_at=due_at)
     return due_at
 
 
-def change(tx: Tx, operation: str, **columns: Any) -> None:
-    tx.execute(update(undos).filter_by(operation=operation).values(columns))
-
-
-def calls_of(rows: Sequence[Row[Any]]) -> list[tuple[str, Call]]:
-    return [(row.host, Call.model_validate(call)) for row in rows for call in row.calls]
-
-
-def of_run(tx: Tx, run: str) -> Sequence[Row[Any]]:
+def of_run(tx: Tx, run: str) -> list[Undo]:
     """Those not yet put back, the latest change first."""
-    return tx.execute(_OPEN.where(undos.c.run == run)).all()
+    return _ROWS.read(tx, _OF_RUN, run=run)
 
 
-def carried_out_by(tx: Tx, undo_run: str) -> Sequence[Row[Any]]:
-    return tx.execute(_OPEN.where(undos.c.undo_run == undo_run)).all()
+def carried_out_by(tx: Tx, undo_run: str) -> list[Undo]:
+    return _ROWS.read(tx, _CARRIED_OUT_BY, run=undo_run)
 
 
-def timed(tx: Tx, due_by: float | None = None) -> Sequence[Row[Any]]:
+def timed(tx: Tx, due_by: float | None = None) -> list[Undo]:
     due = undos.c.due_at.is_not(None) if due_by is None else undos.c.due_at <= due_by
-    return tx.execute(_OPEN.where(due)).all()
+    return _ROWS.read(tx, _OPEN.where(due))

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -59,7 +58,7 @@ class Recorder:
 
     def record_batch(self, batch: Batch) -> list[Event]:
         """Returns the events to act on."""
-        now = time.time()
+        now = self._db.now()
         after = NodeHealth(self._node, True, now, "", batch.unreadable, batch.computer, batch.skew)
         if not (batch.moved or batch.events or batch.gaps) and self._is_stored(after, now):
             return []
@@ -139,8 +138,8 @@ class Recorder:
         for report in changes:
             outbox.post(tx, report.notice)
         for report in losses:
-            if time.monotonic() >= self._told.get(report.notice.title, 0):
-                self._told[report.notice.title] = time.monotonic() + _REMIND
+            if abs(self._db.now() - self._told.get(report.notice.title, 0)) >= _REMIND:
+                self._told[report.notice.title] = self._db.now()
                 outbox.post(tx, report.notice)
 
     def _limit_rate(self, events: list[Event]) -> tuple[list[Event], Counter[str]]:

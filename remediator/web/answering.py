@@ -1,13 +1,14 @@
 """The approval page, for someone signed in or with a link of their own. Only a POST decides."""
 
 import time
-from typing import Annotated, Any, get_args
+from typing import Annotated, get_args
 
 from fastapi import APIRouter, Form, HTTPException, Response
-from sqlalchemy import Row, select
+from sqlalchemy import select
 
 from remediator.approvals import links, requests, votes
 from remediator.approvals.votes import Voter
+from remediator.ladder import rulings
 from remediator.model.notices import Choice, Reply
 from remediator.store import audit, runs, tables
 from remediator.store.database import Tx
@@ -74,19 +75,21 @@ def answer_by_link(
     return _after(visit, id, voter, reply)
 
 
-def find(tx: Tx, id: str) -> Row[Any]:
+def find(tx: Tx, id: str) -> requests.Approval:
     if approval := requests.find(tx, id=id):
         return approval
     raise HTTPException(404, "There is no such approval.")
 
 
-def _read_link(tx: Tx, visit: Visit, id: str, signature: str) -> tuple[Row[Any] | None, str | None]:
+def _read_link(
+    tx: Tx, visit: Visit, id: str, signature: str
+) -> tuple[requests.Approval | None, str | None]:
     approval = requests.find(tx, id=id)
     name = links.holder(visit.db, visit.site.settings, approval, signature) if approval else None
     return approval, name
 
 
-def _fault(visit: Visit, approval: Row[Any], name: str) -> tuple[int, str] | None:
+def _fault(visit: Visit, approval: requests.Approval, name: str) -> tuple[int, str] | None:
     """Why a true link neither shows nor decides."""
     if visit.person and visit.person.voter.name != name:
         return 403, f"This link is {name}'s, and you are signed in as {visit.person.voter.name}."
@@ -96,7 +99,7 @@ def _fault(visit: Visit, approval: Row[Any], name: str) -> tuple[int, str] | Non
 
 
 def _record_once(
-    tx: Tx, visit: Visit, approval: Row[Any], actor: str, choice: Choice, why: str
+    tx: Tx, visit: Visit, approval: requests.Approval, actor: str, choice: Choice, why: str
 ) -> None:
     """Each refusal once an approval, or whoever has seen a link could fill the audit log."""
     detail = {"via": "link", "objection": why}
@@ -116,7 +119,9 @@ def _after(visit: Visit, id: str, voter: Voter, reply: Reply) -> Response:
         return _page(tx, visit, find(tx, id), voter, refusal=reply.text)
 
 
-def _page(tx: Tx, visit: Visit, approval: Row[Any], voter: Voter, refusal: str = "") -> Response:
+def _page(
+    tx: Tx, visit: Visit, approval: requests.Approval, voter: Voter, refusal: str = ""
+) -> Response:
     by_link = voter.via == "link"
     objections = {x: votes.objection(tx, visit.site, approval, voter, x) for x in get_args(Choice)}
     if by_link and links.is_spent(tx, approval.id, voter.name):
@@ -128,6 +133,7 @@ def _page(tx: Tx, visit: Visit, approval: Row[Any], voter: Voter, refusal: str =
         409 if refusal else 200,
         approval=approval,
         spec=spec,
+        edited=rulings.edit_warning(visit.site, spec),
         run=runs.get(tx, approval.run),
         voter=voter,
         by_link=by_link,

@@ -7,12 +7,13 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
-from sqlalchemy import Row
 
+from remediator.approvals import requests
 from remediator.approvals.votes import Voter, cast
 from remediator.daemon import views
 from remediator.model.outcomes import Outcome
 from remediator.store import browsing, incidents, runs, tables
+from remediator.store.rows import R
 from remediator.web import answering, documents
 from remediator.web.visit import NEEDS_TOKEN, Anyone, Token
 
@@ -33,7 +34,7 @@ class Json(JSONResponse):
         return json.dumps(content).encode()
 
 
-def _listed(page: browsing.Page, view: Callable[[Row[Any]], views.Document]) -> Response:
+def _listed(page: browsing.Page[R], view: Callable[[R], views.Document]) -> Response:
     return Json({"items": [view(row) for row in page.rows], "next": page.next})
 
 
@@ -56,7 +57,7 @@ def list_incidents(
     standing = [] if open is None else [closed_at.is_(None) if open else closed_at.is_not(None)]
     equal = {"playbook": playbook, "node": visit.site.inventory.spelt(node)}
     with visit.db.read() as tx:
-        page = browsing.page(tx, tables.incidents, *standing, before=before, limit=limit, **equal)
+        page = browsing.page(tx, incidents.ROWS, *standing, before=before, limit=limit, **equal)
         return _listed(page, views.incident)
 
 
@@ -81,7 +82,7 @@ def list_runs(
     """Newest first."""
     equal = {"outcome": outcome, "playbook": playbook, "node": visit.site.inventory.spelt(node)}
     with visit.db.read() as tx:
-        page = browsing.page(tx, tables.runs, before=before, limit=limit, **equal)
+        page = browsing.page(tx, runs.ROWS, before=before, limit=limit, **equal)
         return _listed(page, views.run)
 
 
@@ -103,7 +104,7 @@ def list_approvals(
 ) -> Response:
     """Newest first."""
     with visit.db.read() as tx:
-        page = browsing.page(tx, tables.approvals, before=before, limit=limit, state=state)
+        page = browsing.page(tx, requests.ROWS, before=before, limit=limit, state=state)
         return _listed(page, partial(views.approval, tx))
 
 

@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from remediator.engine.run import Controller
+from remediator.engine.controller import Controller
 from remediator.model.errors import UserError
 from remediator.store import controllers
 from remediator.store.database import StoreError

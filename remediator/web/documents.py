@@ -40,6 +40,7 @@ class Run(BaseModel):
     ended_at: datetime | None
     outcome: Outcome | None
     reason: str | None
+    waiting_for: str | None = Field(description="Null once it has ended, and until it is taken up.")
 
 
 class Plan(BaseModel):

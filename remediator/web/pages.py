@@ -38,7 +38,7 @@ def overview(visit: SignedIn) -> Response:
             pending=requests.pending(tx),
             pauses=pauses.in_force(tx),
             open=incidents.newest(tx, only_open=True),
-            closed=browsing.page(tx, tables.incidents, ~OPEN, limit=5).rows,
+            closed=browsing.page(tx, incidents.ROWS, ~OPEN, limit=5).rows,
             runs=[run for run in runs.live(tx) if not run.incident],
             undos=undos.timed(tx),
             unknown=operations.left_unknown(tx),
@@ -65,21 +65,21 @@ def _nodes(tx: Tx, visit: Visit) -> list[views.Document]:
 @router.get("/incidents")
 def incident_list(visit: SignedIn, open: bool = False, before: str = "") -> Response:
     with visit.db.read() as tx:
-        page = browsing.page(tx, tables.incidents, *([OPEN] if open else []), before=before)
+        page = browsing.page(tx, incidents.ROWS, *([OPEN] if open else []), before=before)
     return visit.show("incidents.html", page=page, only_open=open)
 
 
 @router.get("/runs")
 def run_list(visit: SignedIn, before: str = "") -> Response:
     with visit.db.read() as tx:
-        return visit.show("runs.html", page=browsing.page(tx, tables.runs, before=before))
+        return visit.show("runs.html", page=browsing.page(tx, runs.ROWS, before=before))
 
 
 @router.get("/approvals")
 def approval_list(visit: SignedIn, before: str = "") -> Response:
     with visit.db.read() as tx:
         decided = browsing.page(
-            tx, tables.approvals, tables.approvals.c.state != "pending", before=before
+            tx, requests.ROWS, tables.approvals.c.state != "pending", before=before
         )
         pending = [] if before else requests.pending(tx)
     return visit.show("approvals.html", page=decided, pending=pending)
@@ -107,7 +107,7 @@ def playbook(visit: SignedIn, name: str) -> Response:
     found = site.playbooks[name]
     nodes = [node for node in site.inventory.nodes.values() if node.in_any(found.groups)]
     with visit.db.read() as tx:
-        latest = browsing.page(tx, tables.runs, limit=AT_A_GLANCE, playbook=name).rows
+        latest = browsing.page(tx, runs.ROWS, limit=AT_A_GLANCE, playbook=name).rows
     return visit.show(
         "playbook.html",
         playbook=found,

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import uvicorn
 
 from remediator.config.web import Web
-from remediator.engine.run import Controller
+from remediator.engine.controller import Controller
 from remediator.model.errors import UserError
 from remediator.web.app import make_app
 

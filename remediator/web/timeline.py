@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Row, select
+from sqlalchemy import Row
 
+from remediator.approvals import requests
 from remediator.conditions.kinds.probe import ProbeCheck
 from remediator.config.site import Site
 from remediator.detect.conditions import Conditions
@@ -38,12 +39,13 @@ class Entry:
 @dataclass(frozen=True)
 class Story:
     id: str
-    incident: Row[Any] | None
-    runs: Sequence[Row[Any]]
+    incident: incidents.Incident | None
+    evidence: dict[str, Any]
+    runs: Sequence[runs.Summary]
     spec: Spec | None
     """Of the latest run. Runs may have been pruned."""
-    approvals: Sequence[Row[Any]]
-    operations: Sequence[Row[Any]]
+    approvals: Sequence[requests.Approval]
+    operations: Sequence[operations.Attempt]
     entries: list[Entry]
     is_cut: bool
     axis: Axis
@@ -58,7 +60,8 @@ def story(tx: Tx, site: Site, id: str) -> Story:
     about: dict[str, Any] = {"incident" if incident else "run": id}
     records = list(audit.search(tx, last=RECORDS_SHOWN, **about))
     first = incident or its_runs[0]
-    axis = _axis(incident, its_runs)
+    evidence = incidents.evidence(tx, id) if incident else {}
+    axis = _axis(incident, evidence, its_runs)
     members = [x.name for x in site.inventory.nodes.values() if x.cluster == first.target]
     nodes = {first.node, *members}
     events = browsing.events_on(
@@ -66,13 +69,14 @@ def story(tx: Tx, site: Site, id: str) -> Story:
     )
     kinds = _folded(events)
     entries = [Entry(seconds(x["at"]), record=x) for x in records] + kinds[:EVENTS_TOLD]
-    asked = select(tables.approvals).where(tables.approvals.c.run.in_([x.id for x in its_runs]))
+    asked = requests.ROWS.select.where(tables.approvals.c.run.in_([x.id for x in its_runs]))
     return Story(
         id=id,
         incident=incident,
+        evidence=evidence,
         runs=its_runs,
         spec=spec,
-        approvals=tx.execute(asked.order_by(tables.approvals.c.asked_at)).all(),
+        approvals=requests.ROWS.read(tx, asked.order_by(tables.approvals.c.asked_at)),
         operations=[each for run in its_runs for each in operations.of_run(tx, run.id)],
         entries=sorted(entries, key=lambda entry: entry.at),
         is_cut=len(records) == RECORDS_SHOWN
@@ -80,17 +84,19 @@ def story(tx: Tx, site: Site, id: str) -> Story:
         or len(kinds) > EVENTS_TOLD,
         axis=axis,
         event_marks=sorted({round(axis.x(event.time) * 2) / 2 for event in events}),
-        curves=_curves(tx, site, spec, incident, axis) if spec else [],
+        curves=_curves(tx, site, spec, evidence, axis) if spec else [],
     )
 
 
-def _axis(incident: Row[Any] | None, its_runs: Sequence[Row[Any]]) -> Axis:
+def _axis(
+    incident: incidents.Incident | None, evidence: dict[str, Any], its_runs: Sequence[runs.Summary]
+) -> Axis:
     """From a little before the first evidence to a little after the end."""
     now = time.time()
     starts = [run.started_at for run in its_runs]
     ends = [run.ended_at or now for run in its_runs]
     if incident:
-        facts = [*incident.evidence.get("events", []), *incident.evidence.get("samples", [])]
+        facts = [*evidence.get("events", []), *evidence.get("samples", [])]
         starts += [incident.opened_at, *(fact["time"] for fact in facts)]
         ends.append(incident.closed_at or now)
     margin = max((max(ends) - min(starts)) / 10, 2)
@@ -108,7 +114,7 @@ def _folded(events: Sequence[Row[Any]]) -> list[Entry]:
     return list(alike.values())
 
 
-def _curves(tx: Tx, site: Site, spec: Spec, incident: Row[Any] | None, axis: Axis) -> list[Curve]:
+def _curves(tx: Tx, site: Site, spec: Spec, evidence: dict[str, Any], axis: Axis) -> list[Curve]:
     """The probes that the playbook judges by, as it stood when the run began."""
     checks: dict[str, ProbeCheck] = {}
     for written in filter(None, (spec.playbook.verify, spec.playbook.trigger)):
@@ -117,12 +123,12 @@ def _curves(tx: Tx, site: Site, spec: Spec, incident: Row[Any] | None, axis: Axi
             read = Conditions(written, spec.playbook, spec.seen_by(spec.context), site.catalogue)
             for check in read.leaves(ProbeCheck):
                 checks.setdefault(check.probe.key, check)
-    evidence = incident.evidence.get("samples", []) if incident else []
+    samples = evidence.get("samples", [])
     curves = []
     for key, check in list(checks.items())[:CURVES_SHOWN]:
         points = browsing.thinned_samples(tx, spec.target, key, axis.since, axis.until, POINTS)
         # Samples are pruned long before incidents are.
-        points = points or [(x["time"], x["value"]) for x in evidence if x["probe"] == key]
+        points = points or [(x["time"], x["value"]) for x in samples if x["probe"] == key]
         limit = check.limits.below if check.limits.above is None else check.limits.above
         if any(value is not None for _, value in points):
             curves.append(draw(probe_name(key), points, limit, axis, check.probe.every))

@@ -11,7 +11,7 @@ from sqlalchemy import Row
 
 from remediator.approvals.votes import Voter
 from remediator.config.settings import Settings
-from remediator.engine.run import Controller
+from remediator.engine.controller import Controller
 from remediator.model.text import one_line
 from remediator.store import keys, tickets
 from remediator.web.rendering import templates

@@ -3,7 +3,6 @@
 import threading
 import time
 
-from dbos import DBOS
 from sqlalchemy import JSON, Boolean, Text, insert, update
 
 from remediator.config.load import load_site
@@ -134,14 +133,11 @@ def test_the_daemon_removes_a_finished_run_whole_once_no_guard_looks_back_on_it(
         [approval] = site.rows("approvals")
         for table in ("used_links", "heard"):
             add(site, table, approval=approval.id)
-        until(lambda: [x.status for x in DBOS.list_workflows()] == ["SUCCESS"])
-        [workflow] = DBOS.list_workflows()
         age(6)
         prune(site)
-        assert all(map(site.rows, owned)) and DBOS.list_workflow_steps(workflow.workflow_id)
+        assert all(map(site.rows, owned))
         age(8)
         site.set(retention={"runs": "2s"})
         until(lambda: not site.rows("runs"))
-        assert not any(map(site.rows, owned)) and not DBOS.list_workflows()
-        assert not DBOS.list_workflow_steps(workflow.workflow_id)
+        assert not any(map(site.rows, owned))
     assert site.records("operation.applied") and site.run("audit", "verify").code == 0

@@ -9,9 +9,8 @@ import yaml
 from remediator import __version__
 from remediator.config.load import load_site
 from remediator.lab.world import Lab
-from remediator.model.plans import Result
 from remediator.remote.fleet import Fleet
-from remediator.store.operations import as_operation
+from remediator.store import operations
 from tests.harness import TestSite, until
 
 pytestmark = pytest.mark.slow
@@ -38,9 +37,10 @@ def test_its_pending_approval_and_undo_are_finished(pwsh, kept, tmp_path):
         [approval], [undo] = status["approvals"], status["undos"]
         assert site.run("audit", "verify", kept / "audit.jsonl").code == 0
         assert site.run("audit", "export").out == (kept / "audit.jsonl").read_text("utf-8")
-        [operation] = site.rows("operations")
+        with site.db.read() as tx:
+            [attempt] = operations.of_run(tx, undo["run"])
         with Fleet(load_site(site.config)) as fleet:
-            assert fleet.inquire(as_operation(operation)) == Result.model_validate(operation.result)
+            assert fleet.inquire(attempt.operation) == attempt.result
 
         def finished():
             # It is asked afresh if its script has changed since.

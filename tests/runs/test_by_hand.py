@@ -43,12 +43,11 @@ def test_yes_passes_neither_a_quorum_nor_the_list_of_approvers(site, settings):
     assert (by_hand(site, "--yes").json["outcome"], marks(site)) == ("blocked", 0)
 
 
-def test_a_dry_run_shows_the_plan_and_never_launches_dbos(site):
+def test_a_dry_run_shows_the_plan_and_changes_nothing(site):
     site.add(manual())
     ran = by_hand(site, "--dry-run")
     assert (ran.code, ran.json["outcome"], marks(site)) == (0, "planned", 0)
     assert MARK in ran.json["plans"][0]["changes"][0]
-    assert not (site.folder / "state" / "workflows.sqlite").exists()
 
 
 def test_a_parameter_arrives_unchanged(site):
@@ -178,7 +177,7 @@ def test_the_next_command_closes_a_run_whose_command_died(site):
 
 
 def test_a_command_does_not_wait_for_ever_on_a_daemon_that_never_takes_its_run(site, monkeypatch):
-    monkeypatch.setattr("remediator.engine.manual.REQUEST_LAPSES", 0)
+    monkeypatch.setattr("remediator.engine.taking_over.REQUEST_LAPSES", 0)
     site.add(manual())
     with state_lock(site.db, "executor"), present(site.db, "stopping", daemon=True):
         ran = by_hand(site, "--yes")

@@ -4,12 +4,12 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from remediator.daemon.chores import Chores
+from remediator.engine.turns import take_turn
 
 from remediator.config.load import load_site
-from remediator.daemon.chores import Chores
 from remediator.engine.opening import open_incident
 from remediator.engine.run import Controller, Run
-from remediator.engine.turns import take_turn
 from remediator.ladder.spec import Operator, spec_for
 from remediator.ladder.state import State
 from remediator.model.facts import Match, Sample

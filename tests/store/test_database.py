@@ -67,4 +67,6 @@ def test_leases_share_out_every_scope_and_only_a_dead_daemons_move(tmp_path):
     with db.write() as tx:
         tx.execute(tables.controllers.update().filter_by(id="c").values(last_beat=0))
     after = {daemon: controllers.renew_leases(db, daemon, scopes) for daemon in "ab"}
-    assert {s for share in after.values() for s, kept in share.items() if not kept} == shares["c"]
+    assert {
+        s for share in after.values() for s, lease in share.items() if lease.epoch > 1
+    } == shares["c"]

@@ -3,6 +3,7 @@
 import time
 
 from remediator.engine.observer import Observer
+
 from remediator.engine.run import Controller
 from remediator.ladder.spec import spec_for
 from tests.harness import until

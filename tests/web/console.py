@@ -10,8 +10,8 @@ from remediator.approvals import links, requests
 from remediator.cli.access import sign_in_link
 from remediator.config.load import load_site
 from remediator.config.settings import Terms
+from remediator.engine.controller import Controller
 from remediator.engine.opening import open_incident
-from remediator.engine.run import Controller
 from remediator.model.facts import Event, Match, Sample
 from remediator.model.plans import Call, Plan, Risk
 from remediator.remote.fleet import Fleet

@@ -1,0 +1,92 @@
+"""One transaction of a run: take one input, make every move that follows, and say what is next."""
+
+from collections.abc import Callable
+
+from remediator.engine import applying, approving, ending, following, planning, results, verifying
+from remediator.engine.run import Run
+from remediator.ladder import rulings
+from remediator.ladder.climb import next_state
+from remediator.ladder.state import Fact, Move, Stopped
+from remediator.model.calls import Answer, Reading
+from remediator.model.errors import UserError
+from remediator.model.facts import Sample
+from remediator.model.outcomes import Outcome
+from remediator.model.plans import Result
+from remediator.store import calls, facts, operations, runs
+from remediator.store.calls import NodeCall
+
+# Each returns the fact that ends its move, or None once it has said what it waits for.
+MOVES: dict[Move, Callable[[Run], Fact | None]] = {
+    "plan": planning.plan,
+    "grace": verifying.grace,
+    "guard": planning.guard,
+    "approve": approving.approve,
+    "apply": applying.apply,
+    "back_off": verifying.back_off,
+    "verify": verifying.verify,
+}
+
+
+def advance(run: Run, call: NodeCall | None = None, answer: Answer | None = None) -> None:
+    """With no call, the input is the time, or whatever another transaction woke the run for."""
+    if call:
+        _take_answer(run, call, answer)
+    if run.row.ended_at is not None:
+        following.follow_up(run)
+    else:
+        while run.state.move != "end" and (fact := _move(run)):
+            run.drop_calls()
+            run.answers.clear()
+            run.state = next_state(run.spec, run.state, fact)
+        if run.state.move == "end":
+            ending.end(run.tx, run.spec, run.state)
+            return
+    _store(run, made_progress=bool(answer) or not run.calls)
+
+
+def _take_answer(run: Run, call: NodeCall, answer: Answer | None) -> None:
+    """An answer that the run no longer waits for is recorded, and changes nothing else."""
+    if isinstance(answer, Reading):
+        facts.add_samples(run.tx, (fact for fact in answer.facts if isinstance(fact, Sample)))
+    if run.calls.get(call.kind) == call.id:
+        calls.remove(run.tx, run.calls.pop(call.kind))
+        run.answers = {call.kind: answer} if answer else {}
+    elif isinstance(answer, Result) and answer.status.is_known and run.row.ended_at is not None:
+        assert call.request.kind in ("apply", "inquire")
+        results.settle(run.tx, call.request.operation.id, answer)
+
+
+def _move(run: Run) -> Fact | None:
+    state = run.state
+    try:
+        # A change that was sent has its result fetched, whatever has happened since.
+        if state.move == "apply" and (
+            sent := operations.find(run.tx, state.operation_id(run.spec))
+        ):
+            return results.await_result(run, sent)
+        if by := run.row.cancelled_by:
+            stopped = Stopped(Outcome.CANCELLED, f"Cancelled by {by}.")
+        elif state.move != "verify" and (why := rulings.why_withdrawn(run.site, run.spec)):
+            stopped = Stopped(Outcome.CANCELLED, f"Withdrawn, because {why}.", withdrawn=True)
+        else:
+            return MOVES[state.move](run)
+    except UserError as error:
+        stopped = Stopped(Outcome.FAILED, str(error))
+    unknown = operations.has_unsettled(run.tx, run.spec.id)
+    return Stopped(Outcome.UNKNOWN, stopped.reason, stopped.withdrawn) if unknown else stopped
+
+
+def _store(run: Run, *, made_progress: bool) -> None:
+    row, busy = run.row, run.waiting_for or run.calls
+    columns = {
+        "state": run.state,
+        "wake_at": (run.wake_at or runs.NO_TIMER) if busy else None,
+        "waiting_for": run.waiting_for,
+        "queued_at": (row.queued_at or run.now) if run.queued else None,
+        "failures": 0 if made_progress else row.failures,
+    }
+    if all(getattr(row, name) == x for name, x in columns.items()):
+        return
+    runs.change(run.tx, row.id, **columns)
+    if row.queued_at and not run.queued:
+        runs.wake_next_in_queue(run.tx, run.spec.scope)

@@ -1,0 +1,79 @@
+"""What one process works with: its site, its database and its nodes, real or simulated."""
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from remediator.config.site import Site
+from remediator.model.calls import Answer, Inquire, MakePlans, Plans, Read, Reading, Request
+from remediator.model.errors import UserError
+from remediator.model.facts import EventFilter, Heard, Probe, Sample
+from remediator.model.plans import Call, Operation, Plan, Result
+from remediator.remote.errors import RemoteError
+from remediator.remote.events import Batch, Bookmarks
+from remediator.store.database import Database
+
+# On SQLite, how soon one process sees what another wrote, such as a vote.
+POLL = 0.2
+
+
+class Nodes(Protocol):
+    """The part of `remote.fleet.Fleet` that runs use."""
+
+    def owner(self, target: str) -> str: ...
+    def plan(self, node: str, call: Call) -> Plan: ...
+    def sample(self, node: str, probe: Probe, *, target: str) -> Sample: ...
+    def events(self, node: str, filters: Iterable[EventFilter], bookmarks: Bookmarks) -> Batch: ...
+    def inquire(self, operation: Operation) -> Result: ...
+    def apply(
+        self, operation: Operation, *, timeout: float, stop: Callable[[], bool], first: bool
+    ) -> Result: ...
+
+
+@dataclass
+class Controller:
+    """A reload replaces `site`."""
+
+    id: str
+    site: Site
+    db: Database
+    fleet: Nodes
+    stopping: threading.Event = field(default_factory=threading.Event)
+
+    def make_call(self, request: Request, stop: Callable[[], bool]) -> Answer:
+        """This is all the waiting on nodes that a run causes, and no transaction is open for it."""
+        if isinstance(request, MakePlans):
+            return self._plan(request)
+        if isinstance(request, Read):
+            return self._read(request)
+        if isinstance(request, Inquire):
+            return self.fleet.inquire(request.operation)
+        # Only the process that recorded an operation sends it. Any other asks its receipt.
+        return self.fleet.apply(request.operation, timeout=request.timeout, stop=stop, first=True)
+
+    def _plan(self, request: MakePlans) -> Plans:
+        try:
+            return Plans([self.fleet.plan(self.fleet.owner(at), x) for at, x in request.calls])
+        except RemoteError as error:
+            return Plans(error=str(error), transient=error.transient)
+        except UserError as error:
+            return Plans(error=str(error))
+
+    def _read(self, request: Read) -> Reading:
+        target, reading = request.target, Reading(self.db.now())
+        try:
+            owner = reading.owner = self.fleet.owner(target)
+        except RemoteError as error:
+            now, why = self.db.now(), str(error)
+            reading.facts += [Sample(target, target, x.key, now, None, why) for x in request.probes]
+            return reading
+        reading.facts += [self.fleet.sample(owner, x, target=target) for x in request.probes]
+        if request.filters:
+            try:
+                batch = self.fleet.events(owner, request.filters, request.bookmarks.get(owner, {}))
+            except RemoteError:
+                return reading  # With no `Heard`, the verifier takes this silence for what it is.
+            reading.bookmarks = batch.bookmarks
+            reading.facts += [*batch.events, *([Heard(owner, batch.heard)] if batch.heard else [])]
+        return reading

@@ -1,0 +1,181 @@
+"""Finds the runs and calls that are due for one controller, and gives each its transaction."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from remediator.config.site import Site
+from remediator.engine import ending, taking_over
+from remediator.engine.advance import advance
+from remediator.engine.controller import Controller
+from remediator.engine.run import Memory, Run
+from remediator.model.calls import Answer
+from remediator.store import calls, runs
+from remediator.store.calls import NodeCall
+from remediator.store.database import StoreError, Tx
+
+log = logging.getLogger(__name__)
+
+LONGEST_BACKOFF = 5.0
+"""While the database cannot be written."""
+
+
+class Engine:
+    """It has no thread, and never waits.
+
+    `start` has a call made somewhere else, which ends with `answer`. A daemon says which scopes it
+    holds with `is_mine`. A command holds none, and advances only the run that it has taken.
+    """
+
+    def __init__(
+        self,
+        controller: Controller,
+        start: Callable[[NodeCall], None],
+        is_mine: Callable[[str], bool] | None = None,
+    ) -> None:
+        self._controller, self._db = controller, controller.db
+        self._start, self._is_mine = start, is_mine
+        self._lock = threading.RLock()
+        self._memories: dict[str, Memory] = {}
+        self._started: dict[str, NodeCall] = {}
+        self._unstored: dict[str, Answer] = {}
+        """By run, the result of an apply that could not be stored yet."""
+        self._site: Site = controller.site
+        self._backoff = self._failed_at = 0.0
+
+    @property
+    def is_applying(self) -> bool:
+        with self._lock:
+            return any(call.kind == "apply" for call in self._started.values())
+
+    def tick(self) -> float:
+        """Do what is due, and return when more will be."""
+        now = self._db.now()
+        if self._failed_at <= now < self._failed_at + self._backoff:
+            return self._failed_at + self._backoff
+        try:
+            return self._tick(now)
+        except StoreError as error:
+            self._back_off("Every run", error)
+            return now + self._backoff
+
+    def _tick(self, now: float) -> float:
+        me, site = self._controller.id, self._controller.site
+        if site is not self._site:
+            with self._db.write() as tx:
+                runs.wake_all(tx, executor=me)
+            self._site = site
+        with self._lock, self._db.read() as tx:
+            waiting = calls.soonest(tx, me, but=self._started, most=len(self._started) + 50)
+            timers = [timer for timer in runs.timers(tx, me) if self._may_advance(timer)]
+        for call in waiting:
+            if call.due_at <= now and call.kind == "apply":
+                # Its transaction seemed to fail, or that of its result did. It is never sent now.
+                self._advance(call.run, call, self._unstored.get(call.run))
+            elif call.due_at <= now and not self._controller.stopping.is_set():
+                self._started[call.id] = call
+                self._start(call)
+        for timer in timers:
+            if timer.wake_at <= now:
+                self._advance(timer.id, takes_epoch=None if timer.executor else 0)
+        times = [*(x.due_at for x in waiting), *(x.wake_at for x in timers)]
+        # Only so many are read at once, so after a full page there may be more that are due.
+        later = [time for time in times if time > now or len(times) >= 50]
+        return min(later, default=runs.NO_TIMER)
+
+    def _may_advance(self, timer: runs.Timer) -> bool:
+        if self._is_mine is None:
+            return timer.in_command and timer.executor is not None
+        return timer.executor is not None or (self._is_mine(timer.scope) and not timer.in_command)
+
+    def take(self, id: str, epoch: int = 0) -> None:
+        """Carry a run on from where it stands, unless it has passed that epoch."""
+        self._advance(id, takes_epoch=epoch)
+
+    def take_over(self) -> None:
+        """Take the runs in a daemon's share that no living controller is carrying out."""
+        assert self._is_mine
+        for run in taking_over.unattended(self._db, self._controller.id, self._is_mine):
+            self.take(run.id, run.epoch)
+
+    def answer(self, call: NodeCall, answer: Answer | Exception) -> None:
+        with self._lock:
+            try:
+                self._advance(call.run, call, answer)
+            finally:
+                del self._started[call.id]
+
+    def _advance(
+        self,
+        id: str,
+        call: NodeCall | None = None,
+        answer: Answer | Exception | None = None,
+        *,
+        takes_epoch: int | None = None,
+    ) -> None:
+        with self._lock:
+            is_result = call is not None and call.kind == "apply"
+            if self._controller.stopping.is_set() and not is_result:
+                return
+            try:
+                if isinstance(answer, Exception):
+                    raise answer
+                with self._db.write() as tx:
+                    run = self._open(tx, id, call, takes_epoch)
+                    if run:
+                        advance(run, call, answer)
+            except Exception as error:  # One run's fault must neither spread nor repeat at once.
+                self._memories.pop(id, None)
+                if is_result and answer and not isinstance(answer, Exception):
+                    self._unstored[id] = answer
+                self._note_failure(id, error, takes_epoch)
+                return
+            self._backoff = 0
+            if is_result:
+                self._unstored.pop(id, None)
+            if run is None or not (run.waiting_for or run.calls):
+                self._memories.pop(id, None)
+            if run:
+                self._send(run)
+
+    def _open(self, tx: Tx, id: str, call: NodeCall | None, takes_epoch: int | None) -> Run | None:
+        """The fence. A controller that was frozen and replaced gets no run to write for."""
+        me, site, row = self._controller.id, self._controller.site, runs.progress(tx, id)
+        if takes_epoch == row.epoch:
+            row, spec = taking_over.claim(tx, site, row, me, in_command=self._is_mine is None)
+            self._memories[id] = Memory(spec)
+        elif row.executor != me or (call and call.epoch != row.epoch):
+            return None
+        if id not in self._memories:
+            self._memories[id] = Memory(runs.spec_of(tx, id))
+        return Run(tx, site, row, self._memories[id])
+
+    def _send(self, run: Run) -> None:
+        """Start the calls that a commit has just made due, and have `tick` look at the rest."""
+        stopping, timed = self._controller.stopping.is_set(), run.wake_at is not None
+        for call in run.new_calls:
+            if call.due_at <= run.now and (call.kind == "apply" or not stopping):
+                self._started[call.id] = call
+                self._start(call)
+            else:
+                timed = True
+        if timed:
+            self._db.announce("work")
+
+    def _note_failure(self, id: str, error: Exception, takes_epoch: int | None) -> None:
+        try:
+            with self._db.write() as tx:
+                run = runs.get(tx, id)
+                if run.executor == self._controller.id or run.epoch == takes_epoch:
+                    ending.note_failure(tx, run, error)
+        except Exception as second:
+            self._back_off(id, second)
+        else:
+            level = logging.WARNING if isinstance(error, StoreError) else logging.ERROR
+            log.log(level, "%s could not be advanced", id, exc_info=error)
+
+    def _back_off(self, subject: str, error: Exception) -> None:
+        log.warning("%s waits for the database: %s", subject, getattr(error, "orig", error))
+        self._failed_at = self._db.now()
+        self._backoff = min(2 * self._backoff or 0.25, LONGEST_BACKOFF)
+        self._db.announce("work")

@@ -1,0 +1,66 @@
+"""What is left to do after a run has ended: unknown results, timed undos and its open incident."""
+
+from remediator.approvals.wording import subject
+from remediator.engine import opening, results, undoing
+from remediator.engine.planning import situation
+from remediator.engine.run import Run
+from remediator.ladder import guards, rulings
+from remediator.model.notices import Notice
+from remediator.model.plans import Result
+from remediator.store import audit, incidents, operations, outbox
+
+
+def follow_up(run: Run) -> None:
+    _ask_receipt(run)
+    undoing.start_if_due(run)
+    cause = run.spec.incident
+    incident = incidents.find(run.tx, cause.id) if cause and not cause.folded else None
+    if not (incident and incident.closed_at is None and incident.run == run.spec.id):
+        run.drop_calls("read")
+    elif why := _follow_incident(run, incident):
+        run.drop_calls("read")
+        incidents.close(run.tx, incident.id, why)
+        title, lines = f"Closed: {subject(run.spec)}", [why, audit.head_line(run.tx)]
+        notice = Notice(title=title, lines=lines, node=incident.node, incident=incident.id)
+        outbox.post(run.tx, notice)
+
+
+def _ask_receipt(run: Run) -> None:
+    answer = run.take("inquire", Result)
+    unsettled = operations.unsettled(run.tx, run.spec.id)
+    attempt = next((each for each in unsettled if each.receipt and not each.stopped_at), None)
+    if attempt is None:
+        run.drop_calls("inquire")
+    elif answer and answer.status.is_known:
+        results.settle(run.tx, attempt.id, answer)
+    elif answer and answer.status.has_stopped:
+        results.store_result(run.tx, run.spec, attempt, answer, "daemon")
+    else:
+        results.ask_receipt(run, attempt, again=answer is not None)
+
+
+def _follow_incident(run: Run, incident: incidents.Incident) -> str | None:
+    """Returns why it should close. One that a pause stopped gets a new run once that lifts."""
+    spec, state = run.spec, run.state
+    if why := rulings.why_withdrawn(run.site, spec):
+        return f"Closed, because {why}."
+    measurement = run.measure()[0] if spec.playbook.verify else None
+    if measurement and measurement.verifier.holds(run.now):
+        return f"Healthy again: {measurement.verifier.describe()}"
+    until = None
+    if rulings.goes_on_when_lifted(state):
+        refusal, _ = guards.check(situation(run.tx, run.site, spec))
+        if refusal and refusal.guard in guards.TEMPORARY:
+            until = refusal.until
+        elif not (measurement and measurement.verifier.probes):
+            # Only a reading could say that the fault outlasted the pause.
+            if not state.changed:
+                return "Closed after its pause. Its trigger may fire afresh."
+        elif measurement.verifier.sick(run.now):
+            run.drop_calls("read")
+            opening.start_again(run.tx, run.site, incident)
+            return None
+    if measurement:
+        run.keep_measuring(measurement)
+    run.wait(f"{incident.id} to close", until)
+    return None

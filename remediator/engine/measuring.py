@@ -1,0 +1,64 @@
+"""Which readings a playbook's `verify` needs next, and what those so far have shown."""
+
+from typing import Any
+
+from remediator.actions.declaration import Catalogue
+from remediator.detect.verify import Verifier
+from remediator.ladder.spec import Spec
+from remediator.model.calls import Read, Reading
+
+# Logs are read every second at first, and less often as the wait grows long.
+SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 20.0
+
+
+class Measurement:
+    """It counts only readings that were taken after it began.
+
+    A controller that takes a run over begins a new one, since a gap in readings proves nothing.
+    """
+
+    def __init__(self, spec: Spec, catalogue: Catalogue, now: float) -> None:
+        self._spec, self._catalogue, self.began = spec, catalogue, now
+        self._bookmarks: dict[str, Any] = {}
+        self._due: dict[str, float] = {}
+        self._asked = False
+        self.verifier = self._verifier(now)
+
+    def _verifier(self, since: float) -> Verifier:
+        spec = self._spec
+        context = spec.seen_by(spec.context)
+        return Verifier(spec.playbook, context, self._catalogue, target=spec.target, since=since)
+
+    def feed(self, reading: Reading) -> None:
+        if reading.owner and reading.bookmarks is not None:
+            # A log is first read from its end, so what it gained until then was never seen.
+            if reading.bookmarks.keys() - self._bookmarks.get(reading.owner, {}).keys():
+                self.verifier = self._verifier(max(reading.began, self.began))
+            self._bookmarks[reading.owner] = reading.bookmarks
+        for fact in reading.facts:
+            self.verifier.feed(fact)
+
+    def call_now(self, now: float) -> Read:
+        """Every reading afresh."""
+        self._due.clear()
+        return self._call(now, urgent=True)
+
+    def next_call(self, now: float, by: float | None) -> tuple[Read, float]:
+        times = [*self._due.values(), *([by] if by and by > now else [])]
+        if self.verifier.filters or not self._due:
+            pause = min(max((now - self.began) / 20, SHORTEST_PAUSE), LONGEST_PAUSE)
+            times.append(now + pause)
+        at = max(now, min(times)) if self._asked else now
+        return self._call(at, urgent=by is not None), at
+
+    def _call(self, at: float, *, urgent: bool) -> Read:
+        due = [probe for probe in self.verifier.probes if self._due.get(probe.key, at) <= at]
+        self._due |= {probe.key: at + probe.every for probe in due}
+        self._asked = True
+        return Read(
+            target=self._spec.target,
+            probes=due,
+            filters=list(self.verifier.filters),
+            bookmarks=self._bookmarks,
+            urgent=urgent,
+        )
