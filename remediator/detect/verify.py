@@ -3,7 +3,7 @@
 from math import inf
 
 from remediator.actions.declaration import Catalogue
-from remediator.conditions.check import AllOf, Check, Joined, Reader, State
+from remediator.conditions.check import SLACK, AllOf, Check, Joined, Listener, Reader, State
 from remediator.conditions.kinds.probe import ProbeCheck
 from remediator.config.playbook import Playbook
 from remediator.detect.conditions import Conditions
@@ -14,31 +14,74 @@ from remediator.notation.templates import Context, duration
 
 SPARE = 300.0
 """With no `timeout`, what is allowed on top of the longest `for`."""
+MOST_MOVES = 3
+"""How many rounds with a new owner may earn more time. Each owner's fall is measured afresh, so a
+group that keeps moving could otherwise go on for ever."""
 
 
-class _Drain:
-    """Whether a `below` reading is on its way down.
+class _Fault:
+    """What one probe's unhealthy readings show, on the current owner, in a round of one timeout.
 
-    Only readings over the limit take part, so a counter that is zeroed for a moment is no fall.
+    Healthy readings take no part, so a counter that is zeroed for a moment is no fall.
     """
 
-    def __init__(self, limit: float) -> None:
-        self._limit = limit
+    def __init__(self, check: Reader, timeout: float) -> None:
+        self._check, self._timeout = check, timeout
+        self._below = check.limits.below if isinstance(check, ProbeCheck) else None
+        self._node: str | None = None
+        self._last_read = -inf
+        # The unhealthy readings since the last gap: how many, and the times of the first and last.
+        self._count, self._first, self._last = 0, 0.0, 0.0
+        # A `below` reading's way down.
         self._from = self._latest = -inf
-        self._first_round = True
+        self._may_climb = True
+        self._moved, self._moves = False, 0
 
-    def add(self, value: float) -> None:
-        if value >= self._limit:
-            self._latest = value
+    def add(self, sample: Sample) -> None:
+        state = self._check.judge("", -inf, sample.time).state
+        if state is State.UNKNOWN:
+            return
+        if self._node not in (None, sample.node):
+            self._count, self._from, self._latest = 0, -inf, -inf
+            self._may_climb = self._moved = True
+        # Across a gap the clock may have stepped, so nobody knows how long the fix has had.
+        if not 0 < sample.time - self._last_read <= self._check.stale:
+            self._count = 0
+        self._node, self._last_read = sample.node, sample.time
+        if state is State.FAILS:
+            if not self._count:
+                self._first = sample.time
+            self._count, self._last = self._count + 1, sample.time
+        if self._below is not None and sample.value is not None and sample.value >= self._below:
+            self._latest = sample.value
             # A counter may climb back after a restart. Later peaks would let a sawtooth go on.
-            if self._first_round:
-                self._from = max(self._from, value)
+            if self._may_climb:
+                self._from = max(self._from, sample.value)
 
-    def next_round(self) -> bool:
-        """Whether it fell by a tenth in the round that has ended."""
-        fell = self._from > 0 and self._latest * 10 <= self._from * 9
-        self._from, self._first_round = self._latest, False
-        return fell
+    def _falls(self, tenths: float) -> bool:
+        return (
+            self._from > 0
+            and self._latest * 10 <= self._from * (10 - tenths)
+            and self._moves + self._moved <= MOST_MOVES
+        )
+
+    @property
+    def fell(self) -> bool:
+        return self._falls(1)
+
+    @property
+    def stays(self) -> bool:
+        """Whether there are readings enough to say that it is not going away."""
+        half, span = self._timeout / 2, self._last - self._first
+        needed = 3 if self._check.probe.every < half else 2
+        # Seen for part of a round, a fall is measured against that part of a tenth.
+        return self._count >= needed and span >= half and not self._falls(span / self._timeout)
+
+    def next_round(self) -> None:
+        """The last reading of one round is the first of the next."""
+        self._count, self._first = min(self._count, 1), self._last
+        self._from, self._moves = self._latest, self._moves + self._moved
+        self._may_climb = self._moved = False
 
 
 class Verifier:
@@ -64,12 +107,14 @@ class Verifier:
         self._verify = Conditions(written, playbook, context, catalogue, timeout=self.timeout)
         self.filters, self.probes = self._verify.filters, self._verify.probes
         self.deadline = since + self.timeout
+        """When a verdict is next due. `verdict` may put it off."""
+        self._round_ends = self.deadline
         self._target, self._since = target, since
-        self._drains = {
-            check: _Drain(check.limits.below)
-            for check in self._verify.leaves(ProbeCheck)
-            if check.limits.below is not None
-        }
+        self._faults = {check: _Fault(check, self.timeout) for check in self._verify.readers}
+        # Time for a whole round of readings, from a probe however slow.
+        self._patience = self.timeout + max((check.stale for check in self._faults), default=SLACK)
+        self._waiting = False
+        """The round is over, with too few readings to judge it by."""
         self._verify.tick(since)
 
     def feed(self, fact: Fact) -> None:
@@ -80,10 +125,8 @@ class Verifier:
         elif not isinstance(fact, Sample):
             self._verify.hearing.feed(fact)
         elif fact.target == self._target:
-            took = self._verify.add_sample(fact)
-            for check, drain in self._drains.items():
-                if check in took and check.value is not None:
-                    drain.add(check.value)
+            for check in self._verify.add_sample(fact):
+                self._faults[check].add(fact)
 
     def holds(self, now: float) -> bool:
         self._verify.tick(now)
@@ -105,23 +148,58 @@ class Verifier:
     def verdict(self, now: float) -> Verdict | None:
         """None while it should wait."""
         if self.holds(now):
+            self._waiting = False
             return Verdict.HELD
-        if now < self.deadline:
+        if now < self._round_ends:
             return None
-        finding = self._verify.root.judge("", self._since, now)
-        if finding.state is State.UNKNOWN:
-            return Verdict.UNREADABLE
+        root = self._verify.root
+        finding = root.judge("", self._since, now)
         if finding.state is State.PENDING and finding.began <= self.deadline:
             return None
-        fell = [drain.next_round() for drain in self._drains.values()]
-        if any(fell):
-            self.deadline = now + self.timeout
+        if finding.state is State.UNKNOWN:
+            if not (self._waiting or self._readings_are_late(now)):
+                return Verdict.UNREADABLE
+        elif any(fault.fell for fault in self._faults.values()):
+            for fault in self._faults.values():
+                fault.next_round()
+            self.deadline = self._round_ends = now + self.timeout
+            self._waiting = False
             return None
-        return Verdict.FAILED
+        elif self._refuted(root, now):
+            self._waiting = False
+            return Verdict.FAILED
+        if not self._waiting:
+            # From now, since a controller that was frozen may be long past the deadline.
+            self._waiting, self.deadline = True, now + self._patience
+        return None if now < self.deadline else Verdict.UNREADABLE
+
+    def _readings_are_late(self, now: float) -> bool:
+        """Whether a reading is missing, or the controller was frozen: the node may be readable."""
+        hearing = self._verify.hearing
+        if self.filters and hearing.first == inf and not hearing.lost(self._since, now):
+            return True
+        return now > self._round_ends + SLACK or any(
+            check.last is None or now - check.last.time > check.stale for check in self._faults
+        )
+
+    def _refuted(self, check: Check, now: float) -> bool:
+        """Whether enough was measured to say that the check is not met."""
+        if isinstance(check, Joined):
+            parts = (self._refuted(part, now) for part in check.parts)
+            return any(parts) if isinstance(check, AllOf) else all(parts)
+        finding = check.judge("", self._since, now)
+        if isinstance(check, Reader):
+            return finding.state is State.FAILS and self._faults[check].stays
+        if finding.state is State.PENDING:
+            return finding.began > self._round_ends
+        if isinstance(check, Listener) and finding.state is State.FAILS:
+            return self._verify.hearing.until >= self._round_ends - self.timeout / 2
+        return finding.state is State.FAILS
 
     def describe(self) -> str:
         """What is wanted and what was last read, for people."""
         verify = self._verify
         read = (check.last.time for check in verify.readers if check.last)
         latest = max([self._since, verify.hearing.until, *read])
-        return verify.root.describe("", self._since, latest)
+        text = verify.root.describe("", self._since, latest)
+        return f"{text}; too few readings to judge the fix" if self._waiting else text
