@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from aiosmtpd.controller import Controller as MailServer
@@ -143,6 +144,66 @@ def test_a_button_never_becomes_another_and_a_stale_page_says_so(phone, own_cons
         assert not pauses.in_force(tx)
     console.run("login", "deputy", "--revoke")
     expect(phone.get_by_role("status")).to_contain_text("You are signed out. This page is from")
+
+
+def offer(console, *names):
+    """As a reload does, give the site these playbooks."""
+    backlog = console.site.playbooks["backlog"]
+    playbooks = {name: backlog.model_copy(update={"name": name}) for name in names}
+    console.controller.site = replace(console.site, playbooks=playbooks)
+
+
+def open_pause_form(page, console, query=""):
+    sign_in(page, console.run("login", "deputy").out.strip())
+    page.goto(f"{console.base}/pauses{query}")
+    return page.locator("select[name=playbook]")
+
+
+def paused(console):
+    with console.db.read() as tx:
+        return [(pause.playbook, pause.node, pause.reason) for pause in pauses.in_force(tx)]
+
+
+@pytest.mark.parametrize("query", ["", "?playbook=disk", "?playbook=mail"])
+@pytest.mark.parametrize("later", [("apps", "backlog", "disk", "mail"), ("disk", "mail")])
+def test_the_chosen_playbook_is_paused_when_others_come_and_go(phone, own_console, later, query):
+    offer(own_console, "backlog", "disk", "mail")
+    choice = open_pause_form(phone, own_console, query)
+    choice.select_option("disk")
+    phone.get_by_label("Node").fill("MAIL2")
+    phone.get_by_label("Why").fill("Patching")
+    offer(own_console, *later)
+    expect(choice.locator("option")).to_have_text(["Every playbook", *later])
+    phone.get_by_role("button", name="Pause").click()
+    assert until(lambda: paused(own_console)) == [("disk", "MAIL2", "Patching")]
+
+
+def test_a_chosen_playbook_that_is_removed_stays_chosen_and_is_refused(phone, own_console):
+    offer(own_console, "backlog", "disk", "mail")
+    choice = open_pause_form(phone, own_console)
+    choice.select_option("mail")
+    offer(own_console, "backlog", "disk")
+    expect(choice.locator("option:checked")).not_to_have_text("mail")
+    assert choice.locator("option:checked").text_content() == "mail (no longer exists)"
+    phone.get_by_role("button", name="Pause").click()
+    expect(phone.get_by_role("alert")).to_contain_text("No playbook is named mail")
+    assert choice.input_value() == "mail" and not paused(own_console)
+
+
+def test_a_link_to_pause_a_removed_playbook_does_not_choose_every_playbook(phone, own_console):
+    assert open_pause_form(phone, own_console, "?playbook=gone").input_value() == "gone"
+
+
+def test_a_list_does_not_change_while_a_person_chooses_from_it(phone, own_console):
+    offer(own_console, "backlog")
+    choice = open_pause_form(phone, own_console)
+    choice.focus()
+    offer(own_console, "apps", "backlog")
+    own_console.run("pause", "--node", "MAIL1")
+    expect(phone.get_by_role("button", name="Resume")).to_be_visible()
+    assert choice.locator("option").all_text_contents() == ["Every playbook", "backlog"]
+    choice.blur()
+    expect(choice.locator("option")).to_have_text(["Every playbook", "apps", "backlog"])
 
 
 def test_hostile_text_neither_runs_nor_widens_a_page_nor_hides_the_buttons(phone, own_console):

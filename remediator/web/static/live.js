@@ -1,5 +1,5 @@
 // Keeps a page up to date by fetching it again and changing only what differs, so that the focus,
-// typed text, open folds and the scroll position all stay. Every page works without it.
+// typed text, choices, open folds and the scroll position all stay. Every page works without it.
 "use strict";
 
 const EVERY = 2000;
@@ -7,10 +7,26 @@ const PATIENCE = 10000;
 
 function patch(old, fresh) {
   if (old.isEqualNode(fresh)) return;
-  if (old.nodeType !== Node.ELEMENT_NODE) {
-    old.nodeValue = fresh.nodeValue;
-    return;
+  if (old.nodeType !== Node.ELEMENT_NODE) old.nodeValue = fresh.nodeValue;
+  else if (old.nodeName === "SELECT") patchSelect(old, fresh);
+  else patchElement(old, fresh);
+}
+
+// A choice is a value, and not a place in the list. One that is no longer offered stays chosen, for
+// the server to refuse: any other would be something that the person did not ask for.
+function patchSelect(old, fresh) {
+  // Its list may be open, and must not shift under a finger.
+  if (old === document.activeElement) return;
+  const chosen = [...old.selectedOptions].map((option) => option.value);
+  const offered = [...fresh.options].map((option) => option.value);
+  for (const value of chosen) {
+    if (!offered.includes(value)) fresh.append(new Option(`${value} (no longer exists)`, value));
   }
+  patchElement(old, fresh);
+  for (const option of old.options) option.selected = chosen.includes(option.value);
+}
+
+function patchElement(old, fresh) {
   const owned = (name) => !(name === "open" && old.nodeName === "DETAILS");
   for (const name of old.getAttributeNames().filter(owned)) {
     if (!fresh.hasAttribute(name)) old.removeAttribute(name);
