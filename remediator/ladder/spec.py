@@ -8,6 +8,7 @@ from remediator.config.playbook import Playbook, Step
 from remediator.config.site import Site
 from remediator.model.base import Noun, canonical, sha256
 from remediator.model.plans import Binding, Call, Plan
+from remediator.model.references import Values
 from remediator.notation import templates
 
 Kind = Literal["incident", "manual", "timed_undo", "manual_undo"]
@@ -16,7 +17,7 @@ Kind = Literal["incident", "manual", "timed_undo", "manual_undo"]
 class Rung(Noun):
     name: str
     steps: list[Step]
-    context: dict[str, Any]
+    context: Values
     within: list[str] = []
     """The ladders between the run's playbook and this rung."""
 
@@ -63,7 +64,7 @@ class Spec(Noun):
     kind: Kind
     playbook: Playbook
     rungs: list[Rung]
-    context: dict[str, Any]
+    context: Values
     node: str
     target: str
     scope: str

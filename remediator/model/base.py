@@ -2,15 +2,23 @@
 
 import hashlib
 import json
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
+
+STORED = object()
+"""Tells a field's validator that the model is being read back, and not made anew."""
 
 
 class Noun(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", serialize_by_alias=True, defer_build=True
     )
+
+    @classmethod
+    def model_validate(cls, obj: Any, **options: Any) -> Self:
+        options.setdefault("context", STORED)
+        return super().model_validate(obj, **options)
 
     def as_json(self) -> dict[str, Any]:
         """For people to read: what is as usual is left out."""

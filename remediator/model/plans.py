@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from remediator.model.base import Noun, canonical, sha256
+from remediator.model.references import Values
 
 
 class Risk(StrEnum):
@@ -21,7 +22,7 @@ class Call(Noun):
     """An action with its parameters rendered. Secrets among them are still references."""
 
     action: str
-    parameters: dict[str, Any] = {}
+    parameters: Values = {}
 
 
 class Destination(Noun):

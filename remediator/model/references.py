@@ -1,0 +1,76 @@
+"""A reference to a secret, and how it is told from data of the same shape."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, SerializerFunctionWrapHandler, ValidationInfo, WrapSerializer
+
+from remediator.model.base import STORED
+from remediator.model.errors import UserError
+
+MARK = "$reference"
+
+
+class Reference(dict[str, list[str]]):
+    """A text that holds secrets: its literal parts, with their names between them.
+
+    Its type makes it a reference, and not its shape, so no JSON and no template can give one.
+    """
+
+    def __init__(self, parts: list[str]) -> None:
+        super().__init__({MARK: parts})
+
+
+def _is_shaped_like_one(value: Any) -> bool:
+    parts = value.get(MARK) if isinstance(value, dict) and len(value) == 1 else None
+    return (
+        isinstance(parts, list)
+        and len(parts) % 2 == 1
+        and all(isinstance(part, str) for part in parts)
+    )
+
+
+def has_look_alike(value: Any) -> bool:
+    """Whether it holds data that, once stored, could not be told from a reference."""
+    if _is_shaped_like_one(value):
+        return not isinstance(value, Reference)
+    items = value.values() if isinstance(value, dict) else value
+    return isinstance(value, dict | list | tuple) and any(map(has_look_alike, items))
+
+
+def _restored(value: Any) -> Any:
+    if _is_shaped_like_one(value):
+        return Reference(value[MARK])
+    if isinstance(value, dict):
+        return {key: _restored(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_restored(item) for item in value]
+    return value
+
+
+def _checked(values: dict[str, Any]) -> dict[str, Any]:
+    for name, value in values.items():
+        if has_look_alike(value):
+            raise UserError(
+                f"`{name}` holds a map with the key `{MARK}`, which is taken. "
+                "For a secret, write ${NAME} in a var of the inventory."
+            )
+    return values
+
+
+def _read(values: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+    if info.context is STORED:
+        return {name: _restored(value) for name, value in values.items()}
+    return _checked(values)
+
+
+def _write(values: dict[str, Any], write: SerializerFunctionWrapHandler) -> Any:
+    # `model_copy` validates nothing.
+    return write(_checked(values))
+
+
+Values = Annotated[dict[str, Any], AfterValidator(_read), WrapSerializer(_write)]
+"""A field whose references are still references after it has been stored as JSON.
+
+JSON keeps only their shape, so data of that shape is refused when the model is made or written.
+`model_validate` trusts the shape: check outside data with `has_look_alike` before giving it that.
+"""
