@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from remediator.conditions.written import Condition
 from remediator.model.base import Noun
 from remediator.model.plans import Risk
+from remediator.model.references import Values
 from remediator.notation.values import Duration, Names
 
 
@@ -38,7 +39,7 @@ class Step(Noun):
     """Lets later steps read `steps.<id>`."""
     action: str
     """One of the [shipped actions](catalogue.md#actions), or the site's own."""
-    with_: dict[str, Any] = Field(default={}, alias="with")
+    with_: Values = Field(default={}, alias="with")
     """The action's parameters."""
     when: str | None = None
     """An expression. The step is skipped unless it is true."""

@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import RootModel
 
 from remediator.model.errors import UserError
+from remediator.model.references import MARK, Reference
 from remediator.notation.problems import SiteError
 from remediator.notation.reader import read_text
 
 REFERENCE = re.compile(r"\$\{(file:[^}\0]+|[A-Za-z_]\w*)\}")
-MARK = "$reference"
 
 
 def look_up(name: str) -> str:
@@ -54,13 +54,13 @@ class Secret(RootModel[str], frozen=True):
     __str__ = __repr__
 
 
-def reference(text: str) -> dict[str, list[str]]:
-    """A var that holds references, as JSON: its literal parts, with the names between them."""
-    return {MARK: REFERENCE.split(text)}
+def reference(text: str) -> Reference:
+    """A var that holds references. The text must be from the site's files."""
+    return Reference(REFERENCE.split(text))
 
 
 def is_reference(value: Any) -> bool:
-    return isinstance(value, dict) and MARK in value
+    return isinstance(value, Reference)
 
 
 def names_in(value: Any) -> Iterator[str]:

@@ -11,16 +11,16 @@ from jinja2 import StrictUndefined, Undefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from remediator.model.errors import UserError
+from remediator.model.references import Reference
 from remediator.model.times import parse_duration
-from remediator.notation.secrets import MARK, is_reference, look_up, names_in, reveal
+from remediator.notation.secrets import is_reference, look_up, names_in, reveal
 
 Context = Mapping[str, Any]
 Read = Callable[[Any, Context], Any]
 """Works out what a key stands for, and raises TemplateError if that is not of its kind."""
 
 _WHOLE = re.compile(r"\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
-# Stands on both sides of a reference's name while a template runs. No event can guess it.
-_FENCE = f"\0{uuid.uuid4().int}\0"
+_STAND_IN = re.compile(r"(\0[0-9]{39}\0)")
 
 
 class TemplateError(UserError):
@@ -87,21 +87,48 @@ def _words(source: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", source))
 
 
-def _unfence(value: Any) -> Any:
-    if isinstance(value, str) and _FENCE in value:
-        return {MARK: value.split(_FENCE)}
+def _stand_in() -> str:
+    """What a template sees of a secret.
+
+    It holds no name that a filter could change, and is used once, so no data can bring one back.
+    """
+    return f"\0{uuid.uuid4().int:039}\0"
+
+
+def _referring(value: Any, names: Mapping[str, str]) -> Any:
+    """The value with a reference for each stand-in in `names`."""
     if isinstance(value, dict):
-        return {key: _unfence(item) for key, item in value.items()}
+        return {key: _referring(item, names) for key, item in value.items()}
     if isinstance(value, list):
-        return [_unfence(item) for item in value]
-    return value
+        return [_referring(item, names) for item in value]
+    if not isinstance(value, str):
+        return value
+    parts = [""]
+    for piece in _STAND_IN.split(value):
+        if piece in names:
+            parts += [names[piece], ""]
+        else:
+            parts[-1] += piece
+    return Reference(parts) if len(parts) > 1 else value
+
+
+def _render(source: str, context: Context) -> Any:
+    stand_ins = {name: _stand_in() for name in set(names_in(context))}
+    result = _run(_template, source, reveal(context, stand_ins))
+    if not stand_ins:
+        return result
+    result = _referring(result, {text: name for name, text in stand_ins.items()})
+    left = repr(result)
+    for name, text in stand_ins.items():
+        if text.strip("\0") in left:
+            raise TemplateError(f"{source!r} alters ${{{name}}}; a secret can only be passed whole")
+    return result
 
 
 def render(value: Any, context: Context) -> Any:
     """Render every template in a value. `"{{ x }}"` alone keeps x's type, and secrets stay so."""
     if is_template(value):
-        fenced = reveal(context, {name: _FENCE + name + _FENCE for name in names_in(context)})
-        return _unfence(_run(_template, value, fenced))
+        return _render(value, context)
     if isinstance(value, dict) and not is_reference(value):
         return {key: render(item, context) for key, item in value.items()}
     if isinstance(value, list):

@@ -12,6 +12,7 @@ from remediator.config.site import Site
 from remediator.model.base import sha256
 from remediator.model.facts import Probe
 from remediator.model.plans import Call, Plan, Result, Risk
+from remediator.model.references import MARK, has_look_alike
 from remediator.model.text import clip, one_line
 from remediator.notation import secrets
 from remediator.remote.errors import Failed, NotSent
@@ -66,6 +67,8 @@ def read_plan(site: Site, node: Node, call: Call, answer: dict[str, Any]) -> Pla
     if reason := answer.get("cannot") or answer.get("nothing"):
         status = "cannot" if answer.get("cannot") else "nothing_to_do"
         fields |= {"status": status, "reason": reason}
+    elif has_look_alike(answer["undo"]):
+        raise Failed(f"plan.ps1 of {call.action} returned an undo with the reserved key `{MARK}`.")
     else:
         fields |= {key: answer[key] for key in ("changes", "risk", "data")}
         fields |= {"status": "change", "undo": _referring(answer["undo"], site, node)}
@@ -99,7 +102,7 @@ def apply_job(site: Site, node: Node, plan: Plan) -> Job:
     approved = {
         "changes": plan.changes,
         "data": plan.data,
-        "undo": secrets.conceal([undo.model_dump() for undo in plan.undo]),
+        "undo": secrets.conceal([dict(undo) for undo in plan.undo]),
         "risks": [risk.value for risk in Risk if risk.rank <= plan.risk.rank],
     }
     request = {"Scripts": action.scripts, "Risk": action.declaration.risk.value}
@@ -113,11 +116,14 @@ def read_result(site: Site, node: Node, answer: dict[str, Any]) -> Result:
     # A playbook's own script has had its cut on the node, with a longer mark.
     if "output" not in answer:
         answer = answer | {"summary": clip(answer["summary"], OUTPUT_LIMIT)}
-    try:
-        return Result.model_validate(answer | {"undo": _referring(answer.get("undo"), site, node)})
-    except ValidationError:
-        summary = f"{answer['summary']} (apply.ps1 returned an undo that is not a list of calls.)"
-        return Result(status=answer["status"], summary=summary)
+    undo, fault = answer.get("undo"), f"has the reserved key `{MARK}`"
+    if not has_look_alike(undo):
+        try:
+            return Result.model_validate(answer | {"undo": _referring(undo, site, node)})
+        except ValidationError:
+            fault = "is not a list of calls"
+    summary = f"{answer['summary']} (apply.ps1 returned an undo that {fault}.)"
+    return Result(status=answer["status"], summary=summary)
 
 
 def probe_job(site: Site, node: Node, probe: Probe) -> Job:

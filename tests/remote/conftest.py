@@ -1,6 +1,7 @@
 import pytest
 
 from remediator.lab.endpoint import Endpoint
+from remediator.notation.secrets import reference
 from remediator.remote.fleet import Fleet
 from tests.remote.support import node_at, site_of
 
@@ -22,7 +23,7 @@ def fleet(endpoint):
 def warm(pwsh):
     """A fleet whose sessions many tests share. OLD is reached via N1."""
     with Endpoint(pwsh) as endpoint:
-        token = {"$reference": ["", "REMOTE_TEST_TOKEN", ""]}
+        token = reference("${REMOTE_TEST_TOKEN}")
         node = node_at(endpoint, cluster="mail", vars={"token": token, "log_path": "D:\\logs"})
         old = node_at(endpoint, "OLD", via="N1", address="old.example", password="hop-pässword")
         with Fleet(site_of(node, old)) as fleet:

@@ -8,13 +8,15 @@ import pytest
 
 from remediator.config.inventory import Node
 from remediator.model.facts import Probe
-from remediator.model.plans import Call, Risk, Status
+from remediator.model.plans import Call, Plan, Risk, Status
+from remediator.notation.secrets import reference
+from remediator.remote.actions import read_plan, read_result
 from remediator.remote.errors import Failed, NotSent
 from remediator.remote.fleet import Fleet
 from remediator.remote.jobs import OUTPUT_LIMIT
 from tests.remote.support import AWKWARD, echoed, operation, scripted, site_of
 
-TOKEN = {"$reference": ["", "REMOTE_TEST_TOKEN", ""]}
+TOKEN = reference("${REMOTE_TEST_TOKEN}")
 PYTHON = {"Python": sys.executable}
 
 
@@ -210,9 +212,30 @@ def test_a_secret_is_sent_and_never_comes_back(warm, tmp_path, monkeypatch):
     assert "hunter" not in repr([change, result, warm.inquire(change)])
 
 
+def test_an_undo_refers_to_the_secret_that_the_node_hid(warm, tmp_path, monkeypatch):
+    monkeypatch.setenv("REMOTE_TEST_TOKEN", "hunter2")
+    (tmp_path / "note").write_text("was hunter2")
+    stored = warm.plan("N1", note(tmp_path / "note", text=TOKEN)).as_json()
+    plan = Plan.model_validate(stored)
+    assert warm.apply(operation(plan), timeout=120).status == Status.APPLIED
+    warm.apply(operation(warm.plan("N1", plan.undo[0])), timeout=120)
+    assert (tmp_path / "note").read_text() == "was hunter2"
+
+
+def test_a_nodes_undo_cannot_hold_a_map_shaped_like_a_reference(warm):
+    node, call = warm.site.inventory.node("N1"), note("path")
+    undo = [{"action": "note.set", "parameters": {"text": dict(TOKEN)}}]
+    answer = {"changes": ["x"], "risk": "low", "data": {}, "notes": [], "evidence": {}}
+    with pytest.raises(Failed, match="reserved key"):
+        read_plan(warm.site, node, call, answer | {"undo": undo})
+    result = read_result(warm.site, node, {"status": "applied", "summary": "", "undo": undo})
+    assert (result.status, result.undo) == (Status.APPLIED, None)
+    assert "reserved key" in result.summary
+
+
 def test_only_a_nodes_own_secrets_are_read(warm):
     with pytest.raises(NotSent, match="not among this node's vars"):
-        warm.run("N1", "param($P) $P", {"P": {"$reference": ["", "PATH", ""]}})
+        warm.run("N1", "param($P) $P", {"P": reference("${PATH}")})
 
 
 def test_a_via_node_runs_only_what_is_meant_for_its_gateway(warm, tmp_path):
