@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,11 +13,18 @@ from remediator.config.site import Site
 from remediator.model.base import sha256
 from remediator.model.facts import Probe
 from remediator.model.plans import Call, Plan, Result, Risk
-from remediator.model.references import MARK, has_look_alike
+from remediator.model.references import MARK, Reference, has_look_alike
 from remediator.model.text import clip, one_line
 from remediator.notation import secrets
 from remediator.remote.errors import Failed, NotSent
-from remediator.remote.jobs import OUTPUT_LIMIT, Job, definition_job, gateway_refusal, script_job
+from remediator.remote.jobs import (
+    OUTPUT_LIMIT,
+    Job,
+    definition_job,
+    gateway_refusal,
+    script_job,
+    shared_vars,
+)
 
 OWN_SCRIPT = "powershell"
 LONGEST_PLAN = 1_000_000
@@ -71,7 +79,8 @@ def read_plan(site: Site, node: Node, call: Call, answer: dict[str, Any]) -> Pla
         raise Failed(f"plan.ps1 of {call.action} returned an undo with the reserved key `{MARK}`.")
     else:
         fields |= {key: answer[key] for key in ("changes", "risk", "data")}
-        fields |= {"status": "change", "undo": _referring(answer["undo"], site, node)}
+        undo = _referring(answer["undo"], _secrets_sent(site, node, call))
+        fields |= {"status": "change", "undo": undo}
     try:
         return Plan.model_validate(fields)
     except ValidationError as error:
@@ -80,15 +89,22 @@ def read_plan(site: Site, node: Node, call: Call, answer: dict[str, Any]) -> Pla
         raise Failed(f"plan.ps1 of {call.action} returned a plan, but {wrong}.") from None
 
 
-def _referring(value: Any, site: Site, node: Node) -> Any:
-    """An undo with references again where the node hid secrets, so that it can be sent."""
+def _secrets_sent(site: Site, node: Node, call: Call) -> set[str]:
+    return set(secrets.names_in([call.parameters, shared_vars(site.inventory, node)]))
+
+
+def _referring(value: Any, sent: set[str]) -> Any:
+    """An undo with references again where the node hid secrets, so that it can be sent.
+
+    A node hides only those that it was sent. Any other `${NAME}` is its own text.
+    """
     if isinstance(value, dict):
-        return {key: _referring(item, site, node) for key, item in value.items()}
+        return {key: _referring(item, sent) for key, item in value.items()}
     if isinstance(value, list):
-        return [_referring(item, site, node) for item in value]
-    if isinstance(value, str) and (names := set(secrets.REFERENCE.findall(value))):
-        ours = set(secrets.names_in(site.inventory.all_vars(node)))
-        return secrets.reference(value) if names <= ours else value
+        return [_referring(item, sent) for item in value]
+    if isinstance(value, str) and sent:
+        parts = re.split(rf"\$\{{({'|'.join(map(re.escape, sent))})\}}", value)
+        return Reference(parts) if len(parts) > 1 else value
     return value
 
 
@@ -112,14 +128,15 @@ def apply_job(site: Site, node: Node, plan: Plan) -> Job:
     )
 
 
-def read_result(site: Site, node: Node, answer: dict[str, Any]) -> Result:
+def read_result(site: Site, node: Node, call: Call, answer: dict[str, Any]) -> Result:
     # A playbook's own script has had its cut on the node, with a longer mark.
     if "output" not in answer:
         answer = answer | {"summary": clip(answer["summary"], OUTPUT_LIMIT)}
     undo, fault = answer.get("undo"), f"has the reserved key `{MARK}`"
     if not has_look_alike(undo):
+        undo = _referring(undo, _secrets_sent(site, node, call))
         try:
-            return Result.model_validate(answer | {"undo": _referring(undo, site, node)})
+            return Result.model_validate(answer | {"undo": undo})
         except ValidationError:
             fault = "is not a list of calls"
     summary = f"{answer['summary']} (apply.ps1 returned an undo that {fault}.)"

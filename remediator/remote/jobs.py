@@ -42,12 +42,17 @@ class Job:
 CLOCK = Job(("clock",))
 
 
+def shared_vars(inventory: Inventory, node: Node) -> dict[str, Any]:
+    """The vars that go with every script."""
+    variables = inventory.all_vars(node)
+    return {name: variables[name] for name in _SHARED_VARS if variables.get(name) is not None}
+
+
 def script_job(
     inventory: Inventory, node: Node, parts: tuple[str, ...], parameters: Any, **request: Any
 ) -> Job:
     """A job that runs a script for a node. Secrets are revealed here, as late as can be."""
-    variables = inventory.all_vars(node)
-    shared = {name: variables[name] for name in _SHARED_VARS if variables.get(name) is not None}
+    variables, shared = inventory.all_vars(node), shared_vars(inventory, node)
     try:
         revealed = secrets.secrets_of(variables, [parameters, shared])
         hop = _second_hop(node)

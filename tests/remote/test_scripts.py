@@ -9,7 +9,7 @@ import pytest
 from remediator.config.inventory import Node
 from remediator.model.facts import Probe
 from remediator.model.plans import Call, Plan, Risk, Status
-from remediator.notation.secrets import reference
+from remediator.notation.secrets import conceal, names_in, reference
 from remediator.remote.actions import read_plan, read_result
 from remediator.remote.errors import Failed, NotSent
 from remediator.remote.fleet import Fleet
@@ -222,13 +222,32 @@ def test_an_undo_refers_to_the_secret_that_the_node_hid(warm, tmp_path, monkeypa
     assert (tmp_path / "note").read_text() == "was hunter2"
 
 
+def test_a_nodes_text_cannot_name_a_secret_that_it_was_not_sent(warm, tmp_path, monkeypatch):
+    monkeypatch.setenv("REMOTE_TEST_TOKEN", "hunter2")
+    (tmp_path / "note").write_text("${REMOTE_TEST_TOKEN}")
+    plan = warm.plan("N1", note(tmp_path / "note"))
+    assert warm.apply(operation(plan), timeout=120).status == Status.APPLIED
+    warm.apply(operation(warm.plan("N1", plan.undo[0])), timeout=120)
+    assert (tmp_path / "note").read_text() == "${REMOTE_TEST_TOKEN}"
+
+
+@pytest.mark.parametrize(("sent", "names"), [("text", []), (TOKEN, ["REMOTE_TEST_TOKEN"])])
+def test_a_results_undo_refers_only_to_what_was_sent(warm, sent, names):
+    text = "${PATH} ${REMOTE_TEST_TOKEN}"
+    undo = [{"action": "note.set", "parameters": {"text": text}}]
+    answer = {"status": "applied", "summary": "", "undo": undo}
+    node, call = warm.site.inventory.node("N1"), note("path", text=sent)
+    parameters = read_result(warm.site, node, call, answer).undo[0].parameters
+    assert (list(names_in(parameters)), conceal(parameters)) == (names, {"text": text})
+
+
 def test_a_nodes_undo_cannot_hold_a_map_shaped_like_a_reference(warm):
     node, call = warm.site.inventory.node("N1"), note("path")
     undo = [{"action": "note.set", "parameters": {"text": dict(TOKEN)}}]
     answer = {"changes": ["x"], "risk": "low", "data": {}, "notes": [], "evidence": {}}
     with pytest.raises(Failed, match="reserved key"):
         read_plan(warm.site, node, call, answer | {"undo": undo})
-    result = read_result(warm.site, node, {"status": "applied", "summary": "", "undo": undo})
+    result = read_result(warm.site, node, call, {"status": "applied", "summary": "", "undo": undo})
     assert (result.status, result.undo) == (Status.APPLIED, None)
     assert "reserved key" in result.summary
 
