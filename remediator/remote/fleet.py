@@ -192,7 +192,7 @@ class Fleet:
             link = self._link_as_planned(operation.plan, usual)
         except NotSent as error:
             return Result(status=Status.UNKNOWN, summary=str(error))
-        read = partial(actions.read_result, self.site, node)
+        read = partial(actions.read_result, self.site, node, operation.plan.call)
         result = ask(link, operation, read, self._closed.is_set, void=True)
         if link is not usual:
             in_background(link.retire)
@@ -228,7 +228,7 @@ class Fleet:
         if plan.status != "change":
             raise NotSent(f"The plan has no changes: {plan.reason}")
         job = actions.apply_job(site, node, plan)
-        read = partial(actions.read_result, site, node)
+        read = partial(actions.read_result, site, node, plan.call)
         flight = Flight(link, operation, job, read, self._closed.is_set)
         with self._lock:
             self._flights = {id: flight for id, flight in self._flights.items() if not flight.over}
