@@ -13,7 +13,7 @@ from remediator.cli.common import DEFAULT_CONFIG, AsJson, Config, err, out, prin
 from remediator.model.errors import UserError
 
 if TYPE_CHECKING:
-    from remediator.replay.testing.results import Result
+    from remediator.simulation.playbooks.results import Result
 
 
 def test(
@@ -37,7 +37,7 @@ def test(
     from remediator.config.load import SHIPPED, load_site, shipped_site
     from remediator.config.playbook_test_files import files_under, read_tests
     from remediator.notation.problems import Problem, SiteError, short
-    from remediator.replay.testing import results
+    from remediator.simulation.playbooks import results
 
     has_site = config != DEFAULT_CONFIG or config.exists()
     site = load_site(config) if has_site else shipped_site()

@@ -90,6 +90,9 @@ class _Checker:
             here = (*place, "timeline", at)
             if entry.after is not None:
                 self.step((*here, "after"), entry.after)
+            if entry.node is not None:
+                names = scenario.node_names(self._playbook.scope)
+                self._among((*here, "node"), entry.node, names, "is tested on no node")
             probe = entry.probe
             if probe is not None and self._among(here, probe, self._probes, "reads no probe"):
                 for name in entry.with_:
@@ -97,6 +100,7 @@ class _Checker:
         expect = scenario.expect
         for key, names in (
             ("asked", expect.asked),
+            ("undone", expect.undone),
             ("actions", [x.action for x in expect.actions]),
         ):
             for name in names:

@@ -34,16 +34,27 @@ class LoggedEvent(Noun):
     message: str = ""
 
 
-_KEYS = {"event": {"count", "every"}, "probe": {"with_", "reads"}}
+_KEYS: dict[str, set[str]] = {
+    "event": {"count", "every"},
+    "probe": {"with_", "reads"},
+    "pause": set(),
+    "resume": set(),
+}
 
 
 class Happening(Noun):
-    """An event is logged, or a probe begins to read a value."""
+    """An event is logged, a probe begins to read a value, or a person pauses or resumes."""
 
     at: Seconds = 0
     """From the start of the test, or from `after`."""
     after: str | None = None
     """An action, or a step's id. It happens each time that this has been applied."""
+    node: str | None = None
+    """Only on this one of the test's nodes, such as `NODE2`."""
+    pause: Seconds | None = Field(default=None, gt=0)
+    """A person pauses changes for this long."""
+    resume: Literal[True] | None = None
+    """A person ends the pause, and resets the breaker."""
     event: LoggedEvent | None = None
     count: int = Field(default=1, ge=1, le=10_000)
     every: Seconds = 60
@@ -60,10 +71,11 @@ class Happening(Noun):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if (self.event is None) == (self.probe is None):
-            raise ValueError("an entry needs either `event` or `probe`")
-        kind, other = ("event", "probe") if self.event else ("probe", "event")
-        if stray := self.model_fields_set & _KEYS[other]:
+        kinds = [kind for kind in _KEYS if getattr(self, kind) is not None]
+        if len(kinds) != 1:
+            raise ValueError("an entry needs either `event` or `probe`, or `pause` or `resume`")
+        [kind] = kinds
+        if stray := self.model_fields_set & (set().union(*_KEYS.values()) - _KEYS[kind]):
             raise ValueError(f"`{min(stray).rstrip('_')}` does not go with `{kind}`")
         if kind == "probe" and "reads" not in self.model_fields_set:
             raise ValueError("`probe` needs `reads`: a number, or `unknown`")
@@ -72,7 +84,10 @@ class Happening(Noun):
         return self
 
 
-_Result = Literal["applied", "failed", "unknown"]
+_Result = Literal["applied", "failed", "lost", "unknown"]
+_Results = Annotated[
+    list[_Result], BeforeValidator(listed, json_schema_input_type=list[_Result] | _Result)
+]
 
 
 class Answer(Noun):
@@ -85,14 +100,16 @@ class Answer(Noun):
     approver: Literal["approve", "skip", "deny", "silent"] = "approve"
     delay: Seconds = 0
     """How long the approver takes."""
-    result: Annotated[
-        list[_Result], BeforeValidator(listed, json_schema_input_type=list[_Result] | _Result)
-    ] = Field(default=["applied"], min_length=1)
+    approvers: int | None = Field(default=None, ge=1, le=100)
+    """How many people give that answer. Absent: as many as the quorum needs."""
+    result: _Results = Field(default=["applied"], min_length=1)
     """Of each attempt in turn. The last one repeats."""
     output: str = ""
     """What later steps see as `steps.<id>.output`."""
     undo: bool = True
     """False where the change leaves nothing for `undo_after` to put back."""
+    undo_result: _Results = Field(default=["applied"], min_length=1)
+    """Of each attempt at its timed undo in turn. The last one repeats."""
 
 
 class ExpectedAction(Noun):
@@ -124,8 +141,14 @@ class Expectation(Noun):
         list[Outcome], BeforeValidator(listed, json_schema_input_type=list[Outcome] | Outcome)
     ] = []
     """Of each run, in order."""
+    undone: _Words = []
+    """The action of every attempt at a timed undo, in order."""
     says: _Words = []
     """Texts that the story of the runs must contain."""
+
+    @property
+    def follows_undos(self) -> bool:
+        return "undone" in self.model_fields_set
 
     @model_validator(mode="after")
     def _checks_something(self) -> Self:
@@ -136,6 +159,8 @@ class Expectation(Noun):
 
 class Scenario(Noun):
     name: str = Field(min_length=1)
+    nodes: int | None = Field(default=None, ge=1, le=100)
+    """How many there are. Absent: one, or two with `scope: cluster`."""
     vars: dict[str, Any] = {}
     policy: Terms = Field(default_factory=Terms)
     """As in the settings, but the mode is `act` unless it says otherwise."""
@@ -146,6 +171,9 @@ class Scenario(Noun):
     lasts: Seconds | None = None
     """Absent: until an hour after the timeline's end. A run under way is followed to its end."""
     expect: Expectation
+
+    def node_names(self, scope: str) -> list[str]:
+        return [f"NODE{n + 1}" for n in range(self.nodes or (2 if scope == "cluster" else 1))]
 
     @model_validator(mode="after")
     def _not_too_long(self) -> Self:

@@ -3,16 +3,19 @@
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Protocol
 
 from remediator.config.site import Site
-from remediator.model.calls import Answer, Inquire, MakePlans, Plans, Read, Reading, Request
+from remediator.model.calls import Answer, Inquire, MakePlans, Plans, Read, Reading
 from remediator.model.errors import UserError
 from remediator.model.facts import EventFilter, Heard, Probe, Sample
 from remediator.model.plans import Call, Operation, Plan, Result
 from remediator.remote.errors import RemoteError
 from remediator.remote.events import Batch, Bookmarks
-from remediator.store.database import Database
+from remediator.store import runs
+from remediator.store.calls import NodeCall
+from remediator.store.database import Database, StoreError
 
 # On SQLite, how soon one process sees what another wrote, such as a vote.
 POLL = 0.2
@@ -41,8 +44,9 @@ class Controller:
     fleet: Nodes
     stopping: threading.Event = field(default_factory=threading.Event)
 
-    def make_call(self, request: Request, stop: Callable[[], bool]) -> Answer:
+    def make_call(self, call: NodeCall) -> Answer:
         """This is all the waiting on nodes that a run causes, and no transaction is open for it."""
+        request = call.request
         if isinstance(request, MakePlans):
             return self._plan(request)
         if isinstance(request, Read):
@@ -50,7 +54,17 @@ class Controller:
         if isinstance(request, Inquire):
             return self.fleet.inquire(request.operation)
         # Only the process that recorded an operation sends it. Any other asks its receipt.
+        stop = partial(self.is_given_up, call)
         return self.fleet.apply(request.operation, timeout=request.timeout, stop=stop, first=True)
+
+    def is_given_up(self, call: NodeCall) -> bool:
+        """Whether to stop waiting for a change. A controller that is shutting down does wait."""
+        try:
+            with self.db.read() as tx:
+                run = runs.get(tx, call.run)
+        except StoreError:
+            return False
+        return bool(run.cancelled_by or run.ended_at or run.epoch != call.epoch)
 
     def _plan(self, request: MakePlans) -> Plans:
         try:

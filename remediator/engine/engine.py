@@ -103,7 +103,7 @@ class Engine:
             try:
                 self._advance(call.run, call, answer)
             finally:
-                del self._started[call.id]
+                self._started.pop(call.id, None)
 
     def _advance(
         self,

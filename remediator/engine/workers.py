@@ -10,9 +10,8 @@ from functools import partial
 from remediator.engine.controller import POLL, Controller
 from remediator.engine.engine import Engine
 from remediator.model.calls import Answer
-from remediator.store import listener, runs
+from remediator.store import listener
 from remediator.store.calls import NodeCall
-from remediator.store.database import StoreError
 
 log = logging.getLogger(__name__)
 
@@ -63,16 +62,7 @@ class Workers:
     def _make(self, call: NodeCall) -> None:
         answer: Answer | Exception
         try:
-            answer = self._controller.make_call(call.request, partial(self._is_given_up, call))
+            answer = self._controller.make_call(call)
         except Exception as error:  # The engine counts it against the run.
             answer = error
         self.engine.answer(call, answer)
-
-    def _is_given_up(self, call: NodeCall) -> bool:
-        """Whether to stop waiting for a change. A controller that is shutting down does wait."""
-        try:
-            with self._db.read() as tx:
-                run = runs.get(tx, call.run)
-        except StoreError:
-            return False
-        return bool(run.cancelled_by or run.ended_at or run.epoch != call.epoch)

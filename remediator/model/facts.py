@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from remediator.model.base import canonical, sha256
+from remediator.model.references import Values
 
 
 @dataclass(slots=True)
@@ -69,7 +69,7 @@ class Probe:
     """A probe with its parameters rendered, ready to be sampled."""
 
     name: str
-    parameters: dict[str, Any] = field(default_factory=dict)
+    parameters: Values = field(default_factory=dict)
     every: float = 30.0
     script: str | None = None
     """Set for a playbook's own probe; any other is looked up by name."""

@@ -84,19 +84,24 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Tx]:
+        with self._transaction() as tx:
+            if self._fence:
+                self._fence(tx)
+            marks = tx.info["marks"] = set()
+            yield tx
+        for mark in sorted(marks):
+            self.announce(mark)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Tx]:
         with self._writers, self.engine.begin() as tx:
             if self.is_sqlite:
                 tx.exec_driver_sql("BEGIN IMMEDIATE")
             else:
                 tx.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
-            if self._fence:
-                self._fence(tx)
-            marks = tx.info["marks"] = set()
             yield tx
-            for mark in () if self.is_sqlite else marks:
+            for mark in () if self.is_sqlite else tx.info["marks"]:
                 tx.exec_driver_sql(f"NOTIFY {CHANNEL}, '{mark}'")
-        for mark in marks:
-            self.announce(mark)
 
     def now(self) -> float:
         return self.sources.clock()

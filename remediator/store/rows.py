@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
 from pydantic import TypeAdapter
 from sqlalchemy import JSON, Executable, Select, Table, bindparam, insert, select, update
 
+from remediator.model.base import STORED
 from remediator.store.database import Tx
 
 R = TypeVar("R", bound=NamedTuple)
@@ -28,7 +29,7 @@ class Rows(Generic[R]):
         for row in rows:
             values = list(row)
             for at in self._json:
-                values[at] = _adapter(self._kind, at).validate_python(values[at])
+                values[at] = _adapter(self._kind, at).validate_python(values[at], context=STORED)
             found.append(self._kind._make(values))
         return found
 

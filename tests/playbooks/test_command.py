@@ -203,7 +203,7 @@ def test_every_mistake_is_given_with_its_line_by_test_and_by_check(site, cases):
 
 
 def test_a_test_that_would_never_end_is_refused(site, monkeypatch):
-    monkeypatch.setattr("remediator.replay.testing.world.MOST_TURNS", 1000)
+    monkeypatch.setattr("remediator.simulation.playbooks.player.MOST_TURNS", 1000)
     endless = "policy: {approval_timeout: 999999d}, answers: {clear: {approver: silent}}"
     ran = run(site, "spool", [f"{CURED}, {FINE}, {endless}"], "--json")
     assert ran.code == 2 and "any.yaml:3: this test takes too long" in ran.err

@@ -15,8 +15,9 @@ from remediator.model.plans import Call
 from remediator.model.text import one_line
 from remediator.model.times import format_duration
 from remediator.notation.problems import Problem, SiteError, short
-from remediator.replay.testing.rehearsal import rehearse
-from remediator.replay.testing.world import Happened, includes
+from remediator.simulation.playbooks.nodes import includes
+from remediator.simulation.playbooks.player import Player
+from remediator.simulation.playbooks.story import Happened
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Result:
 
 def run_test(site: Site, test: Test) -> Result:
     try:
-        happened = rehearse(site, test)
+        happened = Player(site, test).play()
     except UserError as error:
         raise SiteError([Problem(test.file, test.line, str(error))]) from None
     return Result(
@@ -62,7 +63,8 @@ def _differences(expect: Expectation, happened: Happened) -> Iterator[Difference
             [_action(each.action, each.with_) for each in expect.actions],
             list(map(_as_asked, happened.actions, wanted)),
         ),
-        "outcome": (expect.outcome, happened.outcomes),
+        "outcome": (expect.outcome, list(happened.outcomes.values())),
+        "undone": (expect.undone, happened.undone),
         "says": (expect.says, [text for text in expect.says if text.casefold() in story]),
     }
     for key, (expected, actual) in pairs.items():

@@ -1,0 +1,68 @@
+"""The real tables and SQL, on SQLite in memory."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from sqlalchemy import create_engine
+
+from remediator.store.database import Database, Sources, Tx, to_json
+from remediator.store.keys import Signer
+from remediator.store.tables import metadata
+
+
+class _FixedSigner(Signer):
+    @cached_property
+    def _key(self) -> Ed25519PrivateKey:
+        return Ed25519PrivateKey.from_private_bytes(bytes(32))
+
+
+SIGNER = _FixedSigner(Path())
+
+
+@cache
+def connection() -> Tx:
+    engine = create_engine("sqlite://", isolation_level="AUTOCOMMIT", json_serializer=to_json)
+    tx = engine.connect()
+    metadata.create_all(tx)
+    return tx
+
+
+def empty() -> None:
+    """A process has one such database, since compiling its statements again would take longest."""
+    for table in metadata.tables:
+        connection().exec_driver_sql(f"DELETE FROM {table}")
+
+
+class MemoryDatabase(Database):
+    """One process's view of it, with that process's clock."""
+
+    is_sqlite = False
+    """As on PostgreSQL, several controllers may share it, and there are no lock files."""
+
+    def __init__(
+        self,
+        clock: Callable[[], float],
+        new_id: Callable[[str], str],
+        announce: Callable[[str], None],
+    ) -> None:
+        self.sources = Sources(SIGNER, clock, new_id)
+        self._announce, self._fence = announce, None
+
+    def announce(self, mark: str) -> None:
+        self._announce(mark)
+
+    @contextmanager
+    def read(self) -> Iterator[Tx]:
+        yield connection().execution_options(sources=self.sources)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Tx]:
+        tx = connection().execution_options(sources=self.sources)
+        sqlite = tx.connection.driver_connection
+        assert sqlite
+        sqlite.execute("BEGIN")
+        with sqlite:
+            yield tx

@@ -1,0 +1,1 @@
+"""Playbook tests: a timeline and scripted answers, given to the real monitor and engine."""

@@ -1,0 +1,127 @@
+"""The nodes of a playbook's test, which answer as the test's file says."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from remediator.config.inventory import Cluster, Inventory, Node
+from remediator.config.playbook import Playbook, Step
+from remediator.config.playbook_tests import Answer, Happening, Scenario
+from remediator.config.settings import Policy, Settings
+from remediator.config.site import Site
+from remediator.ladder.guards import MOVE
+from remediator.model.facts import Event, EventFilter, Probe, Sample
+from remediator.model.plans import Call, Operation, Plan, Result, Risk, Status
+from remediator.remote.events import Batch, Bookmarks
+from remediator.simulation.clock import Clock
+
+CLUSTER = "cluster"
+_UNDOES = "undoes"
+
+
+class ScriptedNodes:
+    def __init__(self, site: Site, scenario: Scenario, clock: Clock) -> None:
+        self._site, self._scenario, self._clock = site, scenario, clock
+        self.names = list(site.inventory.nodes)
+        self.clustered = bool(site.inventory.clusters)
+        self.logs: dict[str, list[Event]] = defaultdict(list)
+        self.readings: list[tuple[Happening, str | None]] = []
+        """Each with its node, or None for all."""
+        self.run, self.step = "", Step(action="")
+        """Whose call is being made."""
+        self._owner = self.names[0]
+        self._attempts: Counter[tuple[str, str, bool]] = Counter()
+        self._results: dict[str, Result] = {}
+        self._undone: list[Call] = []
+
+    def answer_key(self, step: Step) -> str:
+        if _UNDOES in step.with_:
+            return str(step.with_[_UNDOES][0])
+        return step.id if step.id and step.id in self._scenario.answers else step.action
+
+    def answer(self, step: Step) -> Answer:
+        return self._scenario.answers.get(self.answer_key(step), Answer())
+
+    def target(self, node: str) -> str:
+        return CLUSTER if self.clustered else node
+
+    def owner(self, target: str) -> str:
+        return self._owner if target == CLUSTER else target
+
+    def plan(self, node: str, call: Call) -> Plan:
+        answer, risk = (
+            self.answer(self.step),
+            self._site.catalogue.actions[call.action].declaration.risk,
+        )
+        said = answer.plan or ("nothing" if risk is Risk.NONE else "change")
+        plan = Plan(host=node, call=call, script_hash="", status="change", reason=call.action)
+        if said != "change" or call in self._undone:
+            return plan.model_copy(
+                update={"status": "cannot" if said == "cannot" else "nothing_to_do"}
+            )
+        change: dict[str, Any] = {"changes": [call.action], "risk": answer.risk or risk}
+        if call.action == MOVE:
+            others = (x for x in self.names if x not in (node, *call.parameters.get("avoid", ())))
+            change["data"] = {"to": next(others, self.names[0]) if self.clustered else node}
+        if self.step.undo_after and answer.undo:
+            what = [self.answer_key(self.step), self.run, call.as_json()]
+            change["undo"] = [Call(action=call.action, parameters={_UNDOES: what})]
+        return self._site.bound(plan.model_copy(update=change))
+
+    def apply(
+        self, operation: Operation, *, timeout: float, stop: Callable[[], bool], first: bool
+    ) -> Result:
+        plan, answer = operation.plan, self.answer(self.step)
+        undoing = _UNDOES in plan.call.parameters
+        attempt = (self.target(plan.host), self.answer_key(self.step), undoing)
+        results = answer.undo_result if undoing else answer.result
+        status = Status(results[min(self._attempts[attempt], len(results) - 1)])
+        self._attempts[attempt] += 1
+        result = Result(status=status, summary=plan.call.action, undo=[])
+        if status is Status.APPLIED:
+            result = Result(status=status, output=answer.output)
+            self._undone += [plan.call] if undoing else []
+            self._owner = plan.data.get("to", self._owner)
+        self._results[operation.id] = result
+        return result
+
+    def inquire(self, operation: Operation) -> Result:
+        return self._results[operation.id]
+
+    def sample(self, node: str, probe: Probe, *, target: str) -> Sample:
+        for entry, only in reversed(self.readings):
+            given = includes(probe.parameters, entry.with_)
+            if entry.probe == probe.name and given and (self.clustered or only in (None, node)):
+                return Sample(target, node, probe.key, self._clock.now, entry.reads)
+        return Sample(target, node, probe.key, self._clock.now, None, "not in the timeline")
+
+    def events(self, node: str, filters: Iterable[EventFilter], bookmarks: Bookmarks) -> Batch:
+        log, now = self.logs[self.target(node)], self._clock.now
+        start = bookmarks.get("log", bisect_left(log, now, key=lambda event: event.time))
+        return Batch(log[start:], {"log": len(log)}, heard=now)
+
+
+def includes(whole: Mapping[str, Any], part: Mapping[str, Any]) -> bool:
+    return all(key in whole and whole[key] == value for key, value in part.items())
+
+
+def own_site(site: Site, playbook: Playbook, scenario: Scenario) -> Site:
+    """Only the site's playbooks and actions take part, so a test gives the same result anywhere."""
+    cluster = CLUSTER if playbook.scope == "cluster" else None
+    keys = {"groups": playbook.groups or [], "cluster": cluster, "vars": scenario.vars}
+    names = scenario.node_names(playbook.scope)
+    nodes = {name: Node(name=name, address=name).model_copy(update=keys) for name in names}
+    inventory = Inventory(nodes, {cluster: Cluster(group=cluster)} if cluster else {})
+    terms = {key: getattr(scenario.policy, key) for key in scenario.policy.model_fields_set}
+    policy = Policy().model_copy(update={"mode": "act"} | terms)
+    rungs = {
+        way[-1].name: way[-1].model_copy(update={"trigger": None}) for way in site.ways(playbook)
+    }
+    return replace(
+        site,
+        settings=Settings(policy=policy, guards=scenario.guards),
+        inventory=inventory,
+        playbooks=rungs | {playbook.name: playbook},
+    )

@@ -1,0 +1,208 @@
+"""Plays one test from start to end: its timeline, its nodes' answers and its approvers' votes."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from typing import Any
+
+from remediator.approvals import requests, votes
+from remediator.config.playbook import Step
+from remediator.config.playbook_test_files import Test
+from remediator.config.playbook_tests import LONGEST_TEST, Happening
+from remediator.config.site import Site
+from remediator.daemon.monitor import Monitor
+from remediator.daemon.scheduler import rules_by_scope
+from remediator.engine.controller import Controller
+from remediator.ladder.guards import Pause
+from remediator.ladder.spec import Operator, spec_for
+from remediator.model.errors import UserError
+from remediator.model.facts import Event, Fact, Heard, Probe
+from remediator.model.plans import Result, Status
+from remediator.model.text import one_line
+from remediator.simulation import database
+from remediator.simulation.clock import START, Clock
+from remediator.simulation.daemon import VirtualDaemon
+from remediator.simulation.playbooks.nodes import ScriptedNodes, own_site
+from remediator.simulation.playbooks.story import Happened
+from remediator.store import audit, pauses, runs, undos
+from remediator.store.calls import NodeCall
+from remediator.store.database import Tx
+
+AFTERWARDS = 3600.0
+"""How long the watch goes on after the timeline, unless the trigger looks further back."""
+APPLY_TAKES = 1.0
+HEARD_EVERY = 20.0
+MOST_TURNS = 500_000
+TESTER = "the tester"
+
+
+class Player:
+    def __init__(self, site: Site, test: Test) -> None:
+        database.empty()
+        self._playbook, self._scenario = test.playbook, test.scenario
+        self._site = own_site(site, test.playbook, test.scenario)
+        self._clock, self._happened, ids = Clock(), Happened(), count(1)
+        self._nodes = ScriptedNodes(self._site, test.scenario, self._clock)
+        self._db = database.MemoryDatabase(
+            lambda: self._clock.now, lambda letter: f"{letter}-{next(ids)}", self._announce
+        )
+        controller = Controller("test", self._site, self._db, self._nodes)
+        rules = rules_by_scope(self._site)
+        self._daemon = VirtualDaemon(controller, rules, self._clock.after, self._start_call)
+        self._horizon = max([AFTERWARDS, *(x.horizon for each in rules.values() for x in each)])
+        self._timeline_ends, self._seen = START, 0
+        self._stood: dict[str, float] = {}
+
+    def play(self) -> Happened:
+        self._daemon.scheduler.renew_leases()
+        monitors = list(self._daemon.scheduler.monitors.values())
+        self._begin_entries((None,), None)
+        for monitor in monitors:
+            self._watch(monitor)
+        if not self._playbook.trigger:
+            self._clock.after(0, self._run_by_hand)
+        for time in (self._timeline_ends + 1, self._ends) if monitors else ():
+            self._clock.after(time - START, partial(self._note_how_it_stands, monitors[0]))
+        self._clock.run(self._goes_on)
+        if not self._happened.incidents:
+            self._happened.story += [(at, line) for line, at in self._stood.items()]
+        for fault in monitors[0].detector.faults().values() if monitors else ():
+            self._happened.tell(self._clock.now - START, fault)
+        return self._happened
+
+    @property
+    def _ends(self) -> float:
+        lasts = self._scenario.lasts
+        return self._timeline_ends + self._horizon if lasts is None else START + lasts
+
+    def _goes_on(self, time: float) -> bool:
+        if not (time <= self._ends or self._happened.running):
+            return False
+        if self._clock.turns > MOST_TURNS or time > START + 2 * LONGEST_TEST:
+            raise UserError("this test takes too long; shorten it, or read probes less often")
+        return True
+
+    def _run_by_hand(self) -> None:
+        node, operator = self._site.inventory.node("NODE1"), Operator(name=TESTER, waits=True)
+        spec = spec_for(
+            self._site, self._playbook, node, id="r-0", kind="manual", operator=operator
+        )
+        with self._db.write() as tx:
+            runs.create(tx, spec)
+
+    def _begin_entries(self, after: tuple[str | None, ...], node: str | None) -> None:
+        """Those that follow any of these. None is the start of the test."""
+        for entry in self._scenario.timeline:
+            if entry.after in after and (node is None or entry.node in (None, node)):
+                self._timeline_ends = max(self._timeline_ends, self._clock.now + entry.ends)
+                if entry.probe and not entry.at:
+                    self._happen(entry, entry.node or node)
+                    continue
+                for number in range(entry.count):
+                    happen = partial(self._happen, entry, entry.node or node)
+                    self._clock.after(entry.at + number * entry.every, happen)
+
+    def _happen(self, entry: Happening, node: str | None) -> None:
+        nodes, now = self._nodes, self._clock.now
+        if entry.probe:
+            nodes.readings.append((entry, node))
+        elif entry.event:
+            fields: dict[str, Any] = dict(entry.event) | {"params": tuple(entry.event.params)}
+            for target in dict.fromkeys(map(nodes.target, [node] if node else nodes.names)):
+                name = nodes.owner(target)
+                nodes.logs[target].append(Event(node=name, computer=name, time=now, **fields))
+                self._deliver(target, nodes.logs[target][-1])
+        else:
+            with self._db.write() as tx:
+                if entry.pause:
+                    pauses.add(tx, Pause(TESTER, "a test", node, until=now + entry.pause))
+                else:
+                    pauses.lift(tx, TESTER, "", node, None)
+
+    def _deliver(self, scope: str, *facts: Fact) -> None:
+        monitor = self._daemon.scheduler.monitors.get(scope)
+        if monitor and self._clock.now <= self._ends:
+            monitor.deliver(facts)
+
+    def _watch(self, monitor: Monitor) -> None:
+        [rule], nodes, clock = monitor.rules, self._nodes, self._clock
+
+        def repeat(task: Callable[[], float]) -> None:
+            if clock.now <= self._ends or self._happened.running:
+                clock.after(task(), partial(repeat, task))
+
+        def sample(probe: Probe) -> float:
+            node = nodes.owner(rule.target)
+            self._deliver(monitor.scope, nodes.sample(node, probe, target=rule.target))
+            return probe.every
+
+        def hear() -> float:
+            self._deliver(monitor.scope, *(Heard(node, clock.now) for node in rule.nodes))
+            return HEARD_EVERY
+
+        def keep_schedules() -> float:
+            self._tick_monitors()
+            return min(monitor.detector.next_due - clock.now, LONGEST_TEST)
+
+        tasks: list[Callable[[], float]] = [partial(sample, probe) for probe in rule.probes]
+        for task in [*tasks, *([hear] if rule.needs_silence else []), keep_schedules]:
+            clock.after(0, partial(repeat, task))
+
+    def _tick_monitors(self) -> None:
+        if self._clock.now <= self._ends:
+            self._daemon.scheduler.tick_monitors()
+
+    def _note_how_it_stands(self, monitor: Monitor) -> None:
+        """For whoever wonders why no incident opened: after the timeline, and at the end."""
+        [tracker], now = monitor.detector.trackers.values(), self._clock.now
+        stands = tracker.trigger.root.describe(tracker.trigger.counted_for or "", START, now)
+        self._stood.setdefault(one_line(f"No incident: {stands}", 500), now - START)
+
+    def _start_call(self, call: NodeCall) -> None:
+        self._clock.after(APPLY_TAKES if call.kind == "apply" else 0, partial(self._make, call))
+
+    def _make(self, call: NodeCall) -> None:
+        if call.kind in ("plan", "apply"):
+            with self._db.read() as tx:
+                self._nodes.run, self._nodes.step = call.run, _step_of(tx, call.run)
+        answer = self._daemon.controller.make_call(call)
+        applied = isinstance(answer, Result) and answer.status is Status.APPLIED
+        if call.request.kind == "apply" and applied and call.run in self._happened.outcomes:
+            step, host = self._nodes.step, call.request.operation.plan.host
+            after = (step.action, step.id or step.action)
+            self._begin_entries(after, None if self._nodes.clustered else host)
+        self._daemon.engine.answer(call, answer)
+
+    def _announce(self, mark: str) -> None:
+        if mark == "work":
+            self._daemon.wake()
+            return
+        with self._db.read() as tx:
+            for record in list(audit.search(tx, after=self._seen)):
+                self._seen, several = record["seq"], len(self._daemon.scheduler.monitors) > 1
+                self._happened.add(tx, self._clock.now - START, record, name_nodes=several)
+                self._react(tx, record)
+
+    def _react(self, tx: Tx, record: audit.Record) -> None:
+        if record["kind"] == "incident.closed":
+            self._clock.after(0, self._tick_monitors)
+        elif record["kind"] == "approval.asked":
+            step = _step_of(tx, record["run"])
+            vote = partial(self._vote, record["detail"]["approval"], step)
+            self._clock.after(self._nodes.answer(step).delay, vote)
+        elif record["kind"] == "undo.scheduled" and self._scenario.expect.follows_undos:
+            due = (undo.due_at or 0 for undo in undos.of_run(tx, record["run"]))
+            self._timeline_ends = max(self._timeline_ends, *due)
+
+    def _vote(self, id: str, step: Step) -> None:
+        answer = self._nodes.answer(step)
+        with self._db.write() as tx:
+            quorum = requests.ROWS.get(tx, id=id).quorum
+            for number in range(answer.approvers or quorum):
+                name = f"approver {number + 1}" if number else "the approver"
+                if answer.approver != "silent" and requests.find(tx, id=id, state="pending"):
+                    votes.cast(tx, self._site, id, votes.Voter(name, "test"), answer.approver)
+
+
+def _step_of(tx: Tx, run: str) -> Step:
+    return runs.progress(tx, run).state.current(runs.spec_of(tx, run))

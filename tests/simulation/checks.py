@@ -1,0 +1,213 @@
+"""The promises, judged from the nodes' own count and from what people really did.
+
+Each change is checked as it begins on a node. Nothing here calls the engine, the guards or the
+store: where a stored row is evidence, it is read with SQL of its own.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from remediator.model.plans import Status
+from tests.simulation.sites import ACROSS_KEYS, EVENT_IDS, SCOPE_OF, Files
+
+EXPIRY = 60.0
+RANKS = ("none", "low", "medium", "high")
+
+
+@dataclass
+class Moment:
+    """How things stood when a controller committed."""
+
+    at: float
+    clock: float
+    files: Files
+    audited: int
+    stepped: float
+
+
+class Checks:
+    def __init__(self, world):
+        self.world, self.sql = world, world.sql
+        self.violations = []
+        self._stepped = 0.0
+        self._commits, self._recorded = {}, {}
+        self._votes = []
+        self._unattended = set()
+
+    def fail(self, promise, detail):
+        self.world.note(f"VIOLATION {promise}: {detail}")
+        self.violations.append((promise, detail))
+
+    def clock_stepped(self, by):
+        self._stepped += abs(by)
+
+    def committed(self, process):
+        audited = self._audited()
+        now = self.world.clock.now
+        self._commits[process] = Moment(now, process.now(), process.files, audited, self._stepped)
+
+    def _audited(self):
+        return self.sql("SELECT coalesce(max(seq), 0) FROM audit")[0][0]
+
+    def recorded(self, process, operation):
+        self._recorded.setdefault(operation.id, self._commits[process])
+
+    def voted(self, approval, name, choice):
+        self._votes.append((approval, name, choice, self._audited(), self.world.clock.now))
+
+    def is_too_late(self, id):
+        """Whether an operation may no longer begin. Clocks that step move its expiry with them."""
+        then = self._recorded.get(id)
+        if then is None:
+            return True
+        return self.world.clock.now > then.at + EXPIRY + self._stepped - then.stepped + 0.001
+
+    def change_begins(self, work):
+        id = work.operation.id
+        rows = self.sql(
+            "SELECT runs.id, kind, playbook, incident, rung, step FROM operations"
+            " JOIN runs ON runs.id = operations.run WHERE operations.id = ?",
+            id,
+        )
+        audited = "SELECT 1 FROM audit WHERE kind = 'operation.sent' AND detail ->> 'operation' = ?"
+        if not (rows and self.sql(audited, id)):
+            return self.fail("unrecorded", f"{id} has no record")
+        work.run, work.kind, work.playbook, incident, rung, step = rows[0]
+        call = work.operation.plan.call
+        work.change = call.parameters.get("to") or (incident or work.run, rung, step)
+        if self.is_too_late(id):
+            self.fail("too late", f"{id} began long after its guards were asked")
+        then = self._recorded[id]
+        self._check_others(work, then)
+        self._check_approval(work, then)
+        return self._check_guards(work, then)
+
+    def _check_others(self, work, then):
+        id, works = work.operation.id, self.world.estate.works
+        for other in works:
+            if other.status is Status.RUNNING and other.scope == work.scope:
+                self.fail("two at once", f"{id} began while {other.operation.id} was at work")
+            repeatable = work.operation.plan.call.action == "flush" and other.operation.id != id
+            if other.change == work.change and not (repeatable and other.status != Status.APPLIED):
+                self.fail("applied twice", f"{id} repeats {other.operation.id}")
+        # A run that has given up on its change no longer counts.
+        live = {run for (run,) in self.sql("SELECT id FROM runs WHERE ended_at IS NULL")}
+        busy = {x.scope for x in works if x.status is Status.RUNNING and x.run in live}
+        if work.run in live and len(busy - {work.scope}) >= then.files.at_once:
+            self.fail("against a guard", f"{id} is one more than `at_once`")
+
+    def _check_approval(self, work, then):
+        plan = work.operation.plan
+        shown = (plan.call, plan.changes, plan.data, plan.undo, [work.place])
+        needed = then.files.quorum if plan.risk == "high" else 1
+        answers = {}
+        for asked, name, choice, audited, at in self._votes:
+            was = asked.plan
+            same = (was.call, was.changes, was.data, was.undo, was.notes) == shown
+            if same and asked.run == work.run and audited <= then.audited and at < asked.expires_at:
+                answers.setdefault(asked.id, []).append((name, choice))
+        for cast in answers.values():
+            if [choice for _, choice in cast[:needed]] == ["approve"] * needed:
+                return
+        if work.kind == "timed_undo":
+            if not any(self._was_shown_with(change, work) for change in self.world.estate.works):
+                self.fail("unapproved", f"the undo {work.operation.id} was shown with no change")
+        elif RANKS.index(plan.risk) > RANKS.index(then.files.unattended):
+            self.fail("unapproved", f"nobody approved {work.operation.id} on {work.place}")
+        elif plan.notes != [work.place]:
+            self.fail("unapproved", f"{work.operation.id} was planned for {plan.notes[0]}")
+        elif "to" in plan.call.parameters and work.operation.id.split(".")[2] == "1":
+            self._unattended.add((work.scope, work.run))
+
+    def _was_shown_with(self, change, undo):
+        return undo.operation.plan.call in change.operation.plan.undo and undo.place == change.place
+
+    def _check_guards(self, work, then):
+        action, files = work.operation.plan.call.action, then.files
+        automatic, on_n1 = work.kind == "incident", work.scope == "N1"
+        moves = [x for x in self.world.estate.works if x.operation.plan.call.action == action]
+        broken = {
+            "a pause": self._was_paused(work, then),
+            "a cancel": self.sql(
+                "SELECT 1 FROM audit WHERE kind = 'run.cancelled' AND run = ? AND seq <= ?",
+                work.run,
+                then.audited,
+            ),
+            "the mode": automatic and files.mode != "act",
+            "its rung's mode": action == "cluster.move" and files.failover_mode != "act",
+            "its budget": action == "cluster.move" and moves,
+            "its playbook's removal": work.playbook == "count" and not files.has_count,
+            "its node's groups": work.playbook == "count" and on_n1 and not files.n1_is_counted,
+            "`across_keys`": sum(x == work.scope for x, _ in self._unattended) > ACROSS_KEYS,
+        }
+        for guard in (guard for guard, is_broken in broken.items() if is_broken):
+            self.fail("against a guard", f"{work.operation.id} went ahead in spite of {guard}")
+
+    def _was_paused(self, work, then):
+        """By the audit log's order, which is that of the commits whatever the clocks say."""
+        in_force = []
+        for kind, node, until in self.sql(
+            "SELECT kind, node, detail ->> 'until' FROM audit WHERE seq <= ?"
+            " AND kind IN ('pause.set', 'breaker.tripped', 'pause.lifted') ORDER BY seq",
+            then.audited,
+        ):
+            if kind == "pause.lifted":
+                in_force = [pause for pause in in_force if pause[1] != node]
+            elif until is None or until > then.clock:
+                in_force.append((kind, node))
+        touched = [None, work.machine.name, *(["C1", "C2"] if work.playbook == "stall" else [])]
+        return any(
+            node in touched and (kind == "pause.set" or work.kind == "incident")
+            for kind, node in in_force
+        )
+
+    def unfinished(self):
+        """What must come to an end once the faults have stopped. Empty when all has."""
+        left = [f"{id} has not ended" for (id,) in self.sql(_LIVE)]
+        left += [f"{id} is not settled" for (id,) in self.sql(_UNSETTLED)]
+        left += [f"the undo of {id} is neither done nor reported" for (id,) in self.sql(_UNDOS)]
+        left += [f"{id} is still open, and healthy" for (id,) in self.sql(_STALLS)]
+        left += [f"{scope} is still locked" for (scope,) in self.sql("SELECT scope FROM locks")]
+        running = (x for x in self.world.estate.works if x.status is Status.RUNNING)
+        return left + [f"{work.operation.id} is still at work" for work in running]
+
+    def lost_events(self):
+        """Only `tally` watches all along, and only N2 can leave the inventory."""
+        seen = self._times_seen()
+        wanted = (x for x in self.world.estate.logged if x.id == EVENT_IDS["tally"])
+        return [event.key for event in wanted if event.node != "N2" and not seen[event.key]]
+
+    def _times_seen(self):
+        keys = "SELECT key FROM incidents WHERE key LIKE 'key%' UNION ALL SELECT key FROM folded"
+        return Counter(key for (key,) in self.sql(keys))
+
+    def at_the_end(self):
+        for detail in self.unfinished():
+            self.fail("unfinished", detail)
+        for key in self.lost_events():
+            self.fail("event lost", f"{key} opened no incident")
+        counted = "SELECT params ->> 0 FROM events WHERE standing = 'counted'"
+        for times in (self._times_seen(), Counter(key for (key,) in self.sql(counted))):
+            for key in (key for key, count in times.items() if count > 1):
+                self.fail("event counted twice", key)
+        stored = dict(self.sql("SELECT id, result ->> 'status' FROM operations"))
+        done = {work.operation.id: work.status for work in self.world.estate.works}
+        for id, status in stored.items():
+            if (status in ("stale", "not_sent")) == (id in done):
+                self.fail("unrecorded", f"{id} is stored as {status}, and was {done.get(id)}")
+        for scope in {SCOPE_OF[name] for name in SCOPE_OF if not self._is_explained(name)}:
+            self.fail("unfinished", f"{scope} was switched off, and no undo was kept")
+
+    def _is_explained(self, name):
+        kept = "SELECT 1 FROM undos JOIN operations ON id = operation WHERE scope = ?"
+        return self.world.estate.is_on[SCOPE_OF[name]] or self.sql(kept, SCOPE_OF[name])
+
+
+_LIVE = "SELECT id FROM runs WHERE ended_at IS NULL"
+_UNSETTLED = "SELECT id FROM operations WHERE settled_at IS NULL"
+# An undo may stay only for a node that has left the inventory, and then people must be told.
+_UNDOS = """
+SELECT run FROM undos WHERE done_at IS NULL AND due_at IS NOT NULL AND NOT (
+  coalesce(held_by LIKE '%inventory%', 0) AND run IN (SELECT run FROM audit WHERE kind = 'undo.held')
+)"""
+_STALLS = "SELECT id FROM incidents WHERE playbook = 'stall' AND closed_at IS NULL"

@@ -1,0 +1,163 @@
+"""What goes wrong, and in which phase of a run it did."""
+
+from collections import Counter
+from functools import partial
+
+from tests.simulation.process import Injected
+from tests.simulation.sites import SCOPE_OF
+
+POINTS = ("before a commit", "after a commit", "before a send", "after a send")
+# The chance of each at every opportunity, in a schedule that has that kind at all.
+BY_CHANCE = {
+    **{
+        f"{blow} {at}": 0.02 if "send" in at else 0.004
+        for blow in ("crash", "freeze")
+        for at in POINTS
+    },
+    "failed commit": 0.02,
+    "lost reply to a commit": 0.03,
+    "lost request": 0.2,
+    "late request": 0.2,
+    "lost reply": 0.1,
+    "late reply": 0.08,
+    "repeated reply": 0.15,
+}
+AT_ANY_TIME = (
+    "cut off from the database",
+    "cut off from a node",
+    "clock skew",
+    "clock step",
+    "full disk",
+    "no room for receipts",
+    "reboot",
+    "change on a node",
+)
+BY_PEOPLE = ("edit", "vote", "pause", "cancel")
+KINDS = (*BY_CHANCE, *AT_ANY_TIME, *BY_PEOPLE)
+PHASES = (
+    "plan",
+    "grace",
+    "approve",
+    "queue",
+    "recheck",
+    "apply",
+    "back_off",
+    "verify",
+    "follow-up",
+    "undo",
+)
+
+_PHASES = """
+SELECT CASE
+  WHEN ended_at IS NOT NULL THEN 'follow-up'
+  WHEN kind LIKE '%undo' THEN 'undo'
+  WHEN queued_at IS NOT NULL THEN 'queue'
+  WHEN state ->> 'move' != 'apply' THEN state ->> 'move'
+  WHEN id IN (SELECT run FROM operations WHERE stopped_at IS NULL) THEN 'apply'
+  ELSE 'recheck' END
+FROM runs WHERE wake_at IS NOT NULL
+  AND (?1 IS NULL OR executor = ?1) AND coalesce(scope = ?2, 1) AND coalesce(id = ?3, 1)
+"""
+
+
+class Faults:
+    """Each schedule has only some kinds, since all at once would let few runs get far."""
+
+    def __init__(self, world):
+        self.world, self.chance = world, world.chance
+        self.on, self.full_until = True, 0.0
+        self.reached = Counter()
+        share = self.chance.choice([0.15, 0.3, 0.6])
+        self.kinds = [kind for kind in KINDS if self.chance.random() < share]
+        self._rates = {kind: BY_CHANCE[kind] for kind in self.kinds if kind in BY_CHANCE}
+
+    def begin(self, lasting):
+        for kind in self.kinds:
+            for _ in range(self.chance.randint(1, 3) if kind in AT_ANY_TIME else 0):
+                self.world.clock.after(self.chance.uniform(0, lasting), partial(self._happen, kind))
+        if "clock skew" in self.kinds:
+            for seat in range(len(self.world.offsets)):
+                self.world.offsets[seat] = self.chance.uniform(-12, 12)
+            for machine in self.world.estate.machines.values():
+                machine.offset = self.chance.uniform(-7200, 7200)
+
+    def stop(self):
+        self.on = False
+        self.world.note("the faults stop")
+        for seat, offset in enumerate(self.world.offsets):
+            self._step(seat, -offset)
+        for machine in self.world.estate.machines.values():
+            machine.receipts.writable = True
+
+    def count(self, kind, process=None, scope=None, run=None):
+        """Once for each phase that a run is in, among those that the fault can touch."""
+        whom = process.id if process else scope or run or "all"
+        self.world.note(f"FAULT {kind}: {whom}")
+        for (phase,) in set(self.world.sql(_PHASES, process and process.id, scope, run)):
+            self.reached[kind, phase] += 1
+        self.reached[kind, "any"] += 1
+
+    def strikes(self, kind, process=None, scope=None, times=1):
+        if self.on and kind in self._rates and self.chance.random() < self._rates[kind] * times:
+            self.count(kind, process, scope)
+            return kind
+        return None
+
+    def at_point(self, process, point, likelier=False):
+        times = 5 if likelier else 1
+        if self.strikes(f"crash {point}", process, times=times):
+            process.crash(self.chance.choice([0.5, 5, 25]))
+        if self.strikes(f"freeze {point}", process, times=times):
+            process.freeze(self.long_while())
+
+    def long_while(self):
+        """Shorter or longer than a lease lasts, than a step's timeout, or than an expiry."""
+        return self.chance.choice([2, 10, 25, 25, 80]) * self.chance.uniform(0.8, 1.2)
+
+    def delay(self, kind, scope):
+        late = self.strikes(kind, scope=scope)
+        return self.long_while() if late else self.chance.choice([0.02, 0.2, 1.5])
+
+    def need_room(self):
+        if self.world.clock.now < self.full_until:
+            raise Injected("database or disk is full")
+
+    def _step(self, seat, by):
+        self.world.offsets[seat] += by
+        self.world.checks.clock_stepped(by)
+
+    def _happen(self, kind):
+        world, chance = self.world, self.chance
+        process, until = chance.choice(world.processes), world.clock.now + self.long_while()
+        machine = world.estate.machines[chance.choice([*SCOPE_OF, world.estate.owner]), 1]
+        scope = SCOPE_OF[machine.name]
+        match kind:
+            case "cut off from the database":
+                self.count(kind, process)
+                process.cut_until = until
+            case "cut off from a node":
+                self.count(kind, process, scope)
+                process.network.cut_until[machine.name] = until
+            case "clock skew":
+                self.count(kind)
+            case "clock step" if chance.random() < 0.7:
+                self.count(kind, process)
+                self._step(process.seat, chance.choice([-1, 1]) * self.long_while())
+            case "clock step":
+                self.count(kind, scope=scope)
+                machine.offset += (by := chance.choice([-1, 1]) * self.long_while())
+                world.checks.clock_stepped(by)
+            case "full disk":
+                self.count(kind)
+                self.full_until = until
+            case "no room for receipts":
+                self.count(kind, scope=scope)
+                machine.receipts.writable = not machine.receipts.writable
+            case "reboot":
+                self.count(kind, scope=scope)
+                machine.reboot(until - world.clock.now)
+                if machine.name == world.estate.owner:
+                    world.estate.owner = "C2" if machine.name == "C1" else "C1"
+            case "change on a node":
+                self.count(kind, scope=scope)
+                machine.wording += 1

@@ -1,0 +1,154 @@
+"""The simulated site: its playbooks, and every way in which its files can be edited."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from remediator.actions.declaration import Action, ActionDeclaration, Catalogue
+from remediator.config.inventory import Cluster, Inventory, Node
+from remediator.config.playbook import Playbook
+from remediator.config.settings import Settings
+from remediator.config.site import Site
+from remediator.daemon.scheduler import rules_by_scope
+
+SCOPE_OF = {"N1": "N1", "N2": "N2", "C1": "mail", "C2": "mail"}
+APPROVERS = ("postmaster", "deputy")
+EVENT_IDS = {"tally": 1, "count": 2}
+ACROSS_KEYS = 4
+
+# No plan of `add` can tell that it has run, so only the engine stands between it and a second run.
+PLAYBOOKS = yaml.safe_load("""
+tally:
+  trigger: {event: {source: Sim, id: 1}}
+  per: "{{ event.params[0] }}"
+  steps: [{action: add, with: {to: "{{ incident.key }}"}, timeout: 20s}]
+count:
+  groups: [counted]
+  trigger: {event: {source: Sim, id: 2}}
+  per: "{{ event.params[0] }}"
+  steps:
+    - {action: add, with: {to: "{{ incident.key }}"}, risk: high, timeout: 20s}
+    - {action: add, with: {to: "{{ incident.key }} again"}, timeout: 20s}
+by-hand:
+  steps: [{action: switch, with: {"on": false}, timeout: 20s, undo_after: 15s}]
+stall:
+  groups: [mail]
+  scope: cluster
+  probes: {stalled: {script: stalled, every: 8s}}
+  trigger: {probe: stalled, above: 0}
+  grace: 4s
+  ladder: [restart, failover, switch-off]
+  verify: {probe: stalled, below: 1, timeout: 6s, every: 6s}
+  cooldown: 1m
+restart:
+  steps:
+    - {action: flush, idempotent: true, retry: {attempts: 3, wait: 6s}, timeout: 20s}
+    - {action: bounce, timeout: 20s}
+failover:
+  steps: [{action: cluster.move, timeout: 20s}]
+switch-off:
+  steps: [{action: switch, with: {"on": false}, timeout: 20s, undo_after: 15s}]
+""")
+RISKS = {"add": "low", "flush": "low", "bounce": "high", "cluster.move": "high", "switch": "medium"}
+
+
+class Files(NamedTuple):
+    """One version of the site's files."""
+
+    unattended: str = "low"
+    quorum: int = 1
+    at_once: int = 3
+    breaker: bool = False
+    mode: str = "act"
+    failover_mode: str = "act"
+    port: int = 1
+    """Of N1. Each port is another machine."""
+    receipt_dir: str = "first"
+    script: str = "first"
+    """Of every action."""
+    has_count: bool = True
+    count_is_edited: bool = False
+    n1_is_counted: bool = True
+    has_n2: bool = True
+
+
+EDITS = {
+    "unattended": ("none", "low", "high"),
+    "quorum": (1, 2),
+    "mode": ("act", "observe"),
+    "failover_mode": ("act", "off"),
+    "port": (1, 2),
+    "receipt_dir": ("first", "second"),
+    "script": ("first", "second"),
+    "has_count": (True, False),
+    "count_is_edited": (True, False),
+    "n1_is_counted": (True, False),
+    "has_n2": (True, False),
+}
+
+
+@cache
+def _catalogue(script):
+    scripts = {"plan": script, "apply": script}
+    declared = {name: ActionDeclaration(summary=name, risk=risk) for name, risk in RISKS.items()}
+    return Catalogue({name: Action(name, x, scripts) for name, x in declared.items()}, {})
+
+
+@cache
+def _playbooks(has_count, count_is_edited):
+    found = {name: Playbook(name=name, **keys) for name, keys in PLAYBOOKS.items()}
+    if count_is_edited:
+        found["count"] = found["count"].model_copy(update={"summary": "Edited."})
+    return {name: each for name, each in found.items() if has_count or name != "count"}
+
+
+@cache
+def _inventory(port, receipt_dir, n1_is_counted, has_n2):
+    keys = {
+        "N1": {"port": port, "groups": ["counted"] if n1_is_counted else []},
+        **({"N2": {"groups": ["counted"]}} if has_n2 else {}),
+        **{name: {"cluster": "mail", "groups": ["mail"]} for name in ("C1", "C2")},
+    }
+    nodes = {
+        name: Node(name=name, address=name, receipt_dir=receipt_dir, **{"port": 1} | own)
+        for name, own in keys.items()
+    }
+    return Inventory(nodes, {"mail": Cluster(group="mail")})
+
+
+@cache
+def _settings(unattended, quorum, at_once, breaker, mode, failover_mode):
+    policy = {
+        "mode": mode,
+        "unattended": unattended,
+        "approval_timeout": "40s",
+        "quorum": {"high": quorum},
+        "overrides": [{"playbooks": ["failover"], "mode": failover_mode}],
+    }
+    guards = {
+        "at_once": at_once,
+        "open_keys": 3,
+        "across_keys": {"max": ACROSS_KEYS, "per": "1d"},
+        "breaker": {"min": 2 if breaker else 100},
+    }
+    return Settings.model_validate({"policy": policy, "guards": guards})
+
+
+def load(files):
+    """The site and its rules."""
+    site = Site(
+        _settings(*files[:6]),
+        _inventory(files.port, files.receipt_dir, files.n1_is_counted, files.has_n2),
+        _playbooks(files.has_count, files.count_is_edited),
+        _catalogue(files.script),
+        Path(),
+    )
+    # No mode here is `off`, so the settings have no say in the rules.
+    if files[6:] not in _RULES:
+        _RULES[files[6:]] = rules_by_scope(site)
+    return site, _RULES[files[6:]]
+
+
+_RULES = {}
