@@ -30,7 +30,7 @@ class Scheduler:
         """`stop_watchers` returns once nothing more will be delivered to those monitors."""
         self._controller, self._db = controller, controller.db
         self._rules, self._stop_watchers = rules, stop_watchers
-        self._leases: dict[str, controllers.Lease] = {}
+        self.share: dict[str, controllers.Lease] = {}
         self.monitors: dict[str, Monitor] = {}
 
     def load(self, site: Site, rules: Rules) -> None:
@@ -38,16 +38,16 @@ class Scheduler:
         self._db.announce("work")
 
     def is_mine(self, scope: str) -> bool:
-        return (scope if scope in self._rules else _STRAYS) in self._leases
+        return (scope if scope in self._rules else _STRAYS) in self.share
 
     def has_the_strays(self) -> bool:
         """True for one daemon at a time."""
-        return _STRAYS in self._leases
+        return _STRAYS in self.share
 
     def renew_leases(self) -> None:
         """A monitor lasts for as long as its lease and its rules stay the same."""
         leases = controllers.renew_leases(self._db, self._controller.id, [*self._rules, _STRAYS])
-        self._leases = leases
+        self.share = leases
         leaving = [
             self.monitors.pop(scope)
             for scope, monitor in list(self.monitors.items())

@@ -51,11 +51,15 @@ def abandon(tx: Tx, id: str, why: str) -> None:
     end(tx, runs.spec_of(tx, id), state.model_copy(update=last))
 
 
+def backoff(failures: int) -> float:
+    return min(2.0 ** min(failures - 1, 20), LONGEST_RETRY) if failures else 0
+
+
 def note_failure(tx: Tx, run: runs.Summary, error: Exception) -> None:
     """Back off from a run whose transaction has failed. This reads none of its stored JSON."""
     cause = one_line(f"{type(error).__name__}: {getattr(error, 'orig', error)}")
     failures = run.failures + 1
-    until = time_of(tx) + min(2 ** min(run.failures, 20), LONGEST_RETRY)
+    until = time_of(tx) + backoff(failures)
     calls.postpone(tx, run.id, until)
     if failures == MOST_FAILURES:
         _set_aside(tx, run, cause)

@@ -16,10 +16,13 @@ KEY = "(too many keys)"
 
 
 def open_or_fold(tx: Tx, site: Site, matches: Sequence[Match]) -> list[str | None]:
-    """The id of each match's own incident, or None where it was folded."""
+    """The id of each match's own incident, or None where it has none."""
     ids: list[str | None] = []
     added: dict[str, list[Match]] = {}
     for match in matches:
+        if match.playbook not in site.playbooks or not site.inventory.find(match.node):
+            ids.append(None)  # A reload has removed it since it matched.
+            continue
         if not match.key or opening.known_incident(tx, match):
             ids.append(opening.open_incident(tx, site, match)[0])
             continue

@@ -30,7 +30,7 @@ def unattended(db: Database, me: str, is_mine: Callable[[str], bool]) -> list[ru
         if is_mine(run.scope) and not run.in_command and run.id not in deserted
         if run.executor not in alive or run.ended_at
         # One that fails as it is taken must wait out its backoff like any other.
-        if not run.failures or (run.wake_at or 0) <= db.now()
+        if not 0 < (run.wake_at or 0) - db.now() <= ending.backoff(run.failures)
     ]
 
 

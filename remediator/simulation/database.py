@@ -1,5 +1,6 @@
 """The real tables and SQL, on SQLite in memory."""
 
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
@@ -30,10 +31,16 @@ def connection() -> Tx:
     return tx
 
 
+@cache
+def sqlite() -> sqlite3.Connection:
+    driver = connection().connection.driver_connection
+    assert isinstance(driver, sqlite3.Connection)
+    return driver
+
+
 def empty() -> None:
     """A process has one such database, since compiling its statements again would take longest."""
-    for table in metadata.tables:
-        connection().exec_driver_sql(f"DELETE FROM {table}")
+    sqlite().executescript("".join(f"DELETE FROM {table};" for table in metadata.tables))
 
 
 class MemoryDatabase(Database):
@@ -60,9 +67,6 @@ class MemoryDatabase(Database):
 
     @contextmanager
     def _transaction(self) -> Iterator[Tx]:
-        tx = connection().execution_options(sources=self.sources)
-        sqlite = tx.connection.driver_connection
-        assert sqlite
-        sqlite.execute("BEGIN")
-        with sqlite:
-            yield tx
+        sqlite().execute("BEGIN")
+        with sqlite():
+            yield connection().execution_options(sources=self.sources)

@@ -26,6 +26,7 @@ class Lease(NamedTuple):
 
 
 _PROCESSES, _LEASES = Rows(controllers, Process), Rows(leases, Lease)
+_RELEASE, _TAKE = delete(leases).filter_by(scope=bindparam("scope")), insert(leases)
 _BEAT = update(controllers).where(controllers.c.id == bindparam("me"))
 _ALIVE = _PROCESSES.select.where(controllers.c.last_beat > bindparam("since")).order_by(
     controllers.c.id
@@ -64,14 +65,18 @@ def renew_leases(db: Database, id: str, scopes: Iterable[str]) -> dict[str, Leas
     with db.read() as tx:
         among = {id, *daemons(tx)}
         held = {lease.scope: lease for lease in _LEASES.all(tx, controller=id)}
-    mine = [s for s in scopes if max(among, key=lambda daemon: sha256(f"{daemon} {s}")) == id]
+    mine = [s for s in scopes if len(among) == 1 or _rightful(s, among) == id]
     if new := [scope for scope in mine if scope not in held]:
         with db.write() as tx:
             epochs = {lease.scope: lease.epoch for lease in _LEASES.all(tx)}
             held |= {scope: Lease(scope, id, epochs.get(scope, 0) + 1) for scope in new}
-            tx.execute(delete(leases).where(leases.c.scope.in_(new)))
-            tx.execute(insert(leases), [held[scope]._asdict() for scope in new])
+            tx.execute(_RELEASE, [{"scope": scope} for scope in new])
+            tx.execute(_TAKE, [held[scope]._asdict() for scope in new])
     return {scope: held[scope] for scope in mine}
+
+
+def _rightful(scope: str, daemons: Iterable[str]) -> str:
+    return max(daemons, key=lambda daemon: sha256(f"{daemon} {scope}"))
 
 
 def lease_of(tx: Tx, scope: str) -> Lease | None:

@@ -4,16 +4,36 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
+from functools import cache
+from math import inf
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Select, Table, insert, select, update
+from sqlalchemy import Executable, Select, Table, bindparam, insert, select, update
 
 from remediator.model.base import canonical, sha256
 from remediator.model.facts import Event, Sample
 from remediator.model.text import printable
 from remediator.store import tables
 from remediator.store.database import Tx
+
+
+def _between(table: Table, noun: type[Event | Sample]) -> Select[Any]:
+    query = select(*(table.c[each.name] for each in fields(noun)))
+    query = query.where(table.c.time.between(bindparam("since"), bindparam("until")))
+    return query.order_by(table.c.time, table.c.seq).execution_options(yield_per=1000)
+
+
+# Built once, since to build a statement takes longer than to run it.
+_SAMPLES = _between(tables.samples, Sample)
+_COUNTED = _between(tables.events, Event).filter_by(standing="counted")
+_ALIKE = select(*tables.events.c["digest", "held_by", "record"]).where(
+    tables.events.c.digest.in_(bindparam("digests"))
+)
+_BOOKMARKS = select(tables.bookmarks).filter_by(node=bindparam("node"))
+_HEALTH = select(tables.nodes).order_by(tables.nodes.c.name)
+_NAMED = _HEALTH.where(tables.nodes.c.name.in_(bindparam("names")))
+_insert = cache(insert)
 
 
 @dataclass(frozen=True)
@@ -41,10 +61,8 @@ def add_events(
     """
     if not events:
         return [], []
-    table = tables.events
     digests = [_digest(scope, event) for event in events]
-    alike = select(table.c.digest, table.c.held_by, table.c.record)
-    stored = {tuple(row) for row in tx.execute(alike.where(table.c.digest.in_(set(digests))))}
+    stored = {tuple(row) for row in tx.execute(_ALIKE, {"digests": list(set(digests))})}
     held: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for digest, holder, _ in stored:
         held[digest][holder] += 1
@@ -62,13 +80,12 @@ def add_events(
         by_standing[standing].append(event)
         rows.append(_row(event) | {"digest": digest, "held_by": held_by, "standing": standing})
     if rows:
-        tx.execute(insert(table), rows)
+        tx.execute(_insert(tables.events), rows)
     return by_standing["counted"], by_standing["late"]
 
 
 def bookmarks(tx: Tx, node: str) -> dict[str, Any]:
-    table = tables.bookmarks
-    return {row.log: row.bookmark for row in tx.execute(select(table).filter_by(node=node))}
+    return {row.log: row.bookmark for row in tx.execute(_BOOKMARKS, {"node": node})}
 
 
 def set_bookmarks(tx: Tx, node: str, by_log: Mapping[str, Any]) -> None:
@@ -78,29 +95,26 @@ def set_bookmarks(tx: Tx, node: str, by_log: Mapping[str, Any]) -> None:
 
 def add_samples(tx: Tx, samples: Iterable[Sample]) -> None:
     if rows := [_row(sample) | {"detail": printable(sample.detail)} for sample in samples]:
-        tx.execute(insert(tables.samples), rows)
+        tx.execute(_insert(tables.samples), rows)
 
 
 def samples(tx: Tx, target: str, since: float, until: float | None = None) -> list[Sample]:
-    query = _between(tables.samples, Sample, since, until).filter_by(target=target)
-    return [Sample(**row) for row in tx.execute(query).mappings()]
+    query = _SAMPLES.filter_by(target=target)
+    return [Sample(**row) for row in tx.execute(query, _span(since, until)).mappings()]
 
 
 def history(tx: Tx, since: float, until: float | None = None) -> Iterator[Event | Sample]:
     """What the detector was given, in time order: neither copies nor late events."""
-    counted = _between(tables.events, Event, since, until).filter_by(standing="counted")
-    rows = tx.execute(counted).mappings()
+    rows = tx.execute(_COUNTED, _span(since, until)).mappings()
     events = (Event(**{**row, "params": tuple(row["params"])}) for row in rows)
-    readings = tx.execute(_between(tables.samples, Sample, since, until)).mappings()
+    readings = tx.execute(_SAMPLES, _span(since, until)).mappings()
     return heapq.merge(events, (Sample(**row) for row in readings), key=attrgetter("time"))
 
 
 def node_health(tx: Tx, names: Iterable[str] | None = None) -> dict[str, NodeHealth]:
     """By name. A node that was never watched has none."""
-    query = select(tables.nodes).order_by(tables.nodes.c.name)
-    if names is not None:
-        query = query.where(tables.nodes.c.name.in_(names))
-    return {row["name"]: NodeHealth(**row) for row in tx.execute(query).mappings()}
+    found = tx.execute(_HEALTH) if names is None else tx.execute(_NAMED, {"names": list(names)})
+    return {row["name"]: NodeHealth(**row) for row in found.mappings()}
 
 
 def set_health(tx: Tx, health: NodeHealth) -> None:
@@ -118,15 +132,16 @@ def _row(fact: Event | Sample) -> dict[str, Any]:
     return {each.name: getattr(fact, each.name) for each in fields(fact)}
 
 
-def _between(
-    table: Table, noun: type[Event | Sample], since: float, until: float | None
-) -> Select[Any]:
-    query = select(*(table.c[each.name] for each in fields(noun))).where(table.c.time >= since)
-    if until is not None:
-        query = query.where(table.c.time <= until)
-    return query.order_by(table.c.time, table.c.seq).execution_options(yield_per=1000)
+def _span(since: float, until: float | None) -> dict[str, float]:
+    return {"since": since, "until": inf if until is None else until}
+
+
+@cache
+def _update(table: Table) -> Executable:
+    return update(table).where(*(x == bindparam(f"_{x.name}") for x in table.primary_key))
 
 
 def _put(tx: Tx, table: Table, key: dict[str, Any], values: dict[str, Any]) -> None:
-    if not tx.execute(update(table).filter_by(**key), values).rowcount:
-        tx.execute(insert(table), key | values)
+    where = {f"_{name}": value for name, value in key.items()}
+    if not tx.execute(_update(table), where | values).rowcount:
+        tx.execute(_insert(table), key | values)

@@ -64,7 +64,10 @@ class Recorder:
             return []
         events, cut = self._limit_rate(batch.events)
 
-        def record(tx: Tx) -> list[Event]:
+        # A commit whose answer was lost has stored them, and the next try finds nothing new.
+        timely: list[Event] = []
+
+        def record(tx: Tx) -> None:
             before = self._health(tx)
             facts.set_health(tx, after)
             facts.set_bookmarks(tx, self._node, batch.bookmarks)
@@ -81,11 +84,11 @@ class Recorder:
             if late:
                 losses.append(reports.backlog(self._node, late, MAX_AGE))
             self._tell(tx, reports.changes(before, after), losses)
-            return new
+            timely[:] = new or timely
 
-        new = self._commit(record)
+        self._commit(record)
         self._stored = after
-        return new
+        return timely
 
     def _is_stored(self, health: NodeHealth, now: float) -> bool:
         stored = self._stored

@@ -50,7 +50,7 @@ def play(seed):
     tally.totals.update(
         {
             "schedules": 1,
-            "faults": sum(tally.reached[kind, "any"] for kind in KINDS),
+            "faults": world.faults.number - 1,
             "runs": tally.outcomes.total(),
             "changes on nodes": len(world.estate.works),
             "events": len(world.estate.logged),

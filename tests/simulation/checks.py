@@ -6,6 +6,7 @@ store: where a stored row is evidence, it is read with SQL of its own.
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import takewhile
 
 from remediator.model.plans import Status
 from tests.simulation.sites import ACROSS_KEYS, EVENT_IDS, SCOPE_OF, Files
@@ -107,7 +108,8 @@ class Checks:
             if same and asked.run == work.run and audited <= then.audited and at < asked.expires_at:
                 answers.setdefault(asked.id, []).append((name, choice))
         for cast in answers.values():
-            if [choice for _, choice in cast[:needed]] == ["approve"] * needed:
+            until_a_no = takewhile(lambda vote: vote[1] == "approve", cast)
+            if len({name for name, _ in until_a_no}) >= needed:
                 return
         if work.kind == "timed_undo":
             if not any(self._was_shown_with(change, work) for change in self.world.estate.works):
@@ -208,6 +210,7 @@ _UNSETTLED = "SELECT id FROM operations WHERE settled_at IS NULL"
 # An undo may stay only for a node that has left the inventory, and then people must be told.
 _UNDOS = """
 SELECT run FROM undos WHERE done_at IS NULL AND due_at IS NOT NULL AND NOT (
-  coalesce(held_by LIKE '%inventory%', 0) AND run IN (SELECT run FROM audit WHERE kind = 'undo.held')
+  coalesce(held_by LIKE '%inventory%', 0)
+  AND run IN (SELECT run FROM audit WHERE kind = 'undo.held')
 )"""
 _STALLS = "SELECT id FROM incidents WHERE playbook = 'stall' AND closed_at IS NULL"

@@ -16,8 +16,8 @@ BY_CHANCE = {
     },
     "failed commit": 0.02,
     "lost reply to a commit": 0.03,
-    "lost request": 0.2,
-    "late request": 0.2,
+    "lost request": 0.1,
+    "late request": 0.08,
     "lost reply": 0.1,
     "late reply": 0.08,
     "repeated reply": 0.15,
@@ -48,7 +48,7 @@ PHASES = (
 )
 
 _PHASES = """
-SELECT CASE
+SELECT executor, scope, id, CASE
   WHEN ended_at IS NOT NULL THEN 'follow-up'
   WHEN kind LIKE '%undo' THEN 'undo'
   WHEN queued_at IS NOT NULL THEN 'queue'
@@ -66,8 +66,11 @@ class Faults:
     def __init__(self, world):
         self.world, self.chance = world, world.chance
         self.on, self.full_until = True, 0.0
-        self.reached = Counter()
-        share = self.chance.choice([0.15, 0.3, 0.6])
+        self.reached, self.number = Counter(), 0
+        share = self.chance.choice([0.05, 0.2, 0.45])
+        # Some phases are too brief to be hit by chance, so each schedule also lies in wait for one.
+        self.awaited_phase = self.chance.choice(PHASES)
+        self._waiting = self.chance.sample(KINDS, 5)
         self.kinds = [kind for kind in KINDS if self.chance.random() < share]
         self._rates = {kind: BY_CHANCE[kind] for kind in self.kinds if kind in BY_CHANCE}
 
@@ -75,7 +78,7 @@ class Faults:
         for kind in self.kinds:
             for _ in range(self.chance.randint(1, 3) if kind in AT_ANY_TIME else 0):
                 self.world.clock.after(self.chance.uniform(0, lasting), partial(self._happen, kind))
-        if "clock skew" in self.kinds:
+        if "clock skew" in (*self.kinds, *self._waiting):
             for seat in range(len(self.world.offsets)):
                 self.world.offsets[seat] = self.chance.uniform(-12, 12)
             for machine in self.world.estate.machines.values():
@@ -83,6 +86,7 @@ class Faults:
 
     def stop(self):
         self.on = False
+        self.number += 1
         self.world.note("the faults stop")
         for seat, offset in enumerate(self.world.offsets):
             self._step(seat, -offset)
@@ -93,15 +97,32 @@ class Faults:
         """Once for each phase that a run is in, among those that the fault can touch."""
         whom = process.id if process else scope or run or "all"
         self.world.note(f"FAULT {kind}: {whom}")
-        for (phase,) in set(self.world.sql(_PHASES, process and process.id, scope, run)):
+        for phase in {
+            row[3] for row in self.world.sql(_PHASES, process and process.id, scope, run)
+        }:
             self.reached[kind, phase] += 1
-        self.reached[kind, "any"] += 1
+        self.number += 1
+
+    def _in_awaited_phase(self, process=None, scope=None):
+        found = self.world.sql(_PHASES, process and process.id, scope, None)
+        return next((row for row in found if row[3] == self.awaited_phase), None)
 
     def strikes(self, kind, process=None, scope=None, times=1):
-        if self.on and kind in self._rates and self.chance.random() < self._rates[kind] * times:
-            self.count(kind, process, scope)
-            return kind
-        return None
+        if not self.on:
+            return False
+        if kind in self._waiting and self._in_awaited_phase(process, scope):
+            self._waiting.remove(kind)
+        elif kind not in self._rates or self.chance.random() >= self._rates[kind] * times:
+            return False
+        self.count(kind, process, scope)
+        return True
+
+    def after_commit(self):
+        """The faults that need no opportunity come as soon as the awaited phase has."""
+        kind = next((kind for kind in self._waiting if kind not in BY_CHANCE), None)
+        if self.on and kind and (found := self._in_awaited_phase()):
+            self._waiting.remove(kind)
+            self.world.clock.after(0.001, partial(self._happen, kind, *found[:3]))
 
     def at_point(self, process, point, likelier=False):
         times = 5 if likelier else 1
@@ -126,12 +147,24 @@ class Faults:
         self.world.offsets[seat] += by
         self.world.checks.clock_stepped(by)
 
-    def _happen(self, kind):
+    def _happen(self, kind, executor=None, scope=None, run=None):
         world, chance = self.world, self.chance
-        process, until = chance.choice(world.processes), world.clock.now + self.long_while()
-        machine = world.estate.machines[chance.choice([*SCOPE_OF, world.estate.owner]), 1]
+        if not self.on:
+            return
+        until = world.clock.now + self.long_while()
+        process = chance.choice([x for x in world.processes if x.id == executor] or world.processes)
+        names = [
+            name for name in [*SCOPE_OF, world.estate.owner] if scope in (None, SCOPE_OF[name])
+        ]
+        machine = world.estate.machines[chance.choice(names), 1]
         scope = SCOPE_OF[machine.name]
         match kind:
+            case "edit" | "pause":
+                world.people.later(0, getattr(world.people, kind))
+            case "cancel":
+                world.people.later(0, world.people.cancel, run)
+            case "vote":
+                world.people.later(0, world.people.vote_again)
             case "cut off from the database":
                 self.count(kind, process)
                 process.cut_until = until

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
+from remediator.model.facts import Event
 from remediator.model.plans import Call, Operation, Plan, Result, Status
 from tests.simulation.receipts import Receipts
 from tests.simulation.sites import RISKS, SCOPE_OF
@@ -29,6 +30,13 @@ class Logged:
     at: float
     written: float
     """By the node's clock."""
+
+    def as_read(self, holder, record, ahead):
+        """From the log of `holder`, by a controller whose clock is so far ahead."""
+        where = {"computer": self.node, "raw_time": self.written, "record": record}
+        return Event(
+            holder, "Application", "Sim", self.id, self.at + ahead, params=(self.key,), **where
+        )
 
 
 class Machine:
@@ -84,7 +92,8 @@ class Machine:
         if work.status is not Status.RUNNING:
             return
         chance, plan = self.world.chance, work.operation.plan
-        fails = chance.random() < (0.5 if plan.call.action == "flush" else 0.03)
+        flaky = 0.7 if self.world.faults.awaited_phase == "back_off" else 0.15
+        fails = chance.random() < (flaky if plan.call.action == "flush" else 0.03)
         work.status, undo = Status.FAILED if fails else Status.APPLIED, None
         if not fails:
             self.world.estate.take_effect(work)

@@ -23,6 +23,8 @@ class Network:
         machine = self.world.estate.machines[name, port or node.port]
         if not machine.up or self.world.clock.now < self.cut_until[name]:
             raise NotSent(f"{name} does not answer.", transient=True)
+        if self.world.faults.strikes("lost request", scope=SCOPE_OF[name]):
+            raise NotSent(f"{name} opened no session.", transient=True)
         return machine
 
     def hear(self, name):
@@ -78,7 +80,7 @@ class Network:
 
 
 class Sending:
-    """An apply on its way. As in `remote.flight`, it is sent again only if it is still unclaimed."""
+    """An apply on its way. As in `remote.flight`, it is sent again while it is unclaimed."""
 
     def __init__(self, process, call):
         self.process, self.world, self.call = process, process.world, call
@@ -118,11 +120,9 @@ class Sending:
     def _reply(self, result):
         faults, scope = self.world.faults, SCOPE_OF[self.plan.host]
         cut = self.world.clock.now < self.process.network.cut_until[self.plan.host]
-        if result.status is Status.NO_RECEIPT and self.sends > 1:
-            result = Result(status=Status.UNKNOWN)
-        if result.status not in (Status.RUNNING, Status.UNKNOWN) and not cut:
-            if not faults.strikes("lost reply", scope=scope):
-                self.process.after(faults.delay("late reply", scope), partial(self._end, result))
+        ends_it = result.status not in (Status.RUNNING, Status.UNKNOWN)
+        if ends_it and not cut and not faults.strikes("lost reply", scope=scope):
+            self.process.after(faults.delay("late reply", scope), partial(self._end, result))
 
     def _follow(self):
         if self.over:
@@ -138,6 +138,7 @@ class Sending:
             self.process.after(ASK_EVERY, self._follow)
 
     def _end(self, result):
-        if not self.over:
+        # Another send may have found the folder in order.
+        if not self.over and not (result.status is Status.NO_RECEIPT and self.sends > 1):
             self.over = True
             self.process.answer(self.call, result)

@@ -100,8 +100,12 @@ class People:
             raise UserError("There is none.")
         return self.chance.choice(found)[0]
 
-    def cancel(self):
-        id = self._any("SELECT id FROM runs WHERE wake_at IS NOT NULL ORDER BY rowid")
+    def vote_again(self):
+        id = self._any("SELECT id FROM approvals ORDER BY rowid")
+        self.vote(id, self.chance.choice(sites.APPROVERS), self.chance.choice(["approve", "deny"]))
+
+    def cancel(self, id=None):
+        id = id or self._any("SELECT id FROM runs WHERE wake_at IS NOT NULL ORDER BY rowid")
         self.faults.count("cancel", run=id)
         stepping_in.cancel(self.db, id, "operator")
 

@@ -6,7 +6,6 @@ from functools import partial
 from sqlalchemy.exc import OperationalError
 
 from remediator.engine.controller import Controller
-from remediator.model.facts import Event
 from remediator.remote.errors import RemoteError
 from remediator.remote.events import Batch
 from remediator.simulation.daemon import VirtualDaemon
@@ -48,12 +47,13 @@ class FaultyDatabase(MemoryDatabase):
         with super()._transaction() as tx:
             yield tx
             marks = tx.info["marks"]
-            if doomed := faults.strikes("failed commit", process):
-                raise Injected(doomed)
+            if faults.strikes("failed commit", process):
+                raise Injected("the commit failed")
         process.world.checks.committed(process)
         if marks:
             # Others hear of a commit even if its own controller never does.
             process.world.announce("news")
+            faults.after_commit()
         faults.at_point(process, "after a commit", likelier=bool(marks))
         if faults.strikes("lost reply to a commit", process):
             raise Injected("the connection was lost")
@@ -63,7 +63,7 @@ class Process:
     def __init__(self, world, seat):
         self.world, self.seat, self.id = world, seat, world.new_id("controller")
         self.alive, self.frozen, self.cut_until = True, False, 0.0
-        self._held_up, self.watches = [], []
+        self._held_up, self.watches, self._polled = [], [], None
         self.files = world.files
         self.site, rules = sites.load(self.files)
         self.network, self.db = Network(self), FaultyDatabase(self)
@@ -89,7 +89,9 @@ class Process:
         clock = self.world.clock
         until = clock.now + seconds
         clock.after(seconds, lambda: None)
+        self.world.blocked += 1
         clock.run(lambda time: time <= until)
+        self.world.blocked -= 1
         if not self.alive:
             raise Crash
 
@@ -140,7 +142,10 @@ class Process:
                 if monitor not in watched:
                     self.watches += [Watch(self, monitor, node) for node in monitor.nodes]
             scheduler.tick_monitors()
-        self.daemon.wake()
+        # The real engine also polls. Here it does so only after a fault, to hide no lost wake-up.
+        if (since := (self.world.faults.number, self.daemon.scheduler.share)) != self._polled:
+            self._polled = since
+            self.daemon.wake()
 
     def _unwatch(self, monitors):
         self.watches = [watch for watch in self.watches if watch.monitor not in monitors]
@@ -150,14 +155,20 @@ class Process:
             self.world.checks.recorded(self, call.request.operation)
             self.after(0.01, Sending(self, call).begin)
         else:
-            self.after(0.01, partial(self._make, call))
+            scope = self.world.scope_of_run(call.run)
+            self.ask(scope, partial(self.controller.make_call, call), partial(self.answer, call))
 
-    def _make(self, call):
-        faults, scope = self.world.faults, self.world.scope_of_run(call.run)
-        faults.at_point(self, "before a send")
-        answer = self.controller.make_call(call)
-        faults.at_point(self, "after a send")
-        self.after(faults.delay("late reply", scope), partial(self.answer, call, answer))
+    def ask(self, scope, make, take):
+        """A call that only reads. The network loses its request or its reply."""
+        faults = self.world.faults
+
+        def arrive():
+            faults.at_point(self, "before a send")
+            answer = make()
+            faults.at_point(self, "after a send")
+            self.after(faults.delay("late reply", scope), partial(take, answer))
+
+        self.after(faults.delay("late request", scope), arrive)
 
     def answer(self, call, answer):
         faults = self.world.faults
@@ -202,38 +213,28 @@ class Watch:
         if self.place is None:
             self.place = self.recorder.bookmarks().get("application", 0)
         while new := world.estate.logs[self.node][self.place :]:
-            process.network.reach(self.node)
+            skew = process.network.reach(self.node).clock - process.now()
             process.network.hear(self.node)
             ahead = process.now() - world.clock.now
-            events = [
-                Event(
-                    self.node,
-                    "Application",
-                    "Sim",
-                    x.id,
-                    x.at + ahead,
-                    "error",
-                    x.node,
-                    (x.key,),
-                    "",
-                    x.written,
-                    at,
-                )
-                for at, x in enumerate(new, self.place)
-            ]
-            batch = Batch(events, {"application": self.place + len(new)}, computer=self.node)
+            events = [x.as_read(self.node, at, ahead) for at, x in enumerate(new, self.place)]
+            place = {"application": self.place + len(new)}
+            batch = Batch(events, place, computer=self.node, skew=skew)
             stored = self.recorder.record_batch(batch)
-            self.place += len(new)
+            if not world.faults.strikes("repeated reply", scope=self.monitor.scope):
+                self.place += len(new)
             self.monitor.deliver(stored)
 
     def _sample(self, target, probe):
-        if self.stopped:
+        if self.stopped or not self.process.world.has_stalls:
             return
-        if self.process.world.estate.owner == self.node and self.process.world.has_stalls:
-            samples = [self.process.network.sample(self.node, probe, target=target)]
-            try:
-                self.recorder.record_samples(samples)
-            except Stopped:
-                return
-            self.monitor.deliver(samples)
+        if self.process.world.estate.owner == self.node:
+            sample = partial(self.process.network.sample, self.node, probe, target=target)
+            self.process.ask(target, sample, self._take)
         self.process.after(probe.every, partial(self._sample, target, probe))
+
+    def _take(self, sample):
+        repeated = self.process.world.faults.strikes("repeated reply", scope=sample.target)
+        with suppress(Stopped):
+            for _ in range(0 if self.stopped else 1 + repeated):
+                self.recorder.record_samples([sample])
+                self.monitor.deliver([sample])

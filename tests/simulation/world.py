@@ -15,7 +15,7 @@ from tests.simulation.people import People
 from tests.simulation.process import Injected, Process
 from tests.simulation.sites import EVENT_IDS, Files
 
-FAULTS_LAST = 70.0
+FAULTS_LAST = 80.0
 LOOK_EVERY = 10.0
 # Longer than every timeout of the site, one after the other.
 SETTLES_WITHIN = 1500.0
@@ -25,7 +25,7 @@ class World(logging.Handler):
     def __init__(self, seed, timeline=False):
         super().__init__()
         database.empty()
-        self._sqlite = database.connection().connection.driver_connection
+        self._sqlite = database.sqlite()
         self.timeline, self._told = [] if timeline else None, 0
         self.chance = chance = random.Random(seed)
         self.clock, self._ids, self._scopes = Clock(), count(1), {}
@@ -36,12 +36,13 @@ class World(logging.Handler):
             breaker=chance.random() < 0.1,
         )
         self.offsets = [0.0] * chance.choice([1, 2, 2, 3])
-        self.has_stalls = chance.random() < 0.5
         self.estate, self.checks = Estate(self), Checks(self)
         self.faults = Faults(self)
+        on_a_ladder = ("grace", "recheck", "back_off", "verify")
+        self.has_stalls = self.faults.awaited_phase in on_a_ladder or chance.random() < 0.15
         self.people = People(self)
         self.processes = [Process(self, seat) for seat in range(len(self.offsets))]
-        self._over = False
+        self._over, self.blocked = False, 0
 
     def run(self):
         logger = logging.getLogger("remediator")
@@ -65,7 +66,7 @@ class World(logging.Handler):
         return self
 
     def _begin_workload(self):
-        chance, estate = self.chance, self.estate
+        chance, estate, awaited = self.chance, self.estate, self.faults.awaited_phase
 
         def some_time():
             return chance.uniform(1, 0.7 * FAULTS_LAST)
@@ -78,9 +79,9 @@ class World(logging.Handler):
         for _ in range(chance.randint(0, 1) if self.has_stalls else chance.randint(1, 2)):
             node, at = chance.choice(["N1", "N1", "N2", "C1", "C2"]), some_time()
             id = EVENT_IDS["count" if node[0] == "N" and chance.random() < 0.6 else "tally"]
-            for _ in range(chance.choices([1, 2, 6], [12, 6, 1])[0]):
+            for _ in range(chance.choices([1, 2, 6], [0 if awaited == "queue" else 12, 6, 1])[0]):
                 self.clock.after(at + chance.choice([0, 0, 3]), partial(estate.log, node, id))
-        if chance.random() < 0.3:
+        if awaited == "undo" or chance.random() < 0.2:
             node = chance.choice(["N1", "N2", "C1"])
             self.people.later(some_time() / 2, self.people.run_by_hand, node)
 
@@ -90,7 +91,7 @@ class World(logging.Handler):
         if self.estate.cure and not self.sql("SELECT 1 FROM runs WHERE ended_at IS NULL"):
             self.estate.stall(None)
         self.people.tidy_up()
-        at_rest = all(each.alive and not each.frozen for each in self.processes)
+        at_rest = all(each.alive for each in self.processes) and not self.blocked
         finished = at_rest and not (checks.unfinished() or checks.lost_events())
         self._over = finished or since > SETTLES_WITHIN
         self.clock.after(LOOK_EVERY, self._look)
