@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all chaos bench docs lint
+.PHONY: demo test test-all simulate chaos bench docs lint
 
 demo: .venv/installed
 	$(BIN)/remediate demo
@@ -13,6 +13,13 @@ test: .venv/installed
 test-all: test .venv-synapse/installed
 	CFLAGS=-O0 $(BIN)/pip install --quiet --editable ".[kerberos]"
 	$(BIN)/pytest -n 2 --dist loadfile -m "system or slow"
+	$(MAKE) simulate
+
+# With no option, CI's seeds. MINUTES=60 or SEEDS=5000 runs more, from FIRST. SEED=7 replays one.
+simulate: .venv/installed
+	$(BIN)/python -m tests.simulation.campaign $(if $(SEED),--seed $(SEED)) \
+		$(if $(SEEDS),--seeds $(SEEDS)) $(if $(MINUTES),--minutes $(MINUTES)) \
+		$(if $(FIRST),--first $(FIRST)) $(if $(WITHOUT),--without $(WITHOUT))
 
 chaos: .venv/installed
 	$(BIN)/python -m tests.chaos.campaign counter --faults 150

@@ -79,15 +79,17 @@ class Policy(Terms):
         layers = [self, *(each for each in self.overrides if each.matches(playbook, node))]
         return Terms().model_copy(update=_chosen(layers))
 
-    def terms_of_rung(self, playbook: str, rungs: Iterable[str], node: Node) -> Terms:
-        """The ladder's terms, tightened by each override that names one of `rungs`.
+    def terms_of_rung(
+        self, playbook: str, rung: str, node: Node, within: Iterable[str] = ()
+    ) -> Terms:
+        """The ladder's terms, tightened by each override that names the rung.
 
-        `rungs` are the playbook with the steps, and any ladders between it and the outermost.
+        An override that names a ladder between the two, which are `within`, tightens them too.
         """
         terms = self.terms(playbook, node)
-        for rung in rungs:
-            naming = (x for x in self.overrides if x.playbooks and x.matches(rung, node))
-            if rung != playbook and (asked := _chosen(naming)):
+        for name in (*within, rung):
+            naming = (x for x in self.overrides if x.playbooks and x.matches(name, node))
+            if name != playbook and (asked := _chosen(naming)):
                 tighter = {key: _STRICTER[key](getattr(terms, key), x) for key, x in asked.items()}
                 terms = terms.model_copy(update=tighter)
         return terms

@@ -61,7 +61,8 @@ def avoiding(call: Call, left: Iterable[tuple[str, float]]) -> Call:
 def terms_for(site: Site, spec: Spec, rung: int, host: str) -> Terms:
     # One that has left the inventory is in no group.
     node = site.inventory.find(host) or Node(name=host, address="gone")
-    return site.settings.policy.terms_of_rung(spec.playbook.name, spec.rungs[rung].names, node)
+    own = spec.rungs[rung]
+    return site.settings.policy.terms_of_rung(spec.playbook.name, own.name, node, own.within)
 
 
 def needs_approval(site: Site, spec: Spec, state: State) -> bool:

@@ -83,6 +83,7 @@ def test_on_to_the_next_rung(words):
         (spec([STEP, STEP], [STEP]), f"{GO} applied change budget", "blocked"),
         (spec([RETRIED]), f"{GO} lost clear change clear failed", "failed"),
         (spec([RETRIED]), f"{GO} running", "unknown"),
+        (spec([RETRIED], [STEP]), f"{GO} unknown", "unknown"),
         (spec([STEP], [STEP], dry_run=True), "change pause change clear", "planned"),
     ],
 )
@@ -102,10 +103,13 @@ def test_whatever_happens_it_ends_and_applies_only_what_was_approved_and_once(se
         rungs = [chance.choices([STEP, RETRIED], k=chance.randint(1, 2)) for _ in range(3)]
         run, state = spec(*rungs[: chance.randint(1, 3)]), State()
         approved, ids, may_have_run, broken = set(), set(), set(), set()
+        at_work = False
         while state.move != "end":
             assert state.turn < 200
             word, place = chance.choice(POSSIBLE[state.move].split()), (state.rung, state.step)
             assert broken <= {place}, "it went on past a step that failed"
+            assert not at_work, "it went on beside an attempt that may still be running"
+            at_work = word in ("running", "unknown")
             if word == "yes":
                 approved.add((place, state.plan.fingerprint))
             if state.move == "apply":

@@ -50,6 +50,13 @@ trigger: {event: {source: App, id: 1}, not_followed_by: {source: App, id: 2}, wi
 steps: [{action: queue.retry}]
 verify: {no_event: {source: App, id: 1}, for: 10m, timeout: 12m}
 """
+KEYED = """
+name: keyed
+trigger: {event: {source: App, id: 1}}
+per: "{{ event.params[0] }}"
+steps: [{action: queue.retry}]
+"""
+KEYS = ", ".join(f"{{event: {{source: App, id: 1, params: {key}}}}}" for key in "abc")
 FULL = "{probe: spooled, reads: 900}"
 CURED = f"timeline: [{FULL}, {{after: clear, probe: spooled, reads: 0}}]"
 ONE, TWO = "event: {source: App, id: 1}", "event: {source: App, id: 2}"
@@ -58,7 +65,7 @@ WINDOW = "guards: {maintenance: [{start: '0 0 * * mon', lasts: 30m}]}"
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    playbooks = SPOOL, NIGHTLY, WEEKLY, OFF_HOURS, NO_BACKUP, GRACED, UNANSWERED
+    playbooks = SPOOL, NIGHTLY, WEEKLY, OFF_HOURS, NO_BACKUP, GRACED, UNANSWERED, KEYED
     return TestSite(tmp_path_factory.mktemp("site"), {}, *playbooks)
 
 
@@ -88,6 +95,17 @@ PASSING = {
         f"timeline: [{FULL}, {{at: 5m, probe: spooled, reads: 0}},"
         " {at: 1h, probe: spooled, reads: 900}], answers: {clear: {result: unknown}},"
         " expect: {outcome: [unknown, blocked], says: one-at-a-time}",
+        f"{CURED}, answers: {{look: {{result: [lost, applied]}}}}, expect: {{outcome: resolved}}",
+        f"{CURED}, answers: {{look: {{result: [unknown, applied]}}}},"
+        " expect: {actions: powershell, outcome: unknown}",
+        "timeline: [{pause: 1h}, {at: 1m, probe: spooled, reads: 900}, {at: 9m, resume: true},"
+        " {after: clear, probe: spooled, reads: 0}], expect: {outcome: [blocked, resolved]}",
+        f"{CURED}, policy: {{quorum: {{high: 2}}}}, expect: {{outcome: resolved}}",
+        f"{CURED}, policy: {{quorum: {{high: 2}}}}, answers: {{clear: {{approvers: 1}}}},"
+        " expect: {actions: powershell, outcome: expired, says: nobody approved it in 30m}",
+        f"{CURED}, nodes: 4, expect: {{incidents: 4, actions: [], says: breaker}}",
+        "nodes: 4, timeline: [{node: NODE3, probe: spooled, reads: 900},"
+        " {after: clear, probe: spooled, reads: 0}], expect: {outcome: resolved, says: NODE3}",
         "timeline: [{probe: spooled, with: {Folder: 'E:'}, reads: 900}], expect: {incidents: 0}",
     ],
     "nightly": ["lasts: 5d, expect: {incidents: 5}", "expect: {incidents: 0}"],
@@ -115,6 +133,22 @@ PASSING = {
         f"timeline: [{{{ONE}}}, {{at: 4m, {TWO}}}], expect: {{incidents: 0}}",
         f"timeline: [{{{ONE}}}], expect: {{actions: queue.retry, outcome: resolved}}",
         f"timeline: [{{{ONE}, count: 60}}], lasts: 50m, expect: {{outcome: escalated}}",
+    ],
+    "disable-message-tracking": [
+        "expect: {actions: tracking.set, outcome: done, undone: tracking.set, says: stood for 4h}",
+        "lasts: 3h, expect: {undone: []}",
+        "lasts: 5h, expect: {actions: tracking.set, outcome: done}",
+        "answers: {tracking.set: {undo_result: [failed, applied]}},"
+        " expect: {undone: [tracking.set, tracking.set]}",
+        "timeline: [{at: 3h, pause: 2h}], lasts: 6h, expect: {says: stood for 5h}",
+    ],
+    "keyed": [
+        f"timeline: [{KEYS}], guards: {{across_keys: {{max: 2, per: 1h}}}},"
+        " expect: {outcome: [done, done, blocked], says: across-keys}",
+        f"timeline: [{KEYS}], guards: {{across_keys: {{max: 2, per: 1h}}}},"
+        " policy: {unattended: none}, expect: {outcome: [done, done, done]}",
+        f"timeline: [{KEYS}], guards: {{open_keys: 1}},"
+        " expect: {incidents: 2, outcome: [done, escalated], says: 2 in all}",
     ],
     "tracking-stall": [
         "timeline: [{probe: queue.local, reads: 400}, {count: 2, event: {source: MSExchangeSA,"
@@ -188,6 +222,7 @@ WRONG_NAMES = [
     (f"timeline: [{{probe: spooled, reads: 1, with: {{a: b}}}}], {FINE}", "no parameter `a`"),
     (f"timeline: [{{after: claer, {ONE}}}], {FINE}", "did you mean `clear`?"),
     (f"answers: {{service.start: {{}}}}, {FINE}", "has no action or step `service.start`"),
+    (f"timeline: [{{node: NODE2, {ONE}}}], {FINE}", "is tested on no node `NODE2`"),
     (f"vars: {{mots: 1}}, {FINE}", "has no var `mots`"),
     (f"vars: {{most: many}}, {FINE}", "is not a number"),
 ]

@@ -2,6 +2,7 @@ import pytest
 
 from remediator.lab.endpoint import Endpoint
 from tests.harness import TestSite, node_entry
+from tests.runs.driven import Driven
 
 
 @pytest.fixture(scope="package")
@@ -18,3 +19,9 @@ def site(endpoint, tmp_path):
     node["vars"] = {"folder": str(tmp_path / "spool")}
     (tmp_path / "spool").mkdir()
     return TestSite(tmp_path, {"nodes": {"PRINT01": node}})
+
+
+@pytest.fixture
+def driven(site):
+    with Driven(site) as driven:
+        yield driven

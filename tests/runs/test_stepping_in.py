@@ -2,8 +2,6 @@
 
 import pytest
 
-from remediator.config.load import load_site
-from remediator.engine import undoing
 from remediator.store import undos
 from tests.runs.playbooks import add_flag_action, by_hand, flag, manual, step, touch
 
@@ -42,20 +40,25 @@ def test_a_pause_never_guesses_where_the_state_is(site):
     assert (ran.code, "databse" in ran.err, site.rows("pauses")) == (2, True, [])
 
 
-def test_timed_undos_go_latest_first_and_cancel_stops_one_that_has_begun(site):
+def test_timed_undos_go_latest_first_and_cancel_stops_one_that_has_begun(site, driven):
     add_flag_action(site)
     (site.folder / "spool" / "inner").mkdir()
     site.add(manual(flag(undo_after="1h"), flag("{{ folder }}/inner", undo_after="1h")))
-    run, loaded = by_hand(site).json["id"], load_site(site.config)
-    with site.db.write() as tx:
+    run = by_hand(site).json["id"]
+    with site.db.read() as tx:
         second, first = undos.of_run(tx, run)
-        assert first.due_at < second.due_at
-        ready = [undoing.needs_attention(tx, loaded, undo) for undo in (first, second)]
-        undoing.start_timed(tx, loaded, second)
+    assert first.due_at < second.due_at
+    driven.reload()
+    begun = []
+    for undo in (first, second):
+        site.db.sources.clock = lambda undo=undo: undo.due_at
+        driven.engine.take_over()
+        driven.engine.tick()
+        begun.append([row.operation for row in site.rows("undos") if row.undo_run])
     assert "Called off" in site.run("cancel", run).out
     assert [row.outcome for row in site.rows("runs", kind="timed_undo")] == ["cancelled"]
     assert [(row.due_at, row.undo_run) for row in site.rows("undos")] == [(None, None)] * 2
-    assert ready == [False, True]
+    assert begun == [[], [second.operation]]
 
 
 def test_an_unknown_attempt_that_no_retry_repeats_stays_to_be_settled_and_put_back(site):

@@ -16,6 +16,7 @@ from tests.simulation.faults import KINDS, PHASES
 from tests.simulation.removals import REMOVALS, without
 from tests.simulation.world import World
 
+CI_SEEDS = 2000
 SEEDS_SHOWN = 20
 
 
@@ -117,5 +118,5 @@ if __name__ == "__main__":
     given = parser.parse_args()
     if given.seed is not None:
         raise SystemExit(replay(given.seed, given.without))
-    minutes = given.minutes or (None if given.seeds else 5)
-    raise SystemExit(report(run(given.first, given.seeds, minutes, given.without)))
+    seeds = given.seeds or (None if given.minutes else CI_SEEDS)
+    raise SystemExit(report(run(given.first, seeds, given.minutes, given.without)))

@@ -174,10 +174,14 @@ class Checks:
         return left + [f"{work.operation.id} is still at work" for work in running]
 
     def lost_events(self):
-        """Only `tally` watches all along, and only N2 can leave the inventory."""
-        seen = self._times_seen()
-        wanted = (x for x in self.world.estate.logged if x.id == EVENT_IDS["tally"])
-        return [event.key for event in wanted if event.node != "N2" and not seen[event.key]]
+        """`count` is not watched all along, and N2 can leave the inventory."""
+        seen, logged = self._times_seen(), self.world.estate.logged
+        wanted = (x for x in logged if x.id != EVENT_IDS["count"] and x.node != "N2")
+        return sorted({x.key for x in wanted if self._is_a_fault(x) and not seen[x.key]})
+
+    def _is_a_fault(self, event):
+        alike = sum(each.key == event.key for each in self.world.estate.logged)
+        return event.id != EVENT_IDS["pair"] or alike == 2
 
     def _times_seen(self):
         keys = "SELECT key FROM incidents WHERE key LIKE 'key%' UNION ALL SELECT key FROM folded"
@@ -189,9 +193,12 @@ class Checks:
         for key in self.lost_events():
             self.fail("event lost", f"{key} opened no incident")
         counted = "SELECT params ->> 0 FROM events WHERE standing = 'counted'"
-        for times in (self._times_seen(), Counter(key for (key,) in self.sql(counted))):
-            for key in (key for key, count in times.items() if count > 1):
-                self.fail("event counted twice", key)
+        logged = self.world.estate.logged
+        too_often = (
+            Counter(key for (key,) in self.sql(counted)) - Counter(x.key for x in logged)
+        ) + (self._times_seen() - Counter({x.key for x in logged if self._is_a_fault(x)}))
+        for key in too_often:
+            self.fail("event counted twice", key)
         stored = dict(self.sql("SELECT id, result ->> 'status' FROM operations"))
         done = {work.operation.id: work.status for work in self.world.estate.works}
         for id, status in stored.items():

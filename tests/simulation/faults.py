@@ -133,7 +133,7 @@ class Faults:
 
     def long_while(self):
         """Shorter or longer than a lease lasts, than a step's timeout, or than an expiry."""
-        return self.chance.choice([2, 10, 25, 25, 80]) * self.chance.uniform(0.8, 1.2)
+        return self.chance.choice([2, 10, 25, 25, 80, 80]) * self.chance.uniform(0.8, 1.2)
 
     def delay(self, kind, scope):
         late = self.strikes(kind, scope=scope)

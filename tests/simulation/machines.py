@@ -124,10 +124,10 @@ class Estate:
         self.cure = None
         """While the cluster is stalled, the action that ends the stall."""
 
-    def log(self, node, id):
+    def log(self, node, id, key):
         """A cluster's nodes each hold a copy of the other's events."""
         now, written = self.world.clock.now, self.machines[node, 1].clock
-        self.logged.append(event := Logged(f"key{len(self.logged)}", id, node, now, written))
+        self.logged.append(event := Logged(key, id, node, now, written))
         self.world.note(f"{node} logs event {id} for {event.key}")
         for name in SCOPE_OF:
             if SCOPE_OF[name] == SCOPE_OF[node]:

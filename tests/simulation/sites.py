@@ -15,13 +15,17 @@ from remediator.daemon.scheduler import rules_by_scope
 
 SCOPE_OF = {"N1": "N1", "N2": "N2", "C1": "mail", "C2": "mail"}
 APPROVERS = ("postmaster", "deputy")
-EVENT_IDS = {"tally": 1, "count": 2}
+EVENT_IDS = {"tally": 1, "count": 2, "pair": 3}
 ACROSS_KEYS = 4
 
 # No plan of `add` can tell that it has run, so only the engine stands between it and a second run.
 PLAYBOOKS = yaml.safe_load("""
 tally:
   trigger: {event: {source: Sim, id: 1}}
+  per: "{{ event.params[0] }}"
+  steps: [{action: add, with: {to: "{{ incident.key }}"}, timeout: 20s}]
+pair:
+  trigger: {event: {source: Sim, id: 3}, count: 2}
   per: "{{ event.params[0] }}"
   steps: [{action: add, with: {to: "{{ incident.key }}"}, timeout: 20s}]
 count:

@@ -69,7 +69,7 @@ class World(logging.Handler):
         chance, estate, awaited = self.chance, self.estate, self.faults.awaited_phase
 
         def some_time():
-            return chance.uniform(1, 0.7 * FAULTS_LAST)
+            return chance.uniform(0, 0.7 * FAULTS_LAST)
 
         if self.has_stalls:
             cure = chance.choice(["flush", "bounce", "cluster.move", "switch", "switch", "nothing"])
@@ -78,9 +78,13 @@ class World(logging.Handler):
                 self.clock.after(some_time(), partial(estate.stall, None))
         for _ in range(chance.randint(0, 1) if self.has_stalls else chance.randint(1, 2)):
             node, at = chance.choice(["N1", "N1", "N2", "C1", "C2"]), some_time()
-            id = EVENT_IDS["count" if node[0] == "N" and chance.random() < 0.6 else "tally"]
+            name = chance.choice(["tally", "pair", *(["count"] * 2 if node[0] == "N" else [])])
             for _ in range(chance.choices([1, 2, 6], [0 if awaited == "queue" else 12, 6, 1])[0]):
-                self.clock.after(at + chance.choice([0, 0, 3]), partial(estate.log, node, id))
+                log = partial(estate.log, node, EVENT_IDS[name], self.new_id("key"))
+                self.clock.after(at + chance.choice([0, 0, 3]), log)
+                # One of a pair alone must open nothing, however often it is read.
+                if name == "pair" and chance.random() < 0.8:
+                    self.clock.after(at + chance.uniform(4, 12), log)
         if awaited == "undo" or chance.random() < 0.2:
             node = chance.choice(["N1", "N2", "C1"])
             self.people.later(some_time() / 2, self.people.run_by_hand, node)

@@ -2,10 +2,10 @@
 
 import time
 
-from remediator.engine.observer import Observer
-
-from remediator.engine.run import Controller
+from remediator.engine.controller import Controller
+from remediator.engine.measuring import Measurement
 from remediator.ladder.spec import spec_for
+from remediator.store.calls import NodeCall
 from tests.harness import until
 
 QUIET = {"verify": {"no_event": {"source": "App", "id": 1}, "for": "500ms", "timeout": "1h"}}
@@ -16,11 +16,14 @@ def test_silence_counts_only_from_when_the_log_could_first_be_read(open_lab, wat
     site, server = watching.site(lab.inventory(), QUIET), lab["EXCH01"]
     node = site.inventory.node("EXCH01")
     spec = spec_for(site, site.playbook("test-0"), node, id="r-1", kind="manual")
-    observer, began = Observer(Controller("here", site, watching.db, fleet), spec), time.time()
+    controller, began = Controller("here", site, watching.db, fleet), time.time()
+    measurement = Measurement(spec, site.catalogue, began)
 
     def holds():
-        observer.look()
-        return observer.verifier.holds(time.time())
+        call = NodeCall("c-1", spec.id, 1, "read", 0, measurement.call_now(time.time()))
+        reading = controller.make_call(call)
+        measurement.feed(reading)
+        return measurement.verifier.holds(reading.began)
 
     server.endpoint.down()
     assert not holds()
@@ -28,6 +31,5 @@ def test_silence_counts_only_from_when_the_log_could_first_be_read(open_lab, wat
     server.events.write("Application", "App", 1)
     server.endpoint.up()
     fleet.skew("EXCH01")  # It answers again.
-    until(lambda: time.time() > observer._events_due)
     assert not holds()
     until(holds)
