@@ -53,7 +53,7 @@ class Happening(Noun):
     """Only on this one of the test's nodes, such as `NODE2`."""
     pause: Seconds | None = Field(default=None, gt=0)
     """A person pauses changes for this long."""
-    resume: Literal[True] | None = None
+    resume: bool = False
     """A person ends the pause, and resets the breaker."""
     event: LoggedEvent | None = None
     count: int = Field(default=1, ge=1, le=10_000)
@@ -71,7 +71,7 @@ class Happening(Noun):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        kinds = [kind for kind in _KEYS if getattr(self, kind) is not None]
+        kinds = [kind for kind in _KEYS if getattr(self, kind) not in (None, False)]
         if len(kinds) != 1:
             raise ValueError("an entry needs either `event` or `probe`, or `pause` or `resume`")
         [kind] = kinds

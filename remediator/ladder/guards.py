@@ -94,11 +94,10 @@ def _mode_of_rung(at: Situation) -> Refused | None:
     name, rung = at.spec.playbook.name, at.spec.rungs[at.rung]
     policy = at.settings.policy
     for node in at.nodes:
-        mode = policy.terms_of_rung(name, rung.names, node).mode
+        mode = policy.terms_of_rung(name, rung.name, node, rung.within).mode
         if mode != policy.terms(name, node).mode:
-            return Refused(
-                "rung-mode", f"an override sets this rung's mode to `{mode}`", "next_rung"
-            )
+            why = f"an override sets this rung's mode to `{mode}`"
+            return replace(_refuse("rung-mode", why), then="next_rung")
     return None
 
 
@@ -150,7 +149,7 @@ def _recurrence(at: Situation) -> Refused | None:
 
 
 def _across_keys(at: Situation) -> Refused | None:
-    if at.unattended is None:
+    if at.unattended is None or not at.spec.incident:
         return None
     if not (used := _used_up(at.settings.guards.across_keys, at.unattended, at.now)):
         return None

@@ -1,5 +1,5 @@
 from remediator.config.inventory import Node
-from remediator.config.settings import Policy
+from remediator.config.settings import Policy, Terms
 
 NODE = Node(name="N", address="n")
 
@@ -19,3 +19,14 @@ def test_an_override_that_names_a_rung_tightens_its_ladder_and_loosens_nothing()
     assert terms("ladder", "move") == ("none", {"high": 3, "low": 2})
     assert terms("ladder", "restart") == terms("ladder", "other") == ("medium", {"low": 2})
     assert terms("restart", "restart") == ("high", {"low": 2})
+
+
+def test_every_key_of_the_terms_tightens_a_rung_also_through_a_ladder_between():
+    tight = {"mode": "off", "unattended": "none", "approval_timeout": "1m"}
+    tight |= {"quorum": {"high": 2}, "self_approval": False}
+    assert tight.keys() == Terms.model_fields.keys()
+    policy = Policy.model_validate({"mode": "act", "overrides": [{"playbooks": "inner"} | tight]})
+    assert policy.terms_of_rung("ladder", "inner", NODE) == Terms(**tight)
+    assert policy.terms_of_rung("ladder", "move", NODE, ["inner"]) == Terms(**tight)
+    loose = Policy.model_validate(tight | {"overrides": [{"playbooks": "inner", "mode": "act"}]})
+    assert loose.terms_of_rung("ladder", "inner", NODE) == Terms(**tight)

@@ -28,6 +28,7 @@ CLEAR = Situation(
     nodes=[Node(name=name, address=name, groups=["exchange"]) for name in ("EXCH01", "EXCH02")],
     plan=plan(),
 )
+RUNG_IS_OFF = Settings(policy={"mode": "act", "overrides": [{"playbooks": "rung1", "mode": "off"}]})
 BY_HAND = spec([STEP], incident=False)
 
 
@@ -43,6 +44,8 @@ REFUSALS = {
     "maintenance": ({"settings": maintenance()}, 5.5 * HOUR, False),
     "cooldown": ({"fixes": [NOW - 60]}, 14 * 60, False),
     "recurrence": ({"fixes": [NOW - HOUR, NOW - 2 * HOUR, NOW - 20 * HOUR]}, 4 * HOUR, False),
+    "rung-mode": ({"settings": RUNG_IS_OFF, "rung": 1}, None, False),
+    "across-keys": ({"unattended": [NOW - 60] * 10}, HOUR - 60, False),
     "budget": ({"spent": [NOW - HOUR, NOW - 3 * HOUR]}, 21 * HOUR, True),
     "fail-back": ({"plan": MOVE, "left": [("exch02", NOW - 6 * DAY)]}, DAY, False),
     "one-at-a-time": ({"holders": [Holder("mail", "r-2")]}, None, True),
@@ -81,7 +84,7 @@ def test_pausing_a_rung_pauses_the_ladders_that_hold_it():
 
 
 def test_pausing_a_rung_holds_the_timed_undo_of_its_ladder():
-    undo = undo_spec(CLEAR.spec, [("EXCH01", plan().call)], "r-2", None)
+    undo = undo_spec(CLEAR.spec, [(plan(), plan().call)], "r-2", None)
     assert check(replace(CLEAR, spec=undo, pauses=[Pause("x", "", playbook="other")]))[0] is None
     paused = replace(CLEAR, spec=undo, pauses=[Pause("x", "", playbook="rung1")])
     assert check(paused)[0].guard == "pause"

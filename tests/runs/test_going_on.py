@@ -1,8 +1,8 @@
-"""A run that was stopped, and the new one that takes its incident on."""
+"""A stopped run and the new one that takes its incident on, and rungs with their own terms."""
 
 import pytest
 
-from tests.runs.playbooks import CURE, MARK, manual, marks, step, touch, watched
+from tests.runs.playbooks import CURE, MARK, by_hand, manual, marks, step, touch, watched
 
 ACT = {"mode": "act"}
 
@@ -96,3 +96,18 @@ def test_what_was_denied_is_not_retried(site, driven):
     driven.ended(run)
     refused = site.run("retry", incident)
     assert (refused.code, "ended as denied" in refused.err, len(site.rows("runs"))) == (2, True, 1)
+
+
+@pytest.mark.parametrize("mode", ["off", "observe"])
+def test_a_rung_whose_own_mode_is_not_act_is_passed_over(site, driven, mode):
+    ladder(site, step(CURE, risk="low"))
+    site.set(policy=ACT | {"overrides": [{"playbooks": ["first"], "mode": mode}]})
+    assert (driven.ended(driven.incident()[1]).outcome, marks(site)) == ("resolved", 1)
+    assert f"an override sets this rung's mode to `{mode}`" in site.notices()[0]
+
+
+def test_a_rung_that_forbids_self_approval_does_so_in_a_ladder(site):
+    ladder(site, step(CURE))
+    site.set(policy={"overrides": [{"playbooks": ["second"], "self_approval": False}]})
+    assert (by_hand(site, "--yes").json["outcome"], marks(site)) == ("blocked", 1)
+    assert "someone else must approve it" in site.record("vote.refused")["summary"]
