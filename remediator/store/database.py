@@ -23,7 +23,6 @@ from remediator.store.keys import Signer
 Tx = Connection
 StoreError = DBAPIError
 
-MIGRATIONS = Path(__file__).with_name("migrations")
 # Named here so that a command on an up-to-date database need not import Alembic.
 REVISION = "2"
 _WRITERS_LOCK = 0x52454D45
@@ -46,7 +45,7 @@ class Sources:
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, moving: bool = False) -> None:
         self.folder = settings.state
         self.url = _url(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
@@ -71,7 +70,7 @@ class Database:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if self.is_sqlite:
                 create_private(Path(str(self.url.database)))
-            self._migrate()
+            self._migrate(moving=moving)
         except OSError as error:
             raise UserError(f"Cannot use the state in {self.folder}: {error.strerror}.") from None
         except StoreError as error:
@@ -131,20 +130,39 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def _migrate(self) -> None:
+    def _migrate(self, *, moving: bool) -> None:
         with self.read() as tx:
-            known = inspect(tx).has_table("alembic_version")
-            revision = tx.scalar(text("SELECT version_num FROM alembic_version")) if known else "0"
+            revision, moved = revision_of(tx), self.is_sqlite and stage_of_move(tx)
+        if moved == "moved":
+            raise UserError(
+                f"The state in {self.folder} has been moved to PostgreSQL."
+                " Name that database with `database` in the settings."
+            )
+        if moved and not moving:
+            raise UserError(
+                f"The move of the state in {self.folder} to PostgreSQL was interrupted."
+                " Set `database` in the settings, and run `remediate move-state` again."
+            )
         if revision == REVISION:
             return
         if int(revision) > int(REVISION):
             raise UserError(f"A newer Remediator wrote the database {self.url}. Upgrade this one.")
-        from alembic import command, config
+        from remediator.store.upgrade import upgrade
 
-        with self.write() as tx:
-            alembic = config.Config(attributes={"connection": tx})
-            alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-            command.upgrade(alembic, "head")
+        upgrade(self)
+
+
+def revision_of(tx: Tx) -> str:
+    """A database with no tables is at "0"."""
+    known = inspect(tx).has_table("alembic_version")
+    return str(tx.scalar(text("SELECT version_num FROM alembic_version"))) if known else "0"
+
+
+def stage_of_move(tx: Tx) -> str | None:
+    """`moving` or `moved`, for a SQLite state that is going or has gone to PostgreSQL."""
+    marks = "SELECT min(name) FROM sqlite_master WHERE name IN ('moved', 'moving')"
+    stage: str | None = tx.scalar(text(marks))
+    return stage
 
 
 def mark_news(tx: Tx) -> None:
@@ -205,4 +223,6 @@ def _set_up_sqlite(connection: Any, _: object) -> None:
 def _set_up_postgres(connection: Any, _: object) -> None:
     # Else a controller frozen in mid-transaction would hold up every other.
     connection.execute("SET idle_in_transaction_session_timeout = '10s'")
+    # A trigger refuses the heartbeat of a version that does not say this.
+    connection.execute(f"SET remediator.revision = '{REVISION}'")
     connection.commit()

@@ -1,0 +1,1 @@
+"""Alembic revisions. They import none of the models, which change."""

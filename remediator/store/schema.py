@@ -1,0 +1,15 @@
+"""Makes the tables of a revision."""
+
+from pathlib import Path
+
+from alembic import command, config
+
+from remediator.store.database import REVISION, Tx
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+def migrate(tx: Tx, revision: str = REVISION) -> None:
+    alembic = config.Config(attributes={"connection": tx})
+    alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(alembic, revision)

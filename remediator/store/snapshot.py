@@ -1,0 +1,52 @@
+"""A copy of the tables in another schema of PostgreSQL, with the procedure that puts it back."""
+
+from sqlalchemy import MetaData, inspect, text
+
+from remediator.store import tables
+from remediator.store.copying import reset_sequences
+from remediator.store.database import Tx
+from remediator.store.schema import migrate
+
+
+def take(tx: Tx, schema: str, revision: str) -> None:
+    """`CALL schema.go_back()` then makes the database what it is now."""
+    home = tx.scalar(text("SELECT quote_ident(current_schema())"))
+    path = tx.scalar(text("SHOW search_path"))
+    look_in = text("SELECT set_config('search_path', :path, true)")
+    tx.exec_driver_sql(f"CREATE SCHEMA {schema}")
+    # The migrations make the copy's tables, so its indexes and sequences have their true names.
+    tx.execute(look_in, {"path": schema})
+    migrate(tx, revision)
+    copies = MetaData()
+    copies.reflect(tx, only=lambda name, _: name != "alembic_version")
+    for name, table in copies.tables.items():
+        columns = ", ".join(f'"{column.name}"' for column in table.c)
+        tx.exec_driver_sql(f"INSERT INTO {name} ({columns}) SELECT {columns} FROM {home}.{name}")
+    reset_sequences(tx, copies)
+    tx.execute(look_in, {"path": path})
+
+    kept = [*copies.tables, "alembic_version"]
+    replaced = ", ".join(f"{home}.{name}" for name in sorted({*kept, *tables.metadata.tables}))
+    steps = [
+        f"DROP TABLE IF EXISTS {replaced}",
+        *(f"ALTER TABLE {schema}.{name} SET SCHEMA {home}" for name in kept),
+    ]
+    if revision == "1":
+        steps.append(f"DROP FUNCTION {home}.refuse_version_0_1")
+    if _has_workflows(tx):
+        steps.append(f"ALTER SCHEMA {schema}_dbos RENAME TO dbos")
+    steps += [f"DROP PROCEDURE {schema}.go_back", f"DROP SCHEMA {schema}"]
+    body = f"BEGIN {'; '.join(steps)}; END"
+    tx.exec_driver_sql(f"CREATE PROCEDURE {schema}.go_back() LANGUAGE plpgsql AS $$ {body} $$")
+
+
+def retire_workflows(tx: Tx, schema: str) -> None:
+    """The schema in which 0.1 kept its runs' progress becomes a part of the backup."""
+    if _has_workflows(tx):
+        tx.exec_driver_sql(f"ALTER SCHEMA dbos RENAME TO {schema}_dbos")
+
+
+def _has_workflows(tx: Tx) -> bool:
+    """Not if another application keeps its workflows there too."""
+    others = text("SELECT 1 FROM dbos.workflow_status WHERE name <> 'run' LIMIT 1")
+    return inspect(tx).has_table("workflow_status", "dbos") and not tx.scalar(others)
