@@ -20,6 +20,7 @@ from remediator.cli import (
     report,
     run,
     site,
+    state,
     step_in,
     testing,
 )
@@ -63,6 +64,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         site.schema,
     ],
     "Run": [run.run, daemon.daemon],
+    "Keep the state": [state.backup, state.move_state],
     "Decide": [decide.approvals, decide.approve, decide.skip, decide.deny],
     "Look": [
         look.status,

@@ -1,0 +1,58 @@
+"""Moves a SQLite state into an empty PostgreSQL database, so that only one of them can ever act."""
+
+from contextlib import closing
+
+from sqlalchemy import select
+
+from remediator.config.settings import Settings
+from remediator.model.errors import UserError
+from remediator.store import audit, chain, tables
+from remediator.store.copying import copy_rows
+from remediator.store.database import Database, Tx, stage_of_move
+from remediator.store.sole_use import sole_use
+
+
+def move(settings: Settings, target: Database, actor: str) -> int:
+    """Returns how many rows it copied. It can be killed at any point, and run again."""
+    if not (settings.state / "remediator.sqlite").exists():
+        raise UserError(
+            f"{settings.state} holds no remediator.sqlite, so there is nothing to move."
+        )
+    with closing(Database(settings.model_copy(update={"database": None}), moving=True)) as source:
+        rows = 0
+        # The source commits first, so it is out of use before the target can be used.
+        with target.write() as to, source.write() as tx, sole_use(source, tx, "moved"):
+            to.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '30min'")
+            if not (stage_of_move(tx) and _has_arrived(tx, to)):
+                rows = _copy(tx, to, target)
+                audit.append(to, "state.moved", "The state was moved from SQLite", actor=actor)
+                _mark(tx, "moving")
+        with source.write() as tx:
+            _mark(tx, "moved")
+    return rows
+
+
+def _copy(tx: Tx, to: Tx, target: Database) -> int:
+    for table in tables.metadata.sorted_tables:
+        if to.execute(select(1).select_from(table).limit(1)).first():
+            raise UserError(
+                f"The database {target.url.database} is not empty: {table.name} has rows."
+                " Create a new database, and name that one with `database` in the settings."
+            )
+    rows = copy_rows(tx, to)
+    if chain.verify(audit.search(to)) != chain.verify(audit.search(tx)):
+        raise UserError("The audit log did not arrive as it was sent, so nothing was moved.")
+    return rows
+
+
+def _has_arrived(tx: Tx, to: Tx) -> bool:
+    _, head = audit.head(tx)
+    return any(record["previous"] == head for record in audit.search(to, kind="state.moved"))
+
+
+def _mark(tx: Tx, stage: str) -> None:
+    """A trigger also stops a command that has the state open already: no record, no change."""
+    tx.exec_driver_sql(
+        f"CREATE TRIGGER IF NOT EXISTS {stage} BEFORE INSERT ON audit"
+        " BEGIN SELECT RAISE(ABORT, 'This state has been moved to PostgreSQL.'); END"
+    )
