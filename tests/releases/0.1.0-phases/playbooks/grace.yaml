@@ -1,0 +1,23 @@
+grace: 1s
+groups:
+- grace
+name: grace
+probes:
+  fault:
+    every: 1s
+    parameters:
+      Case: grace
+    script: param($Case) [int](Test-Path $env:SPOOL/$Case.fault)
+steps:
+- action: powershell
+  risk: low
+  with:
+    parameters:
+      Case: grace
+    script: param($Case) Add-Content $env:SPOOL/$Case.marks x; Remove-Item $env:SPOOL/$Case.fault
+trigger:
+  above: 0
+  probe: fault
+verify:
+  below: 1
+  probe: fault

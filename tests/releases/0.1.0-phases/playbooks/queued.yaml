@@ -1,0 +1,8 @@
+name: queued
+steps:
+- action: powershell
+  risk: low
+  with:
+    parameters:
+      Case: queued
+    script: param($Case) Add-Content $env:SPOOL/$Case.marks x

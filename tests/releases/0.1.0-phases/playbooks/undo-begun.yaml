@@ -1,0 +1,6 @@
+name: undo-begun
+steps:
+- action: flag
+  undo_after: 1s
+  with:
+    case: undo-begun

@@ -1,0 +1,6 @@
+name: undo-due
+steps:
+- action: flag
+  undo_after: 1s
+  with:
+    case: undo-due

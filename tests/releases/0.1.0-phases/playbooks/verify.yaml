@@ -1,0 +1,22 @@
+groups:
+- verify
+name: verify
+probes:
+  fault:
+    every: 1s
+    parameters:
+      Case: verify
+    script: param($Case) [int](Test-Path $env:SPOOL/$Case.fault)
+steps:
+- action: powershell
+  risk: low
+  with:
+    parameters:
+      Case: verify
+    script: param($Case) Add-Content $env:SPOOL/$Case.marks x; Remove-Item $env:SPOOL/$Case.fault
+trigger:
+  above: 0
+  probe: fault
+verify:
+  below: 1
+  probe: fault
