@@ -89,7 +89,7 @@ def test_each_run_stands_where_it_did(old):
 
 def test_defaults_are_written_out_and_change_no_meaning(old):
     def given(value):
-        """What 0.1.0 stored, which leaves its defaults out."""
+        """Without the one key that the upgrade adds."""
         return {key: x for key, x in value.items() if key != "approved_as"}
 
     specs = {id: loaded(spec) for id, spec in old.sql("SELECT id, spec FROM runs")}
@@ -102,6 +102,12 @@ def test_defaults_are_written_out_and_change_no_meaning(old):
     assert old.run_of("verify").spec["playbook"]["verify"]["for"] is None
     for row in old.site.rows("operations") + old.site.rows("approvals"):
         assert Plan.model_validate(row.plan).model_fields_set >= {"data", "undo", "notes"}
+    # An approval's links are signed over its plan's fingerprint.
+    asked = {
+        x["detail"]["approval"]: x["detail"]["plan"] for x in old.site.records("approval.asked")
+    }
+    approvals = old.site.rows("approvals")
+    assert {x.id: Plan.model_validate(x.plan).fingerprint for x in approvals} == asked
 
 
 @on_sqlite
