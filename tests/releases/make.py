@@ -1,5 +1,6 @@
 """Keeps a state of this release for later ones to open: python -m tests.releases.make"""
 
+import os
 import shutil
 import socket
 import sqlite3
@@ -29,14 +30,21 @@ SETTINGS = {
 
 
 def make(folder, kept):
-    with Lab("2003") as lab, patch.object(socket, "gethostname", lambda: "controller"):
-        site = TestSite(folder, lab.inventory(), SPOOLER, **SETTINGS)
+    with (
+        patch.dict(os.environ, RECEIPTS=str(folder / "receipts")),
+        patch.object(socket, "gethostname", lambda: "controller"),
+        Lab("2003") as lab,
+    ):
+        inventory = lab.inventory()
+        # Each plan stores its receipt folder, and the node expands the variable.
+        inventory["nodes"]["EXCH01"]["receipt_dir"] = "%RECEIPTS%"
+        site = TestSite(folder, inventory, SPOOLER, **SETTINGS)
         lab["EXCH01"].services["Spooler"].become("Stopped")
         with site.daemon():
             site.pending()
         by_hand = ("--playbook", "disable-message-tracking", "--node", "EXCH01", "--yes")
         assert site.run(*by_hand, "--var", "undo_after=1s").code == 0
-        shutil.copytree(lab["EXCH01"].receipts, kept / "receipts")
+        shutil.copytree(folder / "receipts", kept / "receipts")
     # The private key stays out of the repository, as after a key is retired.
     site.set(audit={"keys": [Signer(folder / "state").public_key]})
     (kept / "audit.jsonl").write_text(site.run("audit", "export").out, "utf-8")

@@ -40,10 +40,12 @@ def test_its_pending_approval_and_undo_are_finished(pwsh, kept, tmp_path):
         with site.db.read() as tx:
             [attempt] = operations.of_run(tx, undo["run"])
         with Fleet(load_site(site.config)) as fleet:
-            assert fleet.inquire(attempt.operation) == attempt.result
+            # The lab that it was sent to is gone, and this one has a copy of its receipt.
+            here = attempt._replace(plan=fleet.site.bound(attempt.plan))
+            assert fleet.inquire(here.operation) == attempt.result
 
         def finished():
-            # It is asked afresh if its script has changed since.
+            # It is asked afresh if its script or its node's port has changed since.
             for pending in site.rows("approvals", state="pending"):
                 site.run("approve", pending.id)
             return site.records("undo.done") and not site.rows("runs", ended_at=None)
