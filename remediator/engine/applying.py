@@ -87,6 +87,9 @@ def apply(run: Run) -> Fact | None:
         return None
     if reading and reading.owner != plan.host:
         return Replan()
+    # Version 0.1 could retry over an attempt that had not been heard from.
+    if any(earlier.may_be_at_work for earlier in operations.unsettled(tx, spec.id)):
+        return Stopped(Outcome.UNKNOWN, "An earlier attempt may still be at work.")
     _record(run, approval, overridden)
     return None
 

@@ -28,7 +28,7 @@ def follow_up(run: Run) -> None:
 def _ask_receipt(run: Run) -> None:
     answer = run.take("inquire", Result)
     unsettled = operations.unsettled(run.tx, run.spec.id)
-    attempt = next((each for each in unsettled if each.receipt and not each.stopped_at), None)
+    attempt = next((each for each in unsettled if each.receipt and each.may_be_at_work), None)
     if attempt is None:
         run.drop_calls("inquire")
     elif answer and answer.status.is_known:

@@ -84,7 +84,7 @@ def store_result(
     # Only an idempotent step has such attempts, and this one did what they may have done.
     for earlier in operations.unsettled(tx, spec.id):
         same_step = (earlier.rung, earlier.step) == (attempt.rung, attempt.step)
-        if same_step and earlier.number < attempt.number:
+        if same_step and earlier.number < attempt.number and not earlier.may_be_at_work:
             operations.change(tx, earlier.id, settled_at=now)
     if spec.incident:
         incidents.change(tx, spec.incident.id, changed=True)

@@ -32,7 +32,7 @@ def _settle(controller: Controller, attempt: Attempt, actor: str, applied: bool,
         raise UserError(f"{attempt.host} is still at work on it. It is settled when that ends.")
     if receipt.status.is_known:
         return f"Settled from the node's receipt, which says {receipt.status} ({receipt.summary})."
-    may_begin = not (attempt.stopped_at or receipt.status.has_stopped or applied)
+    may_begin = attempt.may_be_at_work and not (receipt.status.has_stopped or applied)
     if may_begin and controller.db.now() < attempt.expires_at:
         raise UserError(
             f"It could still begin on {attempt.host} until {iso(attempt.expires_at)}."

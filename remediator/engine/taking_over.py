@@ -39,10 +39,11 @@ def claim(
 ) -> tuple[runs.Progress, Spec]:
     """Begin a new epoch, which shuts out whoever had the last, with the calls that they made."""
     state, spec = row.state, runs.spec_of(tx, row.id)
+    # Version 0.1 did not store where its plans were to go, so the site as it is now must do.
     if state.plan and state.plan.binding is None:
-        # Version 0.1 did not store where its plans were to go, so the site as it is now must do.
         state = state.model_copy(update={"plan": site.bound(state.plan)})
-        for attempt in operations.of_run(tx, row.id):
+    for attempt in operations.of_run(tx, row.id) if row.epoch else ():
+        if attempt.plan.binding is None:
             operations.change(tx, attempt.id, plan=site.bound(attempt.plan))
     epoch = row.epoch + 1
     runs.change(tx, row.id, executor=me, epoch=epoch, in_command=in_command, state=state)

@@ -36,6 +36,10 @@ class Attempt(NamedTuple):
         return int(self.id.rpartition(".")[2])
 
     @property
+    def may_be_at_work(self) -> bool:
+        return self.settled_at is None and not (self.result and self.result.status.has_stopped)
+
+    @property
     def operation(self) -> Operation:
         return Operation(
             id=self.id, plan=self.plan, expires_at=self.expires_at, receipt=self.receipt
