@@ -112,7 +112,12 @@ def why_withdrawn(site: Site, spec: Spec) -> str | None:
 def edit_warning(site: Site, spec: Spec) -> str | None:
     """What an approver must know if the playbook is no longer the one that made the plan."""
     playbook = site.playbooks.get(spec.playbook.name)
-    if playbook is None or not spec.source or source_of(site, playbook) == spec.source:
+    if playbook is None or not (spec.source or spec.incident):
+        return None
+    # Version 0.1 kept no digest, and of its rungs only their steps.
+    now = [playbook, *(step for way in site.rungs(playbook) for step in way[-1].steps)]
+    then = [spec.playbook, *(step for rung in spec.rungs for step in rung.steps)]
+    if spec.source in ("", source_of(site, playbook)) and (spec.source or now == then):
         return None
     return (
         f"{playbook.name} has been edited since this run began."
