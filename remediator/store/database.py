@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -28,6 +29,15 @@ REVISION = "2"
 _WRITERS_LOCK = 0x52454D45
 CHANNEL = "remediator"
 """On PostgreSQL, each commit with news or work is announced on this channel."""
+# A server that vanishes closes no connection, and TCP alone would wait for minutes or hours.
+# These are libpq's parameters, and the URL may set them otherwise.
+_TIMEOUTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "4",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "10000",
+}
 
 
 def new_id(letter: str) -> str:
@@ -56,6 +66,7 @@ class Database:
         """Set when a commit has made a run or a call due."""
         self.sources = Sources(Signer(self.folder))
         self._fence: Callable[[Tx], None] | None = None
+        timeouts = {name: x for name, x in _TIMEOUTS.items() if name not in self.url.query}
         self.engine = create_engine(
             self.url,
             hide_parameters=True,
@@ -63,7 +74,7 @@ class Database:
             json_serializer=to_json,
             max_overflow=-1,
             pool_pre_ping=not self.is_sqlite,
-            connect_args={"timeout": 30} if self.is_sqlite else {"connect_timeout": 5},
+            connect_args={"timeout": 30} if self.is_sqlite else timeouts,
         )
         event.listen(self.engine, "connect", _set_up_sqlite if self.is_sqlite else _set_up_postgres)
         try:
@@ -206,12 +217,26 @@ def _url(settings: Settings) -> URL:
     if settings.database is None:
         return URL.create("sqlite", database=str(settings.state / "remediator.sqlite"))
     try:
-        url = make_url(settings.database.reveal())
+        url = _with_hosts(settings.database.reveal())
         if url.get_backend_name() in ("postgresql", "postgres"):
-            return url.set(drivername="postgresql+psycopg")
+            hosts = url.normalized_query.get("host", ())
+            # Else libpq takes the first server that answers, even a standby.
+            primary = {"target_session_attrs": "read-write"} if "," in ",".join(hosts) else {}
+            return url.set(drivername="postgresql+psycopg", query={**primary, **url.query})
     except (ArgumentError, ValueError):
         pass
     raise UserError("`database` must read postgresql://USER:PASSWORD@HOST/NAME.")
+
+
+def _with_hosts(written: str) -> URL:
+    """libpq reads `@db1:5432,db2:5432/`, but SQLAlchemy takes several hosts only in the query."""
+    parts = re.fullmatch(r"(\w+://(?:[^:/]*(?::[^@]*)?@)?+)([^/?]*,[^/?]*)(.*)", written)
+    if not parts:
+        return make_url(written)
+    servers = [make_url(f"postgresql://{server}") for server in parts[2].split(",")]
+    hosts = ",".join(server.host or "" for server in servers)
+    ports = ",".join(str(server.port or 5432) for server in servers)
+    return make_url(parts[1] + parts[3]).update_query_dict({"host": hosts, "port": ports})
 
 
 def _set_up_sqlite(connection: Any, _: object) -> None:
