@@ -26,6 +26,8 @@ chaos: .venv/installed
 	$(BIN)/python -m tests.chaos.campaign ladder --faults 125
 	$(BIN)/python -m tests.chaos.campaign counter --faults 160 --postgresql --seed 2
 	$(BIN)/python -m tests.chaos.campaign ladder --faults 65 --postgresql --seed 2
+	$(BIN)/python -m tests.chaos.campaign counter --faults 60 --standby --seed 3
+	$(BIN)/python -m tests.chaos.campaign ladder --faults 30 --standby --seed 3
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks

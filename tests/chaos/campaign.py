@@ -1,6 +1,6 @@
 """Faults against the full ladder and a counter, judged by what the lab's servers saw.
 
-python -m tests.chaos.campaign counter|ladder [--faults 100] [--seed 1] [--postgresql]
+python -m tests.chaos.campaign counter|ladder [--faults 100] [--seed 1] [--postgresql | --standby]
 """
 
 import argparse
@@ -19,12 +19,13 @@ from remediator.store import audit, chain, incidents
 from remediator.store.database import StoreError
 from tests.chaos.faults import Faults
 from tests.harness import TestSite, until
-from tests.postgres import postgres_server
+from tests.postgres import postgres_pair, postgres_server
 
 ROUND_PATIENCE = 3600
 SHELL_IDLE = 30
 
-# No plan can tell that it has run, so only the receipt stands between it and a second run.
+# Neither a plan nor the probe can tell that the first step has run, so only the receipt stands
+# between it and a second run.
 COUNTER = """
 name: count
 groups: [counted]
@@ -34,13 +35,17 @@ per: "{{ event.params[0] }}"
 probes:
   counted:
     script: param($File) [int](Test-Path $File)
-    parameters: {File: "{{ folder }}/{{ incident.key }}"}
+    parameters: {File: "{{ folder }}/{{ incident.key }}.done"}
     every: 1s
 steps:
   - action: powershell
     with:
       script: param($File) Add-Content $File 1; Start-Sleep -Milliseconds 300
       parameters: {File: "{{ folder }}/{{ incident.key }}"}
+  - action: powershell
+    with:
+      script: param($File) Add-Content $File 1
+      parameters: {File: "{{ folder }}/{{ incident.key }}.done"}
 verify: {probe: counted, above: 0, timeout: 1m}
 """
 PLENTY = {"max": 10_000, "per": "1h"}
@@ -74,6 +79,18 @@ SIGNS = {
 }
 
 
+class PatientSite(TestSite):
+    def rows(self, table, **equal):
+        """Waits out a failover."""
+        read = super().rows
+
+        def attempt():
+            with suppress(StoreError):
+                return [read(table, **equal)]
+
+        return until(attempt)[0]
+
+
 class Campaign:
     def __init__(self, folder, lab, database=None):
         self.lab, self.counts = lab, folder / "counts"
@@ -82,7 +99,7 @@ class Campaign:
         inventory = lab.inventory() | {"groups": groups}
         inventory["nodes"]["EXCH01"].setdefault("groups", ["counted"])
         shared = {"database": database} if database else {}
-        self.site = TestSite(folder, inventory, COUNTER, **SETTINGS, **shared)
+        self.site = PatientSite(folder, inventory, COUNTER, **SETTINGS, **shared)
         self.loaded = load_site(self.site.config)
         self.logged, self.ladders = [], []
         for server in lab.servers.values():
@@ -160,12 +177,13 @@ class Campaign:
             if each.result["status"] == "applied"
         )
         for key in self.logged:
-            file = self.counts / key
-            count = len(file.read_text().split()) if file.exists() else 0
-            if count > 1:
-                yield f"{key} was applied {count} times"
-            elif count != applied[key]:
-                yield f"{key} was applied {count} times, and recorded {applied[key]} times"
+            for name in (key, f"{key}.done"):
+                file = self.counts / name
+                count = len(file.read_text().split()) if file.exists() else 0
+                if count > 1:
+                    yield f"{name} was applied {count} times"
+                elif count != applied[name]:
+                    yield f"{name} was applied {count} times, and recorded {applied[name]} times"
             if opened[key] != 1:
                 yield f"the event {key} opened {opened[key]} incidents"
 
@@ -221,7 +239,7 @@ class Campaign:
 WORKLOADS = {"counter": ("windows", Campaign.count), "ladder": ("2003-cluster", Campaign.climb)}
 
 
-def run(folder, workload, *, at_least, seed, database=None, rate=0.25, **options):
+def run(folder, workload, *, at_least, seed, database=None, rate=0.12, **options):
     """The figures, and every broken promise."""
     profile, one_round = WORKLOADS[workload]
     with Lab(profile) as lab:
@@ -242,13 +260,16 @@ if __name__ == "__main__":
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--postgresql", action="store_true", help="three controllers on one server")
+    parser.add_argument("--standby", action="store_true", help="the same, and its primary is lost")
     given = parser.parse_args()
     site = Path(tempfile.mkdtemp(prefix="chaos-"))
     print(f"The site and the controllers' log are in {site}", file=sys.stderr)
     with ExitStack() as stack:
-        url = stack.enter_context(postgres_server()).new_database() if given.postgresql else None
+        pair = stack.enter_context(postgres_pair()) if given.standby else None
+        server = pair or (stack.enter_context(postgres_server()) if given.postgresql else None)
+        url = server.new_database() if server else None
         figures, broken = run(
-            site, given.workload, at_least=given.faults, seed=given.seed, database=url
+            site, given.workload, at_least=given.faults, seed=given.seed, database=url, pair=pair
         )
     print(json.dumps(figures | {"violations": broken}, indent=2))
     raise SystemExit(bool(broken))

@@ -1,4 +1,4 @@
-"""The real daemon, which asks the campaign for leave before and after each phase.
+"""The real daemon, which asks the campaign for leave around each move, commit and call on a node.
 
 Its waits for a dead peer and for an operation to expire are shorter, so that faults come faster.
 """
@@ -6,42 +6,109 @@ Its waits for a dead peer and for an operation to expire are shorter, so that fa
 import os
 import socket
 import uuid
+from contextlib import contextmanager
+from functools import partial
+
+from sqlalchemy.exc import OperationalError
 
 from remediator.cli import main
-from remediator.daemon import lookout
-from remediator.engine import applying, ending, turns
+from remediator.daemon import monitor
+from remediator.engine import advance, applying, ending
+from remediator.engine.controller import Controller
 from remediator.remote import flight
-from remediator.remote.fleet import Fleet
-from remediator.store import controllers
+from remediator.store import audit, controllers
+from remediator.store.database import Database
 
 PRESUMED_DEAD = 5.0
 EXPIRY = 20.0
+CUT = b"!"
+"""The campaign's answer when the connection to the database is to break here."""
+
+CALLS = {"plan": "ask-plan", "read": "read", "inquire": "inquire", "apply": "send"}
+# A commit is named after the first of these that it has an audit record of.
+COMMITS = {
+    "operation.sent": "commit-operation",
+    "operation.": "commit-result",
+    "incident.opened": "commit-incident",
+    "": "commit",
+}
 
 
-def reporting(port, phase, function):
-    def report(moment):
-        with socket.create_connection(("127.0.0.1", port)) as campaign:
-            campaign.sendall(f"{os.getpid()} {moment} {phase}\n".encode())
-            campaign.recv(1)
+def report(port, moment, phase):
+    with socket.create_connection(("127.0.0.1", port)) as campaign:
+        campaign.sendall(f"{os.getpid()} {moment} {phase}\n".encode())
+        if campaign.recv(1) == CUT:
+            raise OperationalError("COMMIT", None, ConnectionResetError("cut by the campaign"))
 
+
+def around(tell, phase, function):
     def reported(*arguments, **keywords):
-        report("before")
+        tell("before", phase)
         result = function(*arguments, **keywords)
-        report("after")
+        tell("after", phase)
         return result
 
     return reported
+
+
+def around_move(tell, move, function):
+    """Only as it begins and ends: a move that waits is entered again for every reading."""
+    begun = set()
+
+    def reported(run):
+        if (turn := (run.spec.id, run.state.turn)) not in begun:
+            begun.add(turn)
+            tell("before", move)
+        if fact := function(run):
+            tell("after", move)
+        return fact
+
+    return reported
+
+
+def around_calls(tell, make_call):
+    def reported(controller, request, stop):
+        # Routine readings are so many that they would draw most of the faults.
+        if request.kind == "read" and not request.urgent:
+            return make_call(controller, request, stop)
+        return around(tell, CALLS[request.kind], make_call)(controller, request, stop)
+
+    return reported
+
+
+def around_commits(tell, write, append):
+    """Those that record something about a run or an incident."""
+
+    def noted(tx, kind, summary, **fields):
+        if fields.get("run") or fields.get("incident"):
+            tx.info["recorded"].append(kind)
+        return append(tx, kind, summary, **fields)
+
+    @contextmanager
+    def reported(db, *arguments, **keywords):
+        with write(db, *arguments, **keywords) as tx:
+            kinds = tx.info["recorded"] = []
+            yield tx
+            names = (COMMITS[x] for x in COMMITS if any(kind.startswith(x) for kind in kinds))
+            if phase := next(names, None):
+                tell("before", phase)
+        if phase:
+            tell("after", phase)
+
+    return reported, noted
 
 
 def serve(config, port, receipts):
     with config.with_name("controllers.log").open("ab") as log:
         os.dup2(log.fileno(), 2)
     controllers.BEAT, controllers.PRESUMED_DEAD, applying.EXPIRY = 1.0, PRESUMED_DEAD, EXPIRY
-    for move, function in turns.MOVES.items():
-        turns.MOVES[move] = reporting(port, move, function)
-    lookout.open_incident = reporting(port, "open", lookout.open_incident)
-    Fleet.apply = reporting(port, "send", Fleet.apply)
-    ending.end = reporting(port, "end", ending.end)
+    tell = partial(report, port)
+    for move, function in advance.MOVES.items():
+        advance.MOVES[move] = around_move(tell, move, function)
+    monitor.open_or_fold = around(tell, "open", monitor.open_or_fold)
+    ending.end = around(tell, "end", ending.end)
+    Controller.make_call = around_calls(tell, Controller.make_call)
+    Database.write, audit.append = around_commits(tell, Database.write, audit.append)
     if not receipts:
         real = flight._receipt
         flight._receipt = lambda *given: real(*given) | {"Receipt": f"{uuid.uuid4()}.receipt"}

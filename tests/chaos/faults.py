@@ -8,19 +8,25 @@ import socketserver
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
-from tests.chaos.controller import EXPIRY, PRESUMED_DEAD, serve
+from tests.chaos.controller import CALLS, COMMITS, CUT, EXPIRY, PRESUMED_DEAD, serve
 
-KINDS = {"kill": 4, "drop": 5, "freeze": 1}
+# `drop` breaks a connection to a node. `cut` breaks one to the database: before a commit it undoes
+# the transaction, and after one it loses the answer. `failover` kills PostgreSQL's primary.
+KINDS = {"kill": 4, "drop": 5, "freeze": 1, "cut": 5, "failover": 8}
 # A controller that is forked ready takes the place of a killed one seconds sooner.
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["tests.chaos.controller", "remediator.daemon.daemon"])
 
 
 class Faults:
-    """`choose(moment, phase)` may replace chance: it returns a kind of fault, or None."""
+    """`choose(moment, phase)` may replace chance: it returns a kind of fault, or None.
 
-    def __init__(self, site, lab, controllers, seed, rate, choose=None, receipts=True):
+    `pair` is the site's database, if that is a primary with a standby.
+    """
+
+    def __init__(self, site, lab, controllers, seed, rate, choose=None, receipts=True, pair=None):
         self.made = Counter()
         self.on = True
         self.shells_of_the_dead = set()
@@ -32,13 +38,16 @@ class Faults:
         self._processes = {}
         self._frozen = {}
         self._armed = []
+        self._pair, self._failover = pair, None
+        self._administrator = ThreadPoolExecutor(1, "failover")
         self._log = (site.folder / "controllers.log").open("ab")
         faults = self
 
         class Report(socketserver.StreamRequestHandler):
             def handle(self):
-                if words := self.rfile.readline().decode().split():
-                    faults._reached(int(words[0]), *words[1:])
+                words = self.rfile.readline().decode().split()
+                if words and faults._reached(int(words[0]), *words[1:]) == "cut":
+                    self.wfile.write(CUT)
 
         self._server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Report)
         self._arguments = (site.config, self._server.server_address[1], receipts)
@@ -51,6 +60,8 @@ class Faults:
         return self
 
     def __exit__(self, *_):
+        self.on = False
+        self._administrator.shutdown()
         for process in self._processes.values():
             process.kill()
             process.join()
@@ -61,6 +72,9 @@ class Faults:
     def tend(self):
         """Replace the dead and wake the frozen."""
         with self._lock:
+            if self._failover and self._failover.done():
+                self._failover.result()
+                self._failover = None
             for pid, process in list(self._processes.items()):
                 if not process.is_alive():
                     assert process.exitcode == -signal.SIGKILL, "a controller died by itself"
@@ -76,8 +90,11 @@ class Faults:
                 self._processes[process.pid] = process
 
     def stop_cleanly(self):
-        self.on = False
+        with self._lock:
+            self.on = False
         self.tend()
+        if self._failover:
+            self._failover.result()
         for process in self._processes.values():
             process.terminate()
         for process in self._processes.values():
@@ -89,22 +106,30 @@ class Faults:
         return {id for endpoint in self._endpoints for id in list(endpoint.shells)}
 
     def _by_chance(self, moment, phase):
-        if self._chance.random() < self._rate:
-            return self._chance.choices(list(KINDS), list(KINDS.values()))[0]
-        return None
+        if self._chance.random() >= self._rate:
+            return None
+        applies = {
+            "drop": phase in CALLS.values(),
+            "cut": phase in COMMITS.values(),
+            "failover": self._pair is not None,
+        }
+        kinds = [kind for kind in KINDS if applies.get(kind, True)]
+        return self._chance.choices(kinds, [KINDS[kind] for kind in kinds])[0]
 
     def _reached(self, pid, moment, phase):
         with self._lock:
             # What was armed for a phase that made too few requests would hit another.
             self._armed = [each for each in self._armed if each[:3] != (pid, "during", phase)]
             if not self.on or pid not in self._processes:
-                return
+                return None
+            calls_a_node = moment == "before" and phase in CALLS.values()
             if (kind := self._choose(moment, phase)) == "drop":
                 self._armed.append((pid, moment, phase, kind, self._chance.randrange(2)))
             elif kind:
                 self._strike(pid, moment, phase, kind)
-            elif moment == "before" and (kind := self._choose("during", phase)):
-                self._armed.append((pid, "during", phase, kind, self._chance.randrange(6)))
+            elif calls_a_node and (later := self._choose("during", phase)):
+                self._armed.append((pid, "during", phase, later, self._chance.randrange(3)))
+            return kind
 
     def _on_request(self, request):
         """Strike so many requests on, before the node sees one or before the client hears."""
@@ -121,6 +146,10 @@ class Faults:
         process = self._processes.get(pid)
         if process is None or not process.is_alive():
             return False
+        if kind == "failover" and self._failover:
+            if not self._failover.done():
+                return False
+            self._failover.result()
         self.made[kind, moment, phase] += 1
         self._log.write(f"FAULT {kind} {pid} {moment} {phase}\n".encode())
         self._log.flush()
@@ -132,4 +161,8 @@ class Faults:
             os.kill(pid, signal.SIGSTOP)
             nap = self._chance.choice([1, PRESUMED_DEAD + 5, EXPIRY + 2])
             self._frozen[pid] = time.monotonic() + nap
+        elif kind == "failover":
+            # The next commit gets no answer. By chance, the standby has it or has not.
+            self._pair.stall(arrives=self._chance.random() < 0.5)
+            self._failover = self._administrator.submit(self._pair.fail_over)
         return True

@@ -3,12 +3,13 @@
 import pytest
 
 from tests.chaos import campaign
+from tests.postgres import postgres_pair
 
 pytestmark = [pytest.mark.system, pytest.mark.timeout(1200)]
 
 
 def test_the_ladder_on_sqlite(pwsh, tmp_path):
-    figures, violations = campaign.run(tmp_path, "ladder", at_least=5, seed=1, rate=0.12)
+    figures, violations = campaign.run(tmp_path, "ladder", at_least=5, seed=1, rate=0.06)
     assert (violations, figures["operations"]["applied"] > 0) == ([], True)
 
 
@@ -16,6 +17,18 @@ def test_the_counter_on_three_controllers(pwsh, tmp_path, postgres):
     database = postgres.new_database()
     figures, violations = campaign.run(tmp_path, "counter", at_least=12, seed=1, database=database)
     assert (violations, figures["operations"]["applied"] > 0) == ([], True)
+
+
+def test_the_counter_while_the_primary_is_lost_twice(pwsh, tmp_path):
+    """As an operation is being committed, and as one that was committed is being sent."""
+    points = [("before", "commit-operation"), ("before", "send")]
+    once = dict.fromkeys(points, "failover")
+    with postgres_pair() as pair:
+        options = {"database": pair.new_database(), "pair": pair}
+        options["choose"] = lambda *point: once.pop(point, None)
+        figures, violations = campaign.run(tmp_path, "counter", at_least=2, seed=1, **options)
+    assert (violations, figures["by kind"]) == ([], {"failover": 2})
+    assert (figures["operations"]["applied"], figures["outcomes"]) == (2, {"resolved": 1})
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A full disk, a lost database, and controllers that die or freeze, with the shipped timings."""
 
+import re
 import resource
 import signal
 import subprocess
@@ -43,8 +44,8 @@ def approve_but_hold(site):
 
 
 def complains(daemon, times):
-    """Each complaint is one more try, by the run itself, that changed nothing."""
-    lines = (line for line in daemon.stderr if b"r-" in line and b"waits for the database" in line)
+    """Each complaint is one more try, by the engine itself, that changed nothing."""
+    lines = (x for x in daemon.stderr if re.search(rb"(r-\w+|Every run) waits for the database", x))
     for _ in range(times):
         next(lines)
 
