@@ -39,7 +39,7 @@ class Engine:
         self._memories: dict[str, Memory] = {}
         self._started: dict[str, NodeCall] = {}
         self._unstored: dict[str, Answer] = {}
-        """By run, the result of an apply that could not be stored yet."""
+        """By call, the result of an apply that could not be stored yet."""
         self._site: Site = controller.site
         self._backoff = self._failed_at = 0.0
 
@@ -71,7 +71,7 @@ class Engine:
         for call in waiting:
             if call.due_at <= now and call.kind == "apply":
                 # Its transaction seemed to fail, or that of its result did. It is never sent now.
-                self._advance(call.run, call, self._unstored.get(call.run))
+                self._advance(call.run, call, self._unstored.get(call.id))
             elif call.due_at <= now and not self._controller.stopping.is_set():
                 self._started[call.id] = call
                 self._start(call)
@@ -126,13 +126,13 @@ class Engine:
                         advance(run, call, answer)
             except Exception as error:  # One run's fault must neither spread nor repeat at once.
                 self._memories.pop(id, None)
-                if is_result and answer and not isinstance(answer, Exception):
-                    self._unstored[id] = answer
+                if call and is_result and answer and not isinstance(answer, Exception):
+                    self._unstored[call.id] = answer
                 self._note_failure(id, error, takes_epoch)
                 return
             self._backoff = 0
-            if is_result:
-                self._unstored.pop(id, None)
+            if call:
+                self._unstored.pop(call.id, None)
             if run is None or not (run.waiting_for or run.calls):
                 self._memories.pop(id, None)
             if run:
