@@ -1,7 +1,7 @@
 """On PostgreSQL, hears of other processes' commits at once, by LISTEN and NOTIFY."""
 
 import threading
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 
 from remediator.store.database import CHANNEL, Database, StoreError
 
@@ -13,9 +13,11 @@ def listen(db: Database, stopping: threading.Event) -> None:
     import psycopg
 
     while not stopping.is_set():
-        with suppress(StoreError, psycopg.Error), closing(db.engine.raw_connection()) as pooled:
+        with suppress(StoreError, psycopg.Error), ExitStack() as stack:
+            pooled = db.engine.raw_connection()
+            # Closing it would try a rollback, and log a traceback if the connection was lost.
+            stack.callback(pooled.invalidate)
             connection = pooled.driver_connection
-            pooled.detach()
             assert connection
             connection.autocommit = True
             connection.execute(f"LISTEN {CHANNEL}")

@@ -85,7 +85,7 @@ def test_a_server_that_vanishes_is_given_up(postgres, tmp_path):
 
 
 @pytest.mark.system
-def test_another_processs_commit_wakes_the_engine_also_after_a_lost_connection(postgres, tmp_path):
+def test_a_commit_elsewhere_wakes_the_engine_also_after_a_cut(postgres, tmp_path, caplog):
     url, stopping = postgres.new_database(), threading.Event()
     listening = "SELECT pid FROM pg_stat_activity WHERE query LIKE 'LISTEN %' AND state = 'idle'"
     with closing(Database(Settings(state=tmp_path, database=url))) as db:
@@ -103,3 +103,4 @@ def test_another_processs_commit_wakes_the_engine_also_after_a_lost_connection(p
         finally:
             stopping.set()
             thread.join()
+    assert caplog.text == ""
