@@ -13,6 +13,7 @@ from sqlalchemy.exc import OperationalError
 
 from remediator.cli import main
 from remediator.daemon import monitor
+from remediator.daemon.daemon import Daemon
 from remediator.engine import advance, applying, ending
 from remediator.engine.controller import Controller
 from remediator.remote import flight
@@ -23,6 +24,8 @@ PRESUMED_DEAD = 5.0
 EXPIRY = 20.0
 CUT = b"!"
 """The campaign's answer when the connection to the database is to break here."""
+STARTED = "rounds"
+"""Reported like a phase, but never struck."""
 
 CALLS = {"plan": "ask-plan", "read": "read", "inquire": "inquire", "apply": "send"}
 # A commit is named after the first of these that it has an audit record of.
@@ -106,6 +109,7 @@ def serve(config, port, receipts):
     for move, function in advance.MOVES.items():
         advance.MOVES[move] = around_move(tell, move, function)
     monitor.open_or_fold = around(tell, "open", monitor.open_or_fold)
+    Daemon._do_rounds = around(tell, STARTED, Daemon._do_rounds)
     ending.end = around(tell, "end", ending.end)
     Controller.make_call = around_calls(tell, Controller.make_call)
     Database.write, audit.append = around_commits(tell, Database.write, audit.append)

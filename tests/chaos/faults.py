@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.chaos.controller import CALLS, COMMITS, CUT, EXPIRY, PRESUMED_DEAD, serve
+from tests.chaos.controller import CALLS, COMMITS, CUT, EXPIRY, PRESUMED_DEAD, STARTED, serve
 
 # `drop` breaks a connection to a node. `cut` breaks one to the database: before a commit it undoes
 # the transaction, and after one it loses the answer. `failover` kills PostgreSQL's primary.
@@ -36,6 +36,7 @@ class Faults:
         self._choose = choose or self._by_chance
         self._lock = threading.RLock()
         self._processes = {}
+        self._started = set()
         self._frozen = {}
         self._armed = []
         self._pair, self._failover = pair, None
@@ -77,7 +78,8 @@ class Faults:
                 self._failover = None
             for pid, process in list(self._processes.items()):
                 if not process.is_alive():
-                    assert process.exitcode == -signal.SIGKILL, "a controller died by itself"
+                    killed = process.exitcode == -signal.SIGKILL
+                    assert killed or self._may_fail_to_start(pid), "a controller died by itself"
                     del self._processes[pid]
                     self._frozen.pop(pid, None)
             for pid, wake_at in list(self._frozen.items()):
@@ -100,7 +102,11 @@ class Faults:
         for process in self._processes.values():
             process.join(120)
             # One that is still starting has no handler yet, and nothing to finish.
-            assert process.exitcode in (0, -signal.SIGTERM)
+            assert process.exitcode in (0, -signal.SIGTERM) or self._may_fail_to_start(process.pid)
+
+    def _may_fail_to_start(self, pid):
+        """A daemon that starts during a failover finds no database, and exits."""
+        return self._pair is not None and pid not in self._started
 
     def shells(self):
         return {id for endpoint in self._endpoints for id in list(endpoint.shells)}
@@ -118,6 +124,9 @@ class Faults:
 
     def _reached(self, pid, moment, phase):
         with self._lock:
+            if phase == STARTED:
+                self._started.add(pid)
+                return None
             # What was armed for a phase that made too few requests would hit another.
             self._armed = [each for each in self._armed if each[:3] != (pid, "during", phase)]
             if not self.on or pid not in self._processes:
