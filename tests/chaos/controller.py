@@ -70,11 +70,11 @@ def around_move(tell, move, function):
 
 
 def around_calls(tell, make_call):
-    def reported(controller, request, stop):
+    def reported(controller, call):
         # Routine readings are so many that they would draw most of the faults.
-        if request.kind == "read" and not request.urgent:
-            return make_call(controller, request, stop)
-        return around(tell, CALLS[request.kind], make_call)(controller, request, stop)
+        if call.kind == "read" and not call.request.urgent:
+            return make_call(controller, call)
+        return around(tell, CALLS[call.kind], make_call)(controller, call)
 
     return reported
 

@@ -34,7 +34,7 @@ class Stepped:
         return call
 
     def make(self, call):
-        return self.controller.make_call(call.request, stop=lambda: False)
+        return self.controller.make_call(call)
 
     def carry_out(self, kind):
         call = self.next_call(kind)
