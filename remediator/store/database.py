@@ -52,6 +52,12 @@ class Sources:
     signer: Signer
     clock: Callable[[], float] = time.time
     new_id: Callable[[str], str] = new_id
+    folder: Path | None = None
+    """Where pauses are saved while the database cannot be written."""
+
+
+class Unusable(UserError):
+    """The database cannot be opened, read or written."""
 
 
 class Database:
@@ -64,7 +70,7 @@ class Database:
         self._news = threading.Condition()
         self.work = threading.Event()
         """Set when a commit has made a run or a call due."""
-        self.sources = Sources(Signer(self.folder))
+        self.sources = Sources(Signer(self.folder), folder=self.folder)
         self._fence: Callable[[Tx], None] | None = None
         timeouts = {name: x for name, x in _TIMEOUTS.items() if name not in self.url.query}
         self.engine = create_engine(
@@ -83,9 +89,9 @@ class Database:
                 create_private(Path(str(self.url.database)))
             self._migrate(moving=moving)
         except OSError as error:
-            raise UserError(f"Cannot use the state in {self.folder}: {error.strerror}.") from None
+            raise Unusable(f"Cannot use the state in {self.folder}: {error.strerror}.") from None
         except StoreError as error:
-            raise UserError(f"Cannot open the database {self.url}: {error.orig}") from None
+            raise Unusable(f"Cannot open the database {self.url}: {error.orig}") from None
 
     @contextmanager
     def read(self) -> Iterator[Tx]:
@@ -193,6 +199,10 @@ def _sources(tx: Tx) -> Sources:
 
 def signer_of(tx: Tx) -> Signer:
     return _sources(tx).signer
+
+
+def folder_of(tx: Tx) -> Path | None:
+    return _sources(tx).folder
 
 
 def time_of(tx: Tx) -> float:

@@ -7,8 +7,8 @@ from sqlalchemy import bindparam, func, insert, or_, select, update
 from remediator.ladder.guards import Pause
 from remediator.model.notices import Notice
 from remediator.model.times import iso
-from remediator.store import audit, outbox, runs
-from remediator.store.database import Tx, time_of
+from remediator.store import audit, outbox, runs, saved_pauses
+from remediator.store.database import Database, Tx, folder_of, time_of
 from remediator.store.tables import pauses
 
 _IN_FORCE = (
@@ -20,7 +20,34 @@ _BREAKER_RESET = select(func.max(pauses.c.until)).filter_by(breaker=True)
 
 
 def in_force(tx: Tx) -> list[Pause]:
-    return [Pause(*row) for row in tx.execute(_IN_FORCE, {"now": time_of(tx)})]
+    """A saved pause binds at once, so no change can slip in before the database takes it."""
+    now = time_of(tx)
+    saved = [x.pause for x in _only_saved(tx) if x.pause.until is None or x.pause.until > now]
+    return [*(Pause(*row) for row in tx.execute(_IN_FORCE, {"now": now})), *saved]
+
+
+def _only_saved(tx: Tx) -> list[saved_pauses.Saved]:
+    """A file outlasts the commit that stores its pause, and must not set it again."""
+    folder, stored = folder_of(tx), select(pauses.c.seq)
+    return [
+        x
+        for x in (saved_pauses.read(folder) if folder else ())
+        if not tx.execute(stored.filter_by(since=x.since, actor=x.pause.actor)).first()
+    ]
+
+
+def _add_saved(tx: Tx) -> None:
+    for saved in _only_saved(tx):
+        add(tx, saved.pause, saved.since)
+
+
+def store_saved(db: Database) -> None:
+    """Move the saved pauses into the database, where every controller sees them."""
+    if found := saved_pauses.read(db.folder):
+        with db.write() as tx:
+            _add_saved(tx)
+        for saved in found:
+            saved.path.unlink(missing_ok=True)
 
 
 def reach(pause: Pause) -> str:
@@ -35,8 +62,8 @@ def describe(pause: Pause) -> str:
     return f"{reach(pause)} are paused until {until} ({pause.actor}: {pause.reason})"
 
 
-def add(tx: Tx, pause: Pause) -> None:
-    tx.execute(insert(pauses).values(**asdict(pause), since=time_of(tx)))
+def add(tx: Tx, pause: Pause, since: float | None = None) -> None:
+    tx.execute(insert(pauses).values(**asdict(pause), since=since or time_of(tx)))
     kind = "breaker.tripped" if pause.breaker else "pause.set"
     text = describe(pause)
     audit.append(tx, kind, text, actor=pause.actor, node=pause.node, detail=asdict(pause))
@@ -53,6 +80,7 @@ def add(tx: Tx, pause: Pause) -> None:
 
 def lift(tx: Tx, actor: str, reason: str, node: str | None, playbook: str | None) -> list[Pause]:
     """End the pauses set for just this node and playbook. With neither, reset the breaker too."""
+    _add_saved(tx)
     lifted = [x for x in in_force(tx) if (x.node, x.playbook) == (node, playbook)]
     now = time_of(tx)
     alike = update(pauses).filter_by(node=node, playbook=playbook)

@@ -1,0 +1,76 @@
+"""Pauses that the database could not take, each kept in a file in the state folder.
+
+A full disk has no room for a new file's content, so the daemon keeps spare files to write over.
+"""
+
+import json
+import os
+import time
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from secrets import token_hex
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+
+from remediator.ladder.guards import Pause
+from remediator.model.text import clip
+
+SPARES = 8
+_SIZE = 8192
+# Short enough to fit in a spare file however it is escaped.
+_LONGEST_REASON = 500
+
+
+class Saved(NamedTuple):
+    pause: Pause
+    since: float
+    path: Path
+
+
+def keep_spares(folder: Path) -> None:
+    for number in range(SPARES):
+        spare, new = folder / f"pause-{number}.spare", folder / f"pause-{number}.new"
+        # With no room, the database's own failure is what a person is told of.
+        with suppress(OSError):
+            if not spare.exists():
+                new.write_bytes(b" " * _SIZE)
+                new.replace(spare)
+
+
+def save(folder: Path, pause: Pause) -> None:
+    """Raises OSError. Renaming claims a spare, and then shows the pause only once it is whole."""
+    short = replace(pause, reason=clip(pause.reason, _LONGEST_REASON))
+    content = json.dumps([asdict(short), time.time()]).encode()
+    mine = folder / f"pause-{token_hex(4)}.new"
+    for spare in folder.glob("pause-*.spare"):
+        with suppress(FileNotFoundError):
+            spare.rename(mine)
+            break
+    try:
+        with mine.open("r+b" if mine.exists() else "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        mine.rename(mine.with_suffix(".json"))
+    finally:
+        mine.unlink(missing_ok=True)
+
+
+def read(folder: Path) -> list[Saved]:
+    found = []
+    for path in sorted(folder.glob("pause-*.json")):
+        # It is removed only after the database has it.
+        with suppress(FileNotFoundError):
+            found.append(_read(path))
+    return found
+
+
+def _read(path: Path) -> Saved:
+    try:
+        return Saved(*TypeAdapter(tuple[Pause, float]).validate_json(path.read_bytes()), path)
+    except (ValueError, PermissionError):
+        # Somebody wanted something stopped.
+        pause = Pause("daemon", f"the pause in {path.name} cannot be read")
+        return Saved(pause, path.stat().st_mtime, path)
