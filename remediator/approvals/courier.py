@@ -1,64 +1,55 @@
 """Sends the outbox and hears the chats, on threads of its own, so that no run waits for either."""
 
-import logging
 import threading
-import time
 from collections.abc import Callable
 
 from remediator.approvals import delivering, routing
 from remediator.approvals.listening import Listener
 from remediator.approvals.routing import Address
+from remediator.background import Job, Supervisor
 from remediator.config.notify import CHATS
 from remediator.config.site import Site
-from remediator.store.database import Database, StoreError
-
-log = logging.getLogger(__name__)
+from remediator.store.database import Database
 
 POLL = 0.5
+LONGEST_WAIT = 5.0
 
 
 class Courier:
     """Any number may share a database: a delivery is claimed, and an answer is heard once."""
 
-    def __init__(self, db: Database, site: Callable[[], Site]) -> None:
+    def __init__(
+        self, db: Database, site: Callable[[], Site], supervisor: Supervisor | None = None
+    ) -> None:
+        self._supervisor = supervisor or Supervisor()
         self._db = db
         self._site = site
         self._followed: Site | None = None
         self._addresses: dict[str, Address] = {}
-        self._senders: dict[str, threading.Thread] = {}
+        self._senders: dict[str, Job] = {}
         self._listeners: dict[str, Listener] = {}
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._work, name="courier", daemon=True)
+        self._job = Job(
+            self._supervisor,
+            "Sending notices",
+            self._round,
+            stopping=self._stopping,
+            wait=db.wait,
+            last=self._finish,
+            vital=True,
+            longest_wait=LONGEST_WAIT,
+        )
 
     def start(self) -> None:
-        self._thread.start()
+        self._job.start()
 
     def stop(self, patience: float = 15) -> None:
         """Try once more what is due. The rest stays in the outbox."""
         self._stopping.set()
         self._db.wake()
-        self._thread.join(patience)
+        self._job.join(patience)
 
-    def _work(self) -> None:
-        while not self._stopping.is_set():
-            self._guarded(self._round)
-            if not self._stopping.is_set():
-                self._db.wait(POLL)
-        for listener in self._listeners.values():
-            listener.stop()
-        self._guarded(self._finish)
-
-    def _guarded(self, work: Callable[[], None]) -> None:
-        try:
-            work()
-        except StoreError as error:
-            log.warning("Notices wait for the database: %s", error.orig)
-            time.sleep(POLL)
-        except Exception:  # One bad notice must not end the sending of all.
-            log.exception("Sending notices broke")
-            time.sleep(POLL)
-
-    def _round(self, *, last: bool = False) -> None:
+    def _round(self, *, last: bool = False) -> float:
         site = self._site()
         if site is not self._followed:
             self._follow(site)
@@ -68,24 +59,34 @@ class Courier:
         with self._db.read() as tx:
             due = delivering.routes_due(tx, last=last)
         for id in due & self._addresses.keys():
-            if id not in self._senders or not self._senders[id].is_alive():
-                self._start_sender(site, self._addresses[id], last)
+            if id not in self._senders or not self._senders[id].is_alive:
+                self._start_sender(self._addresses[id], last)
+        return POLL
 
     def _has_unrouted(self) -> bool:
         with self._db.read() as tx:
             return routing.has_unrouted(tx)
 
-    def _start_sender(self, site: Site, address: Address, last: bool) -> None:
+    def _start_sender(self, address: Address, last: bool) -> None:
         """A thread for each address, so that a slow one delays no other."""
 
         def send() -> None:
-            self._guarded(lambda: delivering.deliver(self._db, site, address, last=last))
+            if current := self._addresses.get(address.id):
+                delivering.deliver(self._db, self._site(), current, last=last)
 
-        self._senders[address.id] = threading.Thread(target=send, name="sender", daemon=True)
-        self._senders[address.id].start()
+        self._senders[address.id] = Job(
+            self._supervisor,
+            f"Sending to {address.label}",
+            send,
+            stopping=self._stopping,
+            last=send if last else None,
+            longest_wait=LONGEST_WAIT,
+        ).start()
 
     def _finish(self) -> None:
         """Twice, as an address that was busy the first time may have more."""
+        for listener in self._listeners.values():
+            listener.stop()
         for _ in range(2):
             self._round(last=True)
             for sender in self._senders.values():
@@ -106,6 +107,6 @@ class Courier:
             if running:
                 self._listeners.pop(chat).stop()
             if listener.is_needed and not self._stopping.is_set():
+                listener.start(self._supervisor)
                 self._listeners[chat] = listener
-                listener.start()
         self._followed = site

@@ -11,6 +11,7 @@ from sqlalchemy import insert, select
 from remediator.approvals import requests, services, votes
 from remediator.approvals.delivering import in_words
 from remediator.approvals.routing import Address
+from remediator.background import Job, Supervisor
 from remediator.chats.base import Unstored
 from remediator.config.notify import Route
 from remediator.config.settings import Settings
@@ -43,8 +44,8 @@ class Listener:
         self._down_since: float | None = None
         self._told = False
 
-    def start(self) -> None:
-        threading.Thread(target=self._work, name=self._chat, daemon=True).start()
+    def start(self, supervisor: Supervisor) -> None:
+        Job(supervisor, f"Listening to {self._name}", self._listen, stopping=self.stopping).start()
 
     def stop(self) -> None:
         """Without waiting for a long poll to return. Nothing is counted from now on."""
@@ -90,15 +91,15 @@ class Listener:
     def _name(self) -> str:
         return self._chat.capitalize()
 
-    def _work(self) -> None:
-        while not self.stopping.is_set():
-            try:
-                services.chat(self._settings, self._chat).listen(self)
-            except Exception as error:  # Whatever ended it, it connects again.
-                if not self.stopping.is_set():
-                    self._lost(in_words(error))
-            self.stopping.wait(self._wait)
-            self._wait = min(2 * self._wait, LONGEST_WAIT)
+    def _listen(self) -> float:
+        """A lost connection is the chat's trouble and not the daemon's, so it is told of here."""
+        try:
+            services.chat(self._settings, self._chat).listen(self)
+        except Exception as error:  # Whatever ended it, it connects again.
+            if not self.stopping.is_set():
+                self._lost(in_words(error))
+        wait, self._wait = self._wait, min(2 * self._wait, LONGEST_WAIT)
+        return wait
 
     def _lost(self, why: str) -> None:
         if self._down_since is None:

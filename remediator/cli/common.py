@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -49,15 +49,34 @@ def open_site(config: Path) -> Iterator[tuple["Site", "Database"]]:
 
 @contextmanager
 def open_state(site: "Site") -> Iterator["Database"]:
-    from remediator.store.database import Database, StoreError
+    from remediator.store.database import Database, Unusable
 
-    db = Database(site.settings)
     try:
+        db = Database(site.settings)
+    except Unusable as error:
+        raise with_cause(site, str(error)) from None
+    with closing(db), explaining(site, db):
         yield db
+
+
+@contextmanager
+def explaining(site: "Site", db: "Database") -> Iterator[None]:
+    """Turns a failure of the database into an error for a person."""
+    from remediator.store.database import StoreError
+
+    try:
+        yield
     except StoreError as error:
-        raise UserError(f"The database {db.url} failed: {error.orig}") from None
-    finally:
-        db.close()
+        raise with_cause(site, f"The database {db.url} failed: {error.orig}") from None
+
+
+def with_cause(site: "Site", failure: str) -> UserError:
+    """SQLite often calls a full disk an I/O error."""
+    from remediator.store import disk
+    from remediator.store.database import Unusable
+
+    is_full = disk.is_full(site.settings)
+    return Unusable(f"{failure}\n{disk.shortage(site.settings)}" if is_full else failure)
 
 
 def actor(site: "Site") -> str:

@@ -3,18 +3,18 @@
 import json
 import logging
 import signal
-import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from remediator.cli.common import DEFAULT_CONFIG, Config
+from remediator.cli.common import DEFAULT_CONFIG, Config, explaining, with_cause
 from remediator.model.text import one_line
 from remediator.model.times import iso
 
 if TYPE_CHECKING:
-    from remediator.store.database import Database
+    from remediator.background import Job
+    from remediator.engine.controller import Controller
 
 log = logging.getLogger("remediator")
 
@@ -25,19 +25,25 @@ def daemon(
     json_logs: Annotated[bool, typer.Option("--json-logs", help="Log JSON Lines.")] = False,
 ) -> None:
     """Watch the nodes, and remediate. SIGTERM lets an apply in flight finish."""
+    from remediator.config.load import load_site
     from remediator.daemon.daemon import Daemon
+    from remediator.store.database import Unusable
 
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines() if json_logs else _Lines())
     logging.basicConfig(handlers=[handler], level=logging.ERROR)
     log.setLevel(logging.DEBUG if verbose else logging.INFO)
-    running = Daemon(config)
+    try:
+        running = Daemon(config)
+    except Unusable as error:
+        raise with_cause(load_site(config), str(error)) from None
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, lambda *_: running.stop())
     if hasattr(signal, "SIGHUP"):
         signal.signal(signal.SIGHUP, lambda *_: running.reload())
-    _log_audit(running.controller.db)
     with ExitStack() as stack:
+        stack.enter_context(explaining(running.controller.site, running.controller.db))
+        stack.callback(_log_audit(running.controller).stop, 2)
         if web := running.controller.site.settings.web:
             from remediator.web.server import serving
 
@@ -47,21 +53,25 @@ def daemon(
     log.info("Stopped.")
 
 
-def _log_audit(db: "Database") -> None:
+def _log_audit(controller: "Controller") -> "Job":
+    from remediator.background import Job
     from remediator.store import audit
-    from remediator.store.database import StoreError
 
-    def follow(seen: int) -> None:
-        while True:
-            db.wait(1)
-            with suppress(StoreError), db.read() as tx:
-                for record in audit.search(tx, after=seen):
-                    seen = record["seq"]
-                    about = {key: record[key] for key in ("seq", "kind", "node", "incident", "run")}
-                    log.info("%s", record["summary"], extra={"about": about})
-
+    db = controller.db
     with db.read() as tx:
-        threading.Thread(target=follow, args=(audit.head(tx)[0],), daemon=True).start()
+        seen = audit.head(tx)[0]
+
+    def follow() -> float:
+        nonlocal seen
+        with db.read() as tx:
+            for record in audit.search(tx, after=seen):
+                seen = record["seq"]
+                about = {key: record[key] for key in ("seq", "kind", "node", "incident", "run")}
+                log.info("%s", record["summary"], extra={"about": about})
+        return 0.5
+
+    name = "Logging audit records"
+    return Job(controller.supervisor, name, follow, wait=db.wait, last=follow).start()
 
 
 class _Lines(logging.Formatter):

@@ -33,6 +33,7 @@ def doctor(
     from remediator.config.load import load_site
     from remediator.daemon.doctor import examine
     from remediator.remote.fleet import Fleet
+    from remediator.store import disk
 
     site = load_site(config)
     everyone = list(site.inventory.nodes.values())
@@ -58,16 +59,19 @@ def doctor(
             if not as_json:
                 _print(reports[-1])
     failed = [report.node for report in reports if not report.ok]
+    shortage, ok = disk.shortage(site.settings), not (failed or disk.is_full(site.settings))
     if as_json:
         listed = [asdict(report) | {"ok": report.ok} for report in reports]
-        print_json({"ok": not failed, "nodes": listed})
+        print_json({"ok": ok, "nodes": listed, "disk": shortage})
     else:
+        if shortage:
+            out.print(Text(shortage, "yellow"), soft_wrap=True)
         ready = f"{len(nodes) - len(failed)} of {len(nodes)} ready."
         trouble = f" Not ready: {', '.join(failed)}." if failed else ""
         out.print(
             Text.assemble((ready + trouble, "red" if failed else "green"), " Nothing was changed.")
         )
-    raise typer.Exit(1 if failed else 0)
+    raise typer.Exit(0 if ok else 1)
 
 
 def _print(report: "Report") -> None:

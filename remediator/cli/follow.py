@@ -14,7 +14,7 @@ from remediator.engine import manual, stepping_in, taking_over
 from remediator.engine.controller import POLL
 from remediator.ladder.spec import Spec
 from remediator.model.outcomes import Outcome
-from remediator.store import audit, controllers, runs
+from remediator.store import audit, controllers, liveness, runs
 from remediator.store.database import Database
 
 CarryOut = Callable[[Spec], Outcome]
@@ -74,7 +74,7 @@ class _Follower:
             if taking_over.has_lapsed(run, self._db.now()):
                 with self._db.write() as tx:
                     taking_over.close_deserted(tx)
-            if daemon_died:
+            if daemon_died and not liveness.daemon_holds_lock(self._db.folder):
                 self._daemon_is_up = False
                 self._console.print("The daemon has gone. The run goes on when it is back.")
             # Only once the story has caught up, so that the plan stands above its question.

@@ -23,11 +23,14 @@ def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     if as_json:
         return print_json(state)
     if state["daemons"]:
-        out.print(
-            Text.assemble("Daemon: ", ("running", "green"), f" ({', '.join(state['daemons'])})")
-        )
+        mark = ("running", "yellow" if state["trouble"] else "green")
+        out.print(Text.assemble("Daemon: ", mark, f" ({', '.join(state['daemons'])})"))
+    elif state["running"]:
+        out.print(Text.assemble("Daemon: ", ("running, but not working", "bold red")))
     else:
         out.print(Text.assemble("Daemon: ", ("not running", "bold red"), ". Nothing is watched."))
+    for trouble in state["trouble"]:
+        out.print(Text(one_line(trouble, 2000), "bold red"), soft_wrap=True)
     overrides = f" (overrides: {state['overrides']})" if state["overrides"] else ""
     out.print(f"Mode: {state['mode']}{overrides}")
     for pause in state["pauses"]:

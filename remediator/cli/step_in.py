@@ -24,6 +24,7 @@ from remediator.model.errors import UserError
 
 if TYPE_CHECKING:
     from remediator.config.site_checks import Reading
+    from remediator.ladder.guards import Pause
     from remediator.store.database import Database
 
 LONGEST_PAUSE = 3650 * 86400
@@ -46,8 +47,10 @@ def pause(
     as_json: AsJson = False,
 ) -> None:
     """Stop changes. Watching goes on."""
+    from remediator.config.load import read_site
     from remediator.ladder.guards import Pause
     from remediator.store import pauses
+    from remediator.store.database import Unusable
 
     end = moment(until, "--until", ahead=True)
     if end is not None and end <= time.time():
@@ -56,10 +59,42 @@ def pause(
         raise UserError(
             f"--until {until} is over ten years off. With none, it lasts until `resume`."
         )
-    with _open_to_stop(config) as (reading, db), db.write() as tx:
-        made = Pause(actor(reading.site), reason, *_reach(reading, node, playbook), until=end)
-        pauses.add(tx, made)
-    _say(f"{pauses.describe(made)}.", as_json)
+    reading = read_site(config)
+    made = Pause(actor(reading.site), reason, *_reach(reading, node, playbook), until=end)
+    try:
+        with _open_as_read(reading) as db, db.write() as tx:
+            pauses.add(tx, made)
+    except Unusable as error:
+        err.print(str(error), soft_wrap=True)
+        _save_pause(reading, made, as_json)
+    else:
+        _say(f"{pauses.describe(made)}.", as_json)
+
+
+def _save_pause(reading: "Reading", made: "Pause", as_json: bool) -> None:
+    from remediator.notation.problems import SiteError
+    from remediator.store import liveness, pauses, saved_pauses
+
+    settings = reading.site.settings
+    if _has_bad_settings(reading) and not liveness.daemon_holds_lock(settings.state):
+        raise SiteError(reading.problems)
+    try:
+        saved_pauses.save(settings.state, made)
+    except OSError as error:
+        raise UserError(
+            f"Nothing is paused: the pause cannot be saved in {settings.state} either"
+            f" ({error.strerror}). To be sure that nothing is changed, stop the daemon."
+        ) from None
+    said = f"{pauses.describe(made)}. The pause is saved in {settings.state}"
+    if settings.database is None:
+        return _say(f"{said}, and is in force now.", as_json)
+    _say(
+        f"{said}, and so far binds only a daemon that uses this folder. That daemon passes it on"
+        " when PostgreSQL is back, and another controller could make a change first."
+        " Run this command on every controller.",
+        as_json,
+    )
+    raise typer.Exit(1)
 
 
 def resume(
@@ -136,22 +171,33 @@ def settle(
 
 @contextmanager
 def _open_to_stop(config: Path) -> Iterator[tuple["Reading", "Database"]]:
+    from remediator.config.load import read_site
+
+    reading = read_site(config)
+    with _open_as_read(reading) as db:
+        yield reading, db
+
+
+@contextmanager
+def _open_as_read(reading: "Reading") -> Iterator["Database"]:
     """After a bad edit a daemon acts on the last good version, and people must be able to stop it.
 
     A mistake in the settings may lead to the wrong state. A daemon in it shows that it has not.
     """
-    from remediator.config.load import read_site
     from remediator.notation.problems import SiteError
-    from remediator.store import controllers
+    from remediator.store import controllers, liveness
 
-    reading = read_site(config)
     with open_state(reading.site) as db:
-        if any(problem.file == reading.settings.path for problem in reading.problems):
+        if _has_bad_settings(reading):
             with db.read() as tx:
-                if not controllers.daemons(tx):
+                if not (controllers.daemons(tx) or liveness.daemon_holds_lock(db.folder)):
                     raise SiteError(reading.problems)
             err.print(str(SiteError(reading.problems)), soft_wrap=True)
-        yield reading, db
+        yield db
+
+
+def _has_bad_settings(reading: "Reading") -> bool:
+    return any(problem.file == reading.settings.path for problem in reading.problems)
 
 
 def _reach(

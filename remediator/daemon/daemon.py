@@ -4,28 +4,31 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from remediator.approvals.courier import Courier
+from remediator.background import Job
 from remediator.config.load import load_site
 from remediator.daemon import interpreter, reload, syslog
+from remediator.daemon.health import Health
 from remediator.daemon.heartbeat import Heartbeat
 from remediator.daemon.monitor import Monitor
 from remediator.daemon.pruner import Pruner
 from remediator.daemon.scheduler import Scheduler, rules_by_scope
 from remediator.daemon.upkeep import repeating
 from remediator.engine.controller import POLL, Controller
-from remediator.engine.engine import Engine
-from remediator.engine.presence import controller_id, present, state_lock
+from remediator.engine.engine import LONGEST_BACKOFF, Engine
 from remediator.engine.workers import Workers
 from remediator.model.errors import UserError
 from remediator.remote.fleet import Fleet
-from remediator.store import audit
+from remediator.store import audit, pauses, saved_pauses
 from remediator.store.database import Database, StoreError
+from remediator.store.liveness import RUNNING, controller_id, present, state_lock
 from remediator.watch.watcher import Watcher
 
 log = logging.getLogger(__name__)
@@ -54,6 +57,7 @@ class Daemon:
         self._reload_asked = False
         self._watchers: dict[Monitor, list[Watcher]] = {}
         self._cpu = math.inf
+        self._renew_at = 0.0
 
     def stop(self) -> None:
         """Safe in a signal handler, as is `reload`."""
@@ -82,28 +86,38 @@ class Daemon:
             stack.callback(self._db.close)
             if not self._take_locks(stack):
                 return
-            stack.enter_context(present(self._db, self.controller.id, daemon=True))
+            me, supervisor = self.controller.id, self.controller.supervisor
+
+            def repeat(name: str, task: Callable[[threading.Event], None]) -> None:
+                stack.enter_context(repeating(supervisor, name, task))
+
+            beat = stack.enter_context(present(self._db, me, daemon=True, supervisor=supervisor))
+            stack.enter_context(Health(self.controller, beat))
+            saved_pauses.keep_spares(self._db.folder)
+            repeat("Storing saved pauses", self._store_pauses)
             collector = stack.enter_context(interpreter.own_collector())
-            stack.enter_context(
-                repeating("Collecting garbage", lambda _: collector.collect_if_due())
-            )
-            courier = Courier(self._db, lambda: self.controller.site)
+            repeat("Collecting garbage", lambda _: collector.collect_if_due())
+            courier = Courier(self._db, lambda: self.controller.site, supervisor)
             courier.start()
             stack.callback(courier.stop)
-            stack.enter_context(repeating("Forwarding to syslog", self._forward))
+            repeat("Forwarding to syslog", self._forward)
             stack.callback(self.fleet.close)
             stack.callback(self._record, "daemon.stopped", f"{self.controller.id} has stopped")
             engine = stack.enter_context(Workers(self.controller, self._scheduler.is_mine))
             pruner = Pruner(self.controller, self._scheduler.has_the_strays)
-            stack.enter_context(repeating("Pruning", pruner.prune_if_due))
-            stack.enter_context(repeating("The heartbeat", self._heartbeat.call_if_due))
+            repeat("Pruning", pruner.prune_if_due)
+            repeat("Calling the heartbeat URL", self._heartbeat.call_if_due)
             stack.callback(lambda: self._stop_watchers(list(self._watchers)))
             stack.callback(self._record, "daemon.stopping", "Stopping, once each apply has ended")
             stack.callback(self.controller.stopping.set)
             self._record("daemon.started", f"{self.controller.id} has started")
             with self._db.write() as tx:
                 reload.record_load(tx, self.controller.site)
-            self._do_rounds(engine)
+            name, step = "Looking for incidents", partial(self._round, engine)
+            rounds = Job(supervisor, name, step, vital=True, longest_wait=LONGEST_BACKOFF)
+            stack.callback(rounds.start().stop)
+            while not self._stop_asked:
+                time.sleep(POLL / 2)
 
     def _take_locks(self, stack: ExitStack) -> bool:
         if not stack.enter_context(state_lock(self._db, "daemon")):
@@ -114,7 +128,8 @@ class Daemon:
         said = False
         while not self._stop_asked:
             with ExitStack() as attempt:
-                if attempt.enter_context(state_lock(self._db, "executor")):
+                locks = (state_lock(self._db, name) for name in ("executor", RUNNING))
+                if all(attempt.enter_context(lock) for lock in locks):
                     stack.push(attempt.pop_all())
                     return True
             if not said:
@@ -123,27 +138,22 @@ class Daemon:
             time.sleep(POLL)
         return False
 
-    def _do_rounds(self, engine: Engine) -> None:
-        renew_at = 0.0
-        while not self._stop_asked:
-            try:
-                if time.monotonic() >= renew_at:
-                    self._reload_if_changed()
-                    self._scheduler.renew_leases()
-                    engine.take_over()
-                    renew_at = time.monotonic() + RENEW_EVERY
-                self._start_some_watchers()
-                self._scheduler.tick_monitors()
-                self.ready.set()
-                self._heartbeat.round_ended()
-                # Not woken by news: a round for each audit record would slow the run that wrote it.
-                time.sleep(POLL)
-            except StoreError as error:
-                log.warning("Nothing is changed until the database is back: %s", error.orig)
-                time.sleep(RENEW_EVERY)
-            except Exception:  # One bad round must not end the watch over the whole fleet.
-                log.exception("A round of the daemon broke")
-                time.sleep(RENEW_EVERY)
+    def _round(self, engine: Engine) -> float:
+        if time.monotonic() >= self._renew_at:
+            self._reload_if_changed()
+            self._scheduler.renew_leases()
+            engine.take_over()
+            self._renew_at = time.monotonic() + RENEW_EVERY
+        self._start_some_watchers()
+        self._scheduler.tick_monitors()
+        self.ready.set()
+        self._heartbeat.round_ended()
+        # Not woken by news: a round for each audit record would slow the run that wrote it.
+        return POLL
+
+    def _store_pauses(self, _: threading.Event) -> None:
+        pauses.store_saved(self._db)
+        saved_pauses.keep_spares(self._db.folder)
 
     def _forward(self, _: threading.Event) -> None:
         syslog.forward(self._db, self.controller.site.settings.audit.syslog)
@@ -153,12 +163,16 @@ class Daemon:
         count = 1 if self._cpu - before > BUSY * POLL else STARTS_A_ROUND
         unwatched = (x for x in self._scheduler.monitors.values() if x not in self._watchers)
         for monitor in list(islice(unwatched, count)):
+            rest = (self.fleet, monitor.db, monitor.deliver, self.controller.supervisor)
             self._watchers[monitor] = [
-                Watcher(node, monitor.rules_of(node), self.fleet, monitor.db, monitor.deliver)
-                for node in monitor.nodes
+                Watcher(x, monitor.rules_of(x), *rest) for x in monitor.nodes
             ]
-            for watcher in self._watchers[monitor]:
-                watcher.start()
+            try:
+                for watcher in self._watchers[monitor]:
+                    watcher.start()
+            except RuntimeError:  # The system has no thread to spare. A later round tries again.
+                self._stop_watchers([monitor])
+                raise
             interpreter.size_for(len(self._scheduler.monitors))
 
     def _stop_watchers(self, monitors: Iterable[Monitor]) -> None:

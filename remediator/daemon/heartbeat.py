@@ -34,12 +34,14 @@ class Heartbeat:
         self._rounds += 1
 
     def call_if_due(self, stopping: threading.Event) -> None:
-        """Only while the daemon's rounds still turn, and the database can be written."""
+        """Only while the daemon's rounds turn, its vital jobs work, and it can write."""
         before, self._rounds_seen = self._rounds_seen, self._rounds
         wanted = self._controller.site.settings.heartbeat
         if wanted is None or self._rounds_seen == before or stopping.is_set():
             return
         if time.monotonic() < self._called_at + wanted.every:
+            return
+        if self._controller.supervisor.vital_trouble():
             return
         with self._controller.db.write() as tx:
             controllers.beat(tx, self._controller.id, daemon=True)

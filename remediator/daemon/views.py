@@ -4,11 +4,22 @@ from typing import Any, NamedTuple
 
 from remediator.approvals import requests
 from remediator.config.site import Site
+from remediator.daemon.health import troubles
 from remediator.engine.stepping_in import runs_named
 from remediator.model.plans import Plan
 from remediator.model.times import iso
 from remediator.notation.secrets import conceal
-from remediator.store import audit, controllers, facts, incidents, operations, pauses, runs, undos
+from remediator.store import (
+    audit,
+    controllers,
+    facts,
+    incidents,
+    liveness,
+    operations,
+    pauses,
+    runs,
+    undos,
+)
 from remediator.store.database import Tx
 
 Document = dict[str, Any]
@@ -68,8 +79,12 @@ def story(tx: Tx, id: str) -> Document:
 
 
 def status(tx: Tx, site: Site) -> Document:
+    daemons = controllers.daemons(tx)
+    running = bool(daemons) or liveness.daemon_holds_lock(site.settings.state)
     return {
-        "daemons": controllers.daemons(tx),
+        "daemons": daemons,
+        "running": running,
+        "trouble": troubles(tx, site.settings, daemons, running=running),
         "mode": site.settings.policy.mode,
         "overrides": len(site.settings.policy.overrides),
         "pauses": [pauses.describe(pause) for pause in pauses.in_force(tx)],

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
 
+from remediator.background import Supervisor
 from remediator.config.site import Site
 from remediator.model.calls import Answer, Inquire, MakePlans, Plans, Read, Reading
 from remediator.model.errors import UserError
@@ -43,6 +44,7 @@ class Controller:
     db: Database
     fleet: Nodes
     stopping: threading.Event = field(default_factory=threading.Event)
+    supervisor: Supervisor = field(default_factory=Supervisor)
 
     def make_call(self, call: NodeCall) -> Answer:
         """This is all the waiting on nodes that a run causes, and no transaction is open for it."""

@@ -8,12 +8,12 @@ from remediator.approvals.courier import Courier
 from remediator.config.site import Site
 from remediator.engine import settling, taking_over
 from remediator.engine.controller import POLL, Controller
-from remediator.engine.presence import controller_id, present, state_lock
 from remediator.engine.workers import Workers
 from remediator.ladder.spec import Spec
 from remediator.remote.fleet import Fleet
 from remediator.store import controllers, operations
 from remediator.store.database import Database
+from remediator.store.liveness import controller_id, daemon_holds_lock, present, state_lock
 
 
 @contextmanager
@@ -48,6 +48,8 @@ def executor_for_command(
 
 def _wait_for_lock_or_daemon(db: Database, stack: ExitStack, say: Callable[[str], None]) -> str:
     said = False
+    # After an outage of PostgreSQL every heartbeat is old, until its daemon has tried again.
+    give_up_at = time.monotonic() + 2 * controllers.BEAT
     while True:
         with ExitStack() as attempt:
             free = attempt.enter_context(state_lock(db, "executor"))
@@ -55,10 +57,13 @@ def _wait_for_lock_or_daemon(db: Database, stack: ExitStack, say: Callable[[str]
                 # A free lock proves that a daemon is dead, however fresh its last heartbeat.
                 if controllers.daemons(tx) and not (free and db.is_sqlite):
                     return "daemon"
-            if free:
+                silent = not db.is_sqlite and controllers.silent_daemons(tx)
+            if not free and daemon_holds_lock(db.folder):
+                return "daemon"
+            if free and not (silent and time.monotonic() < give_up_at):
                 stack.push(attempt.pop_all())
                 return "lock"
-        if not said:
+        if not (said or free):
             say("Waiting for another command to finish its run.")
             said = True
         time.sleep(POLL)

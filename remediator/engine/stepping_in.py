@@ -4,11 +4,11 @@ from remediator.approvals import requests
 from remediator.config.site import Site
 from remediator.engine import ending, opening, undoing
 from remediator.engine.controller import POLL
-from remediator.engine.presence import state_lock
 from remediator.ladder import rulings
 from remediator.model.errors import UserError
 from remediator.store import audit, controllers, incidents, runs, undos
 from remediator.store.database import Database, Tx
+from remediator.store.liveness import state_lock
 
 
 def runs_named(tx: Tx, id: str) -> list[runs.Summary]:

@@ -1,19 +1,16 @@
 """The engine's threads: one that keeps time, and bounded pools that wait on nodes."""
 
-import logging
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from remediator.background import Job
 from remediator.engine.controller import POLL, Controller
-from remediator.engine.engine import Engine
+from remediator.engine.engine import LONGEST_BACKOFF, Engine
 from remediator.model.calls import Answer
 from remediator.store import listener
 from remediator.store.calls import NodeCall
-
-log = logging.getLogger(__name__)
 
 # Apart, so that readings of nodes that hang cannot hold up a plan, nor plans a change.
 POOLS = {"change": 64, "urgent": 64, "background": 32}
@@ -23,14 +20,21 @@ class Workers:
     def __init__(self, controller: Controller, is_mine: Callable[[str], bool] | None = None):
         self._controller, self._db = controller, controller.db
         self._pools = {name: ThreadPoolExecutor(size, name) for name, size in POOLS.items()}
-        self._timer = threading.Thread(target=self._keep_time, name="engine", daemon=True)
+        self._timer = Job(
+            controller.supervisor,
+            "Advancing runs",
+            self._tick,
+            stopping=controller.stopping,
+            wait=self._db.work.wait,
+            vital=True,
+            longest_wait=LONGEST_BACKOFF,
+        )
         self.engine = Engine(controller, self._start, is_mine)
 
     def __enter__(self) -> Engine:
         self._timer.start()
         if not self._db.is_sqlite:
-            listen = partial(listener.listen, self._db, self._controller.stopping)
-            threading.Thread(target=listen, name="listener", daemon=True).start()
+            listener.start(self._db, self._controller.supervisor, self._controller.stopping)
         return self.engine
 
     def __exit__(self, *_: object) -> None:
@@ -43,15 +47,9 @@ class Workers:
         for pool in self._pools.values():
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _keep_time(self) -> None:
-        while not self._controller.stopping.is_set():
-            self._db.work.clear()
-            try:
-                pause = min(self.engine.tick() - self._db.now(), POLL)
-            except Exception:  # Without this thread no run would go on.
-                log.exception("The engine could not look for work")
-                pause = 5.0
-            self._db.work.wait(pause)
+    def _tick(self) -> float:
+        self._db.work.clear()
+        return min(self.engine.tick() - self._db.now(), POLL)
 
     def _start(self, call: NodeCall) -> None:
         request = call.request

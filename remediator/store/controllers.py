@@ -47,6 +47,11 @@ def daemons(tx: Tx) -> list[str]:
     return [row.id for row in alive(tx) if row.daemon]
 
 
+def silent_daemons(tx: Tx) -> list[str]:
+    """Those that have not stopped cleanly, and are dead or cannot write."""
+    return sorted({row.id for row in _PROCESSES.all(tx, daemon=True)} - set(daemons(tx)))
+
+
 def leave(tx: Tx, id: str) -> None:
     tx.execute(delete(controllers).filter_by(id=id))
 

@@ -1,27 +1,31 @@
 """On PostgreSQL, hears of other processes' commits at once, by LISTEN and NOTIFY."""
 
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
-from remediator.store.database import CHANNEL, Database, StoreError
+from remediator.background import Job, Supervisor
+from remediator.model.errors import UserError
+from remediator.store.database import CHANNEL, Database
 
-_AFTER_TROUBLE = 2.0
 
-
-def listen(db: Database, stopping: threading.Event) -> None:
-    """Returns once `stopping` is set. What is announced while it is cut off is found by polling."""
+def start(db: Database, supervisor: Supervisor, stopping: threading.Event) -> None:
+    """Until `stopping` is set. What is announced while it is cut off is found by polling."""
     import psycopg
 
-    while not stopping.is_set():
-        with suppress(StoreError, psycopg.Error), ExitStack() as stack:
-            pooled = db.engine.raw_connection()
-            # Closing it would try a rollback, and log a traceback if the connection was lost.
-            stack.callback(pooled.invalidate)
-            connection = pooled.driver_connection
-            assert connection
-            connection.autocommit = True
-            connection.execute(f"LISTEN {CHANNEL}")
-            while not stopping.is_set():
-                for announced in connection.notifies(timeout=0.5):
-                    db.announce(announced.payload)
-        stopping.wait(_AFTER_TROUBLE)
+    def listen() -> None:
+        try:
+            with ExitStack() as stack:
+                pooled = db.engine.raw_connection()
+                # Closing it would try a rollback, and log a traceback if the connection was lost.
+                stack.callback(pooled.invalidate)
+                connection = pooled.driver_connection
+                assert connection
+                connection.autocommit = True
+                connection.execute(f"LISTEN {CHANNEL}")
+                while not stopping.is_set():
+                    for announced in connection.notifies(timeout=0.5):
+                        db.announce(announced.payload)
+        except psycopg.Error as error:
+            raise UserError(str(error)) from None
+
+    Job(supervisor, "Listening to PostgreSQL", listen, stopping=stopping, lasting=True).start()

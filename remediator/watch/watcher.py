@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
+from remediator.background import Job, Supervisor
 from remediator.detect.rules import Rule
 from remediator.model.facts import Fact, Heard, Sample
 from remediator.remote.errors import LogonRefused, RemoteError
@@ -45,6 +46,7 @@ class Watcher:
         fleet: Fleet,
         db: Database,
         deliver: Callable[[list[Fact]], None],
+        supervisor: Supervisor | None = None,
     ) -> None:
         self.node = node
         self._fleet = fleet
@@ -61,36 +63,37 @@ class Watcher:
         self._sampler = Sampler(node, rules, fleet, self._stopping.is_set)
         self._recorder = Recorder(inventory, node, db, self._stopping)
         self._bookmarks: Bookmarks | None = None
-        self._thread = threading.Thread(target=self._follow, name=f"watch {node}", daemon=True)
+        self._failures = 0
+        # The first read does not wait: it settles where the logs end, or that the node is back.
+        self._wait = 0.0
+        self._job = Job(
+            supervisor or Supervisor(), f"Watching {node}", self._follow, stopping=self._stopping
+        )
 
     def start(self) -> None:
-        self._thread.start()
+        self._job.start()
 
     def stop(self, *, wait: bool = True) -> None:
         """To stop many at once, call each without `wait` and then each with it."""
         self._stopping.set()
         self._fleet.stir(self.node)
-        if wait and self._thread.is_alive():
-            self._thread.join()
+        if wait:
+            self._job.join()
 
-    def _follow(self) -> None:
-        failures = 0
-        # The first read does not wait: it settles where the logs end, or that the node is back.
-        wait = 0.0
-        while not self._stopping.is_set():
+    def _follow(self) -> float | None:
+        try:
             try:
-                try:
-                    wait = self._round(wait)
-                    failures = 0
-                except RemoteError as error:
-                    failures, wait = failures + 1, 0
-                    self._lose(error, failures)
-            except Stopped:
-                return
-            except Exception:
-                log.exception("Watching %s failed; it starts again from its bookmarks.", self.node)
-                self._bookmarks, wait = None, 0
-                self._stopping.wait(BACKOFF[-1])
+                self._wait, self._failures = self._round(self._wait), 0
+            except RemoteError as error:
+                self._wait, self._failures = 0, self._failures + 1
+                self._lose(error, self._failures)
+        except Stopped:
+            return None
+        except BaseException:
+            # It starts again from the bookmarks that are stored.
+            self._bookmarks, self._wait = None, 0
+            raise
+        return 0
 
     def _round(self, wait: float) -> float:
         """Returns how long the next round may wait on the node."""

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp
 
 from remediator.engine.controller import Controller
 from remediator.model.errors import UserError
-from remediator.store import controllers
+from remediator.store import controllers, disk
 from remediator.store.database import StoreError
 from remediator.web import answering, api, metrics, pages, pausing, signing_in
 from remediator.web.rendering import templates
@@ -38,6 +38,10 @@ def make_app(controller: Controller) -> ASGIApp:
 
 
 def _health(visit: Anyone) -> Response:
+    """Anyone may ask, so the answer names no path, host or error."""
+    if failing := visit.controller.supervisor.vital_trouble():
+        cause = "The state's disk is full. " if disk.is_full(visit.site.settings) else ""
+        return PlainTextResponse(f"{cause}Failing: {', '.join(failing)}.\n", 503)
     with visit.db.read() as tx:
         beating = visit.controller.id in controllers.daemons(tx)
     return PlainTextResponse("ok\n" if beating else "not running\n", 200 if beating else 503)

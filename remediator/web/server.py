@@ -2,12 +2,12 @@
 
 import logging
 import socket
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import uvicorn
 
+from remediator.background import Job
 from remediator.config.web import Web
 from remediator.engine.controller import Controller
 from remediator.model.errors import UserError
@@ -43,13 +43,19 @@ def serving(controller: Controller, listener: socket.socket | None = None) -> It
         ) from None
     server = uvicorn.Server(config)
     with listener or _listen(web) as bound:
-        thread = threading.Thread(target=server.run, args=([bound],), name="web", daemon=True)
-        thread.start()
+
+        def serve() -> None:
+            # A copy, because uvicorn closes its socket, and the port must stay ours if it fails.
+            with bound.dup() as copy:
+                server.run([copy])
+
+        job = Job(controller.supervisor, "Serving the console", serve, lasting=True).start()
         try:
             yield
         finally:
+            job.stopping.set()
             server.should_exit = True
-            thread.join()
+            job.join()
 
 
 def _listen(web: Web) -> socket.socket:

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from remediator.engine.presence import present, state_lock
 from remediator.model.base import sha256
+from remediator.store.liveness import present, state_lock
 from tests.harness import TestSite, node_entry, until
 from tests.runs.playbooks import HOLD, MARK, by_hand, manual, marks, step, touch
 

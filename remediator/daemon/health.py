@@ -1,0 +1,163 @@
+"""Tells people when the daemon itself is in trouble: its database, its disk or one of its jobs."""
+
+import logging
+import math
+import time
+from typing import Any
+
+from remediator.approvals.direct import DirectSender
+from remediator.background import Job
+from remediator.config.settings import Settings
+from remediator.engine.controller import Controller
+from remediator.model.notices import Notice
+from remediator.model.times import format_duration, iso
+from remediator.store import audit, disk, outbox
+from remediator.store.database import Tx
+
+log = logging.getLogger(__name__)
+
+LOOK_EVERY = 0.5
+OUTAGE_AFTER = 10.0
+QUIET = 300.0
+"""After a notice that jobs fail, so that a thousand broken watchers are not a thousand notices."""
+JOBS_NAMED = 10
+_JOBS = "daemon.jobs"
+
+
+class Health:
+    """It has two threads, because a write can hang, and the one that tells people must not."""
+
+    def __init__(self, controller: Controller, beat: Job) -> None:
+        """`beat` writes to the database every few seconds, and so shows whether that works."""
+        self._controller, self._beat = controller, beat
+        self._of_database, self._of_jobs = DirectSender(), DirectSender()
+        self._jobs = [
+            Job(controller.supervisor, "Checking the daemon's health", self._look, vital=True),
+            Job(
+                controller.supervisor,
+                "Recording trouble",
+                self._record,
+                last=self._record,
+                longest_wait=3,
+            ),
+        ]
+        self._unrecorded: list[tuple[str, str, dict[str, Any]]] = []
+        self._outage: tuple[float, str] | None = None
+        """When it began, on the monotonic clock, and why."""
+        self._back_at = self._told_at = -math.inf
+        self._failing: set[str] = set()
+        self._warned = False
+
+    def __enter__(self) -> None:
+        for job in self._jobs:
+            job.start()
+
+    def __exit__(self, *_: object) -> None:
+        for job in self._jobs:
+            job.stop(2)
+        self._of_database.stop()
+        self._of_jobs.stop()
+
+    @property
+    def _settings(self) -> Settings:
+        return self._controller.site.settings
+
+    def _look(self) -> float:
+        since = self._beat.trying_since
+        if self._outage and since != self._outage[0]:
+            self._end_outage(*self._outage)
+        elif not self._outage and time.monotonic() - since > OUTAGE_AFTER:
+            self._begin_outage(since)
+        elif not (self._outage or self._beat.error):
+            # Whatever failed along with the database has been told of already.
+            self._look_at_jobs(since=max(self._back_at, self._beat.failed_at))
+        return LOOK_EVERY
+
+    def _begin_outage(self, since: float) -> None:
+        full = disk.is_full(self._settings)
+        cause = "the disk is full" if full else self._beat.error or "it does not answer"
+        lines = [
+            f"Since {_when(since)}, {self._controller.id} cannot write to its database: {cause}.",
+            *filter(None, [disk.shortage(self._settings)]),
+            "The daemon opens no incident and begins no change, and goes on by itself once it can"
+            " write. If it should make no change then, run `remediate pause` on the controller.",
+        ]
+        log.error("%s", " ".join(lines))
+        title = "Remediator cannot write to its database"
+        self._of_database.send(
+            self._settings, Notice(title=title, lines=lines, severity="critical")
+        )
+        self._outage = (since, cause)
+
+    def _end_outage(self, since: float, cause: str) -> None:
+        self._outage, self._back_at = None, time.monotonic()
+        lasted = self._back_at - since
+        summary = (
+            f"{self._controller.id} could not write to its database for {format_duration(lasted)}"
+            f" from {_when(since)}: {cause}"
+        )
+        detail = {"since": _when(since), "seconds": round(lasted), "cause": cause}
+        self._unrecorded.append(("daemon.outage", summary, detail))
+        lines = [f"{summary}.", "Run `remediate status` to see what is open."]
+        title = "Remediator can write to its database again"
+        self._of_database.send(self._settings, Notice(title=title, lines=lines))
+
+    def _look_at_jobs(self, since: float) -> None:
+        me, supervisor, now = self._controller.id, self._controller.supervisor, time.monotonic()
+        # One that was told of has not recovered just because an outage came between.
+        failing = {name: why for name, why in supervisor.failing().items() if name in self._failing}
+        failing |= supervisor.failing(since)
+        if failing.keys() == self._failing or (failing and now < self._told_at + QUIET):
+            return
+        lines = [f"{name} keeps failing: {why}." for name, why in sorted(failing.items())]
+        if len(lines) > JOBS_NAMED:
+            lines[JOBS_NAMED:] = [f"{len(lines) - JOBS_NAMED} more parts keep failing."]
+        if failing:
+            self._told_at = now
+            advice = f"See the log of {me}. If this does not end, restart the daemon."
+            title = "A part of Remediator keeps failing"
+            notice = Notice(title=title, lines=[*lines, advice], severity="critical")
+        else:
+            notice = Notice(title="Every part of Remediator works again", lines=[f"This is {me}."])
+        self._failing = set(failing)
+        summary = " ".join(lines) or notice.title
+        self._unrecorded.append((_JOBS, summary, {"daemon": me, "failing": lines}))
+        self._of_jobs.send(self._settings, notice)
+
+    def _record(self) -> float:
+        while self._unrecorded:
+            kind, summary, detail = self._unrecorded[0]
+            with self._controller.db.write() as tx:
+                audit.append(tx, kind, summary, detail=detail)
+            del self._unrecorded[0]
+        self._warn_of_disk()
+        return LOOK_EVERY
+
+    def _warn_of_disk(self) -> None:
+        # Well above the threshold, so that a disk which hovers around it is told of once.
+        if disk.free(self._settings) > 2 * disk.LOW:
+            self._warned = False
+        elif not self._warned and (shortage := disk.shortage(self._settings)):
+            title = "Remediator's disk is nearly full"
+            with self._controller.db.write() as tx:
+                audit.append(tx, "daemon.disk_low", shortage)
+                outbox.post(tx, Notice(title=title, lines=[shortage], severity="warning"))
+            self._warned = True
+
+
+def troubles(tx: Tx, settings: Settings, daemons: list[str], *, running: bool) -> list[str]:
+    """What a command can find out from outside the daemon. `daemons` have a fresh heartbeat."""
+    found = [*filter(None, [disk.shortage(settings)])]
+    if running and not daemons:
+        found.append(
+            "The daemon has not written to the database lately, so it opens no incident and"
+            " begins no change." + ("" if disk.is_full(settings) else " Its log says why.")
+        )
+    latest = {
+        x["detail"].get("daemon"): x["detail"] for x in audit.search(tx, kind=_JOBS, last=100)
+    }
+    return found + [f"{id}: {x}" for id in daemons for x in latest.get(id, {}).get("failing", ())]
+
+
+def _when(monotonic: float) -> str:
+    return iso(time.time() - (time.monotonic() - monotonic))

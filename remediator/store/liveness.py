@@ -1,0 +1,76 @@
+"""The right to carry out runs: a file lock with SQLite, and a heartbeat that others can see."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from secrets import token_hex
+
+from filelock import FileLock, Timeout
+
+from remediator.background import Job, Supervisor
+from remediator.store import controllers
+from remediator.store.database import Database, StoreError
+
+RUNNING = "running"
+"""The lock that shows a daemon to be alive. Others test it, so a daemon waits for it."""
+# Longer than another command holds the lock to test it.
+_TEST_FOR = 0.1
+
+
+def controller_id() -> str:
+    return f"{socket.gethostname()}-{os.getpid()}-{token_hex(2)}"
+
+
+@contextmanager
+def state_lock(db: Database, name: str) -> Iterator[bool]:
+    """Whether the lock was free. PostgreSQL is made for several, and needs none."""
+    if not db.is_sqlite:
+        yield True
+        return
+    lock = FileLock(db.folder / f"{name}.lock", mode=0o600, thread_local=False)
+    with suppress(Timeout):
+        lock.acquire(blocking=False)
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
+def daemon_holds_lock(folder: Path) -> bool:
+    """On SQLite this proves that a daemon lives, even one that cannot write its heartbeat."""
+    path = folder / f"{RUNNING}.lock"
+    try:
+        # A file made here could belong to root, and the daemon could not open it.
+        if path.exists():
+            with FileLock(path, mode=0o600, timeout=_TEST_FOR):
+                pass
+    except OSError as error:
+        return isinstance(error, Timeout)
+    return False
+
+
+@contextmanager
+def present(
+    db: Database, id: str, *, daemon: bool, supervisor: Supervisor | None = None
+) -> Iterator[Job]:
+    """Be among the live controllers. With SQLite, hold the `executor` lock first."""
+    with db.write() as tx:
+        controllers.forget(tx, everyone=db.is_sqlite)
+        controllers.beat(tx, id, daemon=daemon)
+
+    def beat() -> float:
+        with db.write() as tx:
+            controllers.beat(tx, id, daemon=daemon)
+        return controllers.BEAT
+
+    # It never waits longer than a beat, or others would take it for dead after an outage.
+    name, longest = "Writing the heartbeat", controllers.BEAT
+    job = Job(supervisor or Supervisor(), name, beat, vital=True, longest_wait=longest).start()
+    try:
+        yield job
+    finally:
+        job.stop()
+        with suppress(StoreError), db.write() as tx:
+            controllers.leave(tx, id)
