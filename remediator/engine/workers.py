@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 from remediator.background import Job
 from remediator.engine.controller import POLL, Controller

@@ -35,6 +35,7 @@ def keep_spares(folder: Path) -> None:
         # With no room, the database's own failure is what a person is told of.
         with suppress(OSError):
             if not spare.exists():
+                new.touch(0o600)
                 new.write_bytes(b" " * _SIZE)
                 new.replace(spare)
 
@@ -49,7 +50,8 @@ def save(folder: Path, pause: Pause) -> None:
             spare.rename(mine)
             break
     try:
-        with mine.open("r+b" if mine.exists() else "wb") as file:
+        mine.touch(0o600)
+        with mine.open("r+b") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

@@ -221,9 +221,7 @@ def _each_secret_reached_its_place(days):
 
 
 def _the_state_is_private_whatever_the_umask(days):
-    assert {"state", "audit.key", "remediator.sqlite-wal", "workflows.sqlite-wal"} <= set(
-        days.modes
-    )
+    assert {"state", "audit.key", "remediator.sqlite-wal", "pause-0.spare"} <= set(days.modes)
     assert os.name == "nt" or not {name for name, mode in days.modes.items() if mode & 0o077}
 
 

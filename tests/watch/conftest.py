@@ -86,7 +86,7 @@ class Watching:
         """Between calls if it can: to stop a call costs its shell, and a new one is slow."""
         self.stopping = True
         for each in self.watchers.values():
-            each._thread.join(1)
+            each._job.join(1)
             each.stop()
         self.watchers.clear()
         self.stopping = False
