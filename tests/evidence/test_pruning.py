@@ -20,7 +20,7 @@ def append(site, *ages):
     """A record of each age, in days."""
     with site.db.write() as tx, pytest.MonkeyPatch.context() as clock:
         for then in [time.time() - days * DAY for days in ages]:
-            clock.setattr(time, "time", lambda then=then: then)
+            clock.setattr(site.db.sources, "clock", lambda then=then: then)
             audit.append(tx, "test", "test")
 
 
@@ -125,7 +125,7 @@ def test_an_open_incident_keeps_its_story(site):
 
 def test_a_loosened_policy_still_shows_once_the_last_load_is_pruned(site, monkeypatch):
     with site.db.write() as tx, monkeypatch.context() as clock:
-        clock.setattr(time, "time", lambda: DAY)
+        clock.setattr(site.db.sources, "clock", lambda: DAY)
         reload.record_load(tx, load_site(site.config))
     prune(site)
     assert site.records()[0]["seq"] == 2
