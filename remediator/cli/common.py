@@ -67,7 +67,7 @@ def explaining(site: "Site", db: "Database") -> Iterator[None]:
     try:
         yield
     except StoreError as error:
-        raise with_cause(site, f"The database {db.url} failed: {error.orig}") from None
+        raise with_cause(site, f"The database {db.name} failed: {error.orig}") from None
 
 
 def with_cause(site: "Site", failure: str) -> UserError:

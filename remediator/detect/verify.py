@@ -106,6 +106,8 @@ class Verifier:
             self.timeout = duration(written.timeout, context)
         self._verify = Conditions(written, playbook, context, catalogue, timeout=self.timeout)
         self.filters, self.probes = self._verify.filters, self._verify.probes
+        self.span = inf if self._verify.timers else self._verify.root.span
+        """After the same readings for this long, more of the same cannot make it hold."""
         self.deadline = since + self.timeout
         """When a verdict is next due. `verdict` may put it off."""
         self._round_ends = self.deadline

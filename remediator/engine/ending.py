@@ -73,6 +73,11 @@ def _set_aside(tx: Tx, run: runs.Summary, cause: str) -> None:
     if run.ended_at is None:
         outcome = Outcome.UNKNOWN if operations.has_unsettled(tx, run.id) else Outcome.FAILED
         kind, lines = "run.ended", _close(tx, run, outcome, reason)
+        if incident := incidents.find(tx, run.incident or ""):
+            if incident.scheduled:
+                incidents.close(tx, incident.id, f"Closed as {outcome}")
+            else:
+                lines.append(f"The incident may stay open until `remediate close {incident.id}`.")
         detail = {"outcome": outcome, "reason": reason, "blocked_by": None, "next": lines}
     else:
         kind, detail = "run.set_aside", {}

@@ -142,6 +142,9 @@ class Engine:
         """The fence. A controller that was frozen and replaced gets no run to write for."""
         me, site, row = self._controller.id, self._controller.site, runs.progress(tx, id)
         if takes_epoch == row.epoch:
+            if taking_over.has_lapsed(runs.get(tx, id), self._db.now()):
+                taking_over.close_deserted(tx)
+                return None
             row, spec = taking_over.claim(tx, site, row, me, in_command=self._is_mine is None)
             self._memories[id] = Memory(spec)
         elif row.executor != me or (call and call.epoch != row.epoch):

@@ -2,9 +2,10 @@
 
 from remediator.approvals.wording import subject
 from remediator.engine import opening, results, undoing
-from remediator.engine.planning import situation
+from remediator.engine.planning import situation, tell
 from remediator.engine.run import Run
 from remediator.ladder import guards, rulings
+from remediator.model.errors import UserError
 from remediator.model.notices import Notice
 from remediator.model.plans import Result
 from remediator.store import audit, incidents, operations, outbox
@@ -49,18 +50,28 @@ def _follow_incident(run: Run, incident: incidents.Incident) -> str | None:
         return f"Healthy again: {measurement.verifier.describe()}"
     until = None
     if rulings.goes_on_when_lifted(state):
-        refusal, _ = guards.check(situation(run.tx, run.site, spec))
+        refusal, _ = guards.check(situation(run.tx, run.site, spec, state))
         if refusal and refusal.guard in guards.TEMPORARY:
             until = refusal.until
         elif not (measurement and measurement.verifier.probes):
             # Only a reading could say that the fault outlasted the pause.
             if not state.changed:
                 return "Closed after its pause. Its trigger may fire afresh."
-        elif measurement.verifier.sick(run.now):
+        elif measurement.verifier.sick(run.now) and _starts_again(run, incident):
             run.drop_calls("read")
-            opening.start_again(run.tx, run.site, incident)
             return None
     if measurement:
         run.keep_measuring(measurement)
     run.wait(f"{incident.id} to close", until)
     return None
+
+
+def _starts_again(run: Run, incident: incidents.Incident) -> bool:
+    try:
+        opening.start_again(run.tx, run.site, incident)
+    except UserError as error:
+        if run.is_first("cannot go on"):
+            instead = f"Fix it by hand, or run `remediate close {incident.id}` to start over."
+            tell(run.tx, run.spec, f"Cannot go on: {subject(run.spec)}", str(error), instead)
+        return False
+    return True

@@ -72,6 +72,9 @@ def carried_over(before: Spec, stopped: State, spec: Spec) -> State:
     if not places:
         raise UserError(f"It stopped at {was.name}, which {spec.playbook.name} no longer has.")
     rung = min(places, key=lambda at: abs(at - stopped.rung))
+    ahead = {x.name for x in spec.rungs[rung:]} - {x.name for x in before.rungs[stopped.rung :]}
+    if again := ahead & {x.name for x in before.rungs}:
+        raise UserError(f"The ladder has been edited, and would now come to {min(again)} again.")
     kept = {"changed", "graced", "obstructed", "story", "notes"}
     if stopped.touched:
         if spec.rungs[rung].model_dump(include={"steps"}) != was.model_dump(include={"steps"}):

@@ -19,7 +19,7 @@ class Rung(Noun):
     steps: list[Step]
     context: Values
     within: list[str] = []
-    """The ladders between the run's playbook and this rung."""
+    """The ladders between the run's playbook and this rung. For an undo, what it undoes."""
 
     @property
     def names(self) -> list[str]:
@@ -141,19 +141,19 @@ def undo_spec(
 ) -> Spec:
     """Each call comes with the plan of the change that it puts back."""
     steps = [Step.model_validate({"action": x.action, "with": x.parameters}) for _, x in calls]
-    name = original.playbook.name
+    name, rungs = original.playbook.name, [x for rung in original.rungs for x in rung.names]
     return Spec(
         id=id,
         kind="manual_undo" if operator else "timed_undo",
         playbook=Playbook(name=name, summary=f"Undo what {original.id} changed.", steps=steps),
-        rungs=[Rung(name="undo", steps=steps, context={})],
+        rungs=[Rung(name="undo", steps=steps, context={}, within=rungs)],
         context={},
         node=original.node,
         target=original.target,
         scope=original.scope,
         operator=operator,
         undoes=original.id,
-        undoes_rungs=[name for rung in original.rungs for name in rung.names],
+        undoes_rungs=rungs,
         changed_on=[plan.host for plan, _ in calls],
         approved_as=[(plan.binding or Binding()) if x in plan.undo else None for plan, x in calls],
     )

@@ -64,6 +64,8 @@ class Database:
     def __init__(self, settings: Settings, *, moving: bool = False) -> None:
         self.folder = settings.state
         self.url = _url(settings)
+        self.name = self.url.set(query={}).render_as_string()
+        """For messages: with no password, in whichever part of the URL it was given."""
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         # In one process a lock hands over at once, where SQLite would sleep and try again.
         self._writers = threading.Lock() if self.is_sqlite else nullcontext()
@@ -91,7 +93,7 @@ class Database:
         except OSError as error:
             raise Unusable(f"Cannot use the state in {self.folder}: {error.strerror}.") from None
         except StoreError as error:
-            raise Unusable(f"Cannot open the database {self.url}: {error.orig}") from None
+            raise Unusable(f"Cannot open the database {self.name}: {error.orig}") from None
 
     @contextmanager
     def read(self) -> Iterator[Tx]:
@@ -163,7 +165,7 @@ class Database:
         if revision == REVISION:
             return
         if int(revision) > int(REVISION):
-            raise UserError(f"A newer Remediator wrote the database {self.url}. Upgrade this one.")
+            raise UserError(f"A newer Remediator wrote the database {self.name}. Upgrade this one.")
         from remediator.store.upgrade import upgrade
 
         upgrade(self)

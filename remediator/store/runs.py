@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, exists, select, update
+from sqlalchemy import bindparam, exists, select, union_all, update
 
 from remediator.ladder.spec import Spec
 from remediator.ladder.state import State
@@ -63,12 +63,11 @@ _ACTIVE = runs.c.wake_at.is_not(None)
 _SPEC = select(runs.c.spec).where(runs.c.id == bindparam("id"))
 _LIVE = ROWS.select.where(runs.c.ended_at.is_(None)).order_by(runs.c.started_at)
 _OTHERS = ROWS.select.where(_ACTIVE, runs.c.executor.is_distinct_from(bindparam("me")))
-_NEXT = (
-    select(runs.c.id, runs.c.wake_at, runs.c.executor, runs.c.scope, runs.c.in_command)
-    .where(runs.c.wake_at < NO_TIMER)
-    .where(runs.c.executor.is_(None) | (runs.c.executor == bindparam("me")))
-    .order_by(runs.c.wake_at, runs.c.executor.is_not(None), runs.c.started_at)
-    .limit(100)
+_TIMERS = select(*runs.c["id", "wake_at", "executor", "scope", "in_command", "started_at"])
+_OWN = _TIMERS.where(runs.c.wake_at < NO_TIMER, runs.c.executor == bindparam("me"))
+_NEXT = union_all(
+    _TIMERS.where(_ACTIVE, runs.c.executor.is_(None)),
+    select(_OWN.order_by(runs.c.wake_at).limit(100).subquery()),
 )
 _holder = runs.alias()
 _QUEUE = (
@@ -156,11 +155,13 @@ class Timer(NamedTuple):
     executor: str | None
     scope: str
     in_command: bool
+    started_at: float
 
 
 def timers(tx: Tx, me: str) -> list[Timer]:
-    """Some of this controller's runs and of those that nobody holds, the soonest first."""
-    return [Timer._make(row) for row in tx.execute(_NEXT, {"me": me}).all()]
+    """The soonest of this controller's runs, and all that nobody holds, which go first."""
+    found = map(Timer._make, tx.execute(_NEXT, {"me": me}).all())
+    return sorted(found, key=lambda x: (x.wake_at, x.executor is not None, x.started_at))
 
 
 def wake(tx: Tx, id: str) -> None:

@@ -9,6 +9,7 @@ import pytest
 
 from remediator.approvals import listening
 from remediator.lab.endpoint import Endpoint
+from remediator.store import runs
 from tests.approvals.slack import BOT_TOKEN, CHANNEL, Slack, shown
 from tests.approvals.support import CHANGE, HOSTILE, WEB
 from tests.harness import TestSite, node_entry, until
@@ -47,6 +48,7 @@ def test_a_manual_run_with_no_daemon_is_reminded_of_and_approved_in_slack(pwsh, 
             assert "someone else must approve" in slack.click(first, "Approve", "U0SELF")
             with site.db.write() as tx:
                 tx.exec_driver_sql("UPDATE approvals SET remind_at = 1")
+                runs.wake_all(tx)
             reminder = request(slack, 2)
             assert (reminder["thread_ts"], reminder["reply_broadcast"]) == (first["ts"], True)
             assert "approved by postmaster" in slack.click(reminder, "Approve", "U0POST")

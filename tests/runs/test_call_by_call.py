@@ -153,3 +153,22 @@ def test_a_run_that_is_set_aside_frees_its_node(site, driven, monkeypatch, harm)
     assert (driven.ended(id).outcome, site.rows("locks"), marks(site)) == ("failed", [], 0)
     assert site.rows("incidents")[0].outcome == "failed"
     assert "Set aside" in site.notices()[-1]
+
+
+def test_a_request_that_has_lapsed_is_not_carried_out_by_a_daemon_that_starts(site, driven):
+    site.add(manual(step(risk="low")))
+    driven.reload()
+    id = start_by_hand(driven.controller.site, site.db)
+    site.db.sources.clock = lambda: time.time() + 86400
+    assert (driven.ended(id).reason, marks(site)) == ("No daemon took it up in time.", 0)
+
+
+def test_runs_that_nobody_holds_do_not_starve_a_commands_own(site, driven):
+    site.add(manual())
+    driven.engine = Engine(driven.controller, driven.calls.append)
+    id = driven.by_hand(waits=True)
+    driven.pending()
+    for _ in range(120):
+        start_by_hand(driven.controller.site, site.db)
+    site.answer("approve")
+    assert driven.ended(id).outcome == "done"

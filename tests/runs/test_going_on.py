@@ -2,7 +2,18 @@
 
 import pytest
 
-from tests.runs.playbooks import CURE, MARK, by_hand, manual, marks, step, touch, watched
+from tests.runs.playbooks import (
+    CURE,
+    MARK,
+    add_flag_action,
+    by_hand,
+    flag,
+    manual,
+    marks,
+    step,
+    touch,
+    watched,
+)
 
 ACT = {"mode": "act"}
 
@@ -111,3 +122,24 @@ def test_a_rung_that_forbids_self_approval_does_so_in_a_ladder(site):
     site.set(policy={"overrides": [{"playbooks": ["second"], "self_approval": False}]})
     assert (by_hand(site, "--yes").json["outcome"], marks(site)) == ("blocked", 1)
     assert "someone else must approve it" in site.record("vote.refused")["summary"]
+
+
+def test_a_ladder_that_was_reordered_does_not_come_to_a_rung_again(site, driven):
+    ladder(site, step(CURE))
+    incident = paused_at_the_question(site, driven)
+    reordered = watched(ladder=["second", "first"])
+    site.add({key: value for key, value in reordered.items() if key != "steps"})
+    driven.reload()
+    site.run("resume")
+    driven.until(lambda: "would now come to first again" in site.notices()[-1])
+    assert (site.run("retry", incident).code, len(site.rows("runs"))) == (2, 1)
+
+
+def test_the_undo_of_a_rung_keeps_that_rungs_terms(site):
+    add_flag_action(site)
+    site.add(manual(flag(), name="raise"))
+    playbook = watched(ladder=["raise"])
+    site.add({key: value for key, value in playbook.items() if key != "steps"})
+    site.set(policy={"overrides": [{"playbooks": ["raise"], "unattended": "none"}]})
+    run = by_hand(site, "--yes").json["id"]
+    assert site.run("undo", run, "--json").json["outcome"] == "blocked"

@@ -1,17 +1,25 @@
-"""Many keys on one node, and one fault on many nodes."""
+"""What could multiply: keys on one node, one fault on many nodes, and runs for one incident."""
 
 import time
 
 import pytest
 
+from remediator.config.load import load_site
+from remediator.config.playbook_tests import Scenario
 from remediator.daemon.daemon import Daemon
 from remediator.daemon.monitor import Monitor, recall
 from remediator.detect.rules import rules_for
+from remediator.engine.controller import Controller
+from remediator.engine.engine import Engine
 from remediator.engine.folding import KEY
 from remediator.engine.opening import open_incident
+from remediator.ladder.guards import Pause
 from remediator.model.facts import Event, Match
-from remediator.store import controllers
+from remediator.simulation.clock import Clock
+from remediator.simulation.playbooks.nodes import ScriptedNodes
+from remediator.store import controllers, pauses
 from tests.harness import TestSite
+from tests.runs.playbooks import watched
 
 
 def crashes(*keys):
@@ -62,3 +70,31 @@ def test_the_breaker_is_also_judged_among_the_nodes_that_a_playbook_watches(
             open_incident(tx, loaded, Match("crashed-service", name, "Spooler", name, time.time()))
     tripped = [record["summary"] for record in site.records("breaker.tripped")]
     assert ["8 of the 30 nodes" in each for each in tripped] == ([True] if trips else [])
+
+
+def test_a_pause_on_the_node_that_a_move_would_reach_starts_no_run_after_run(tmp_path):
+    nodes = {name: {"cluster": "mail"} for name in ("C1", "C2")}
+    playbook = watched({"action": "cluster.move"}, vars={"folder": "x"})
+    site = TestSite(tmp_path, {"nodes": nodes, "clusters": {"mail": {"group": "EVS"}}}, playbook)
+    site.set(policy={"mode": "act"})
+    loaded, clock, calls = load_site(site.config), Clock(), []
+    site.db.sources.clock = lambda: clock.now
+    scenario = Scenario(
+        name="t", timeline=[{"probe": "fault", "reads": 1}], expect={"incidents": 1}
+    )
+    scripted = ScriptedNodes(loaded, scenario, clock)
+    scripted.readings.append((scenario.timeline[0], None))
+    controller = Controller("here", loaded, site.db, scripted)
+    engine = Engine(controller, calls.append, lambda scope: True)
+    with site.db.write() as tx:
+        pauses.add(tx, Pause("postmaster", "patching", "C2"))
+        open_incident(tx, loaded, Match("fix", "C1", "", "C1", clock.now))
+    for _ in range(10):
+        clock.now += 1
+        engine.tick()
+        while calls:
+            engine.answer(calls[0], controller.make_call(calls.pop(0)))
+    assert ([run.blocked_by for run in site.rows("runs")], len(site.rows("samples")) > 5) == (
+        ["pause"],
+        True,
+    )

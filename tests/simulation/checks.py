@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from remediator.model.plans import Status
-from tests.simulation.sites import ACROSS_KEYS, EVENT_IDS, SCOPE_OF, Files
+from remediator.simulation.clock import START
+from tests.simulation.sites import ACROSS_KEYS, COOLDOWN, EVENT_IDS, MAINTENANCE, Files
 
 EXPIRY = 60.0
 RANKS = ("none", "low", "medium", "high")
@@ -73,9 +74,10 @@ class Checks:
         audited = "SELECT 1 FROM audit WHERE kind = 'operation.sent' AND detail ->> 'operation' = ?"
         if not (rows and self.sql(audited, id)):
             return self.fail("unrecorded", f"{id} has no record")
-        work.run, work.kind, work.playbook, incident, rung, step = rows[0]
+        work.run, work.kind, work.playbook, work.incident, rung, step = rows[0]
+        work.automatic = work.kind == "incident"
         call = work.operation.plan.call
-        work.change = call.parameters.get("to") or (incident or work.run, rung, step)
+        work.change = call.parameters.get("to") or (work.incident or work.run, rung, step)
         if self.is_too_late(id):
             self.fail("too late", f"{id} began long after its guards were asked")
         then = self._recorded[id]
@@ -126,7 +128,7 @@ class Checks:
 
     def _check_guards(self, work, then):
         action, files = work.operation.plan.call.action, then.files
-        automatic, on_n1 = work.kind == "incident", work.scope == "N1"
+        on_n1, by_hand = work.scope == "N1", work.kind.startswith("manual")
         moves = [x for x in self.world.estate.works if x.operation.plan.call.action == action]
         broken = {
             "a pause": self._was_paused(work, then),
@@ -135,7 +137,12 @@ class Checks:
                 work.run,
                 then.audited,
             ),
-            "the mode": automatic and files.mode != "act",
+            "the breaker": work.automatic and self._breaker_was_due(then),
+            "the cooldown": self._came_back_too_soon(work),
+            "maintenance": files.maintenance
+            and not by_hand
+            and MAINTENANCE[0] <= then.clock < MAINTENANCE[1],
+            "the mode": work.automatic and files.mode != "act",
             "its rung's mode": action == "cluster.move" and files.failover_mode != "act",
             "its budget": action == "cluster.move" and moves,
             "its playbook's removal": work.playbook == "count" and not files.has_count,
@@ -148,20 +155,43 @@ class Checks:
     def _was_paused(self, work, then):
         """By the audit log's order, which is that of the commits whatever the clocks say."""
         in_force = []
-        for kind, node, until in self.sql(
-            "SELECT kind, node, detail ->> 'until' FROM audit WHERE seq <= ?"
+        for kind, until, *reach in self.sql(
+            "SELECT kind, detail ->> 'until', node, detail ->> 'playbook' FROM audit WHERE seq <= ?"
             " AND kind IN ('pause.set', 'breaker.tripped', 'pause.lifted') ORDER BY seq",
             then.audited,
         ):
             if kind == "pause.lifted":
-                in_force = [pause for pause in in_force if pause[1] != node]
+                in_force = [pause for pause in in_force if pause[1:] != reach]
             elif until is None or until > then.clock:
-                in_force.append((kind, node))
-        touched = [None, work.machine.name, *(["C1", "C2"] if work.playbook == "stall" else [])]
+                in_force.append([kind, *reach])
+        on_ladder = work.playbook == "stall"
+        touched = [None, work.machine.name, *(["C1", "C2"] if on_ladder else [])]
         return any(
-            node in touched and (kind == "pause.set" or work.kind == "incident")
-            for kind, node in in_force
+            node in touched and (on_ladder or not rung) and (kind == "pause.set" or work.automatic)
+            for kind, node, rung in in_force
         )
+
+    def _breaker_was_due(self, then):
+        """Until it first trips: faults on two targets at once are enough, where it is on."""
+        [(targets, trips)] = self.sql(
+            "SELECT count(DISTINCT iif(kind = 'incident.opened', detail ->> 'target', NULL)),"
+            " sum(kind = 'breaker.tripped') FROM audit WHERE seq <= ?",
+            then.audited,
+        )
+        soon = self.world.clock.now < START + 300
+        return then.files.breaker and soon and targets >= 2 and not trips
+
+    def _came_back_too_soon(self, work):
+        """An incident that was not retried, opened within the cooldown of one that fixed it."""
+        fixed = {x.incident for x in self.world.estate.works if x.playbook == work.playbook}
+        earlier = self.sql(
+            "SELECT old.id FROM incidents new JOIN incidents old USING (playbook, target, key)"
+            " WHERE new.id = ?1 AND old.id != ?1 AND new.opened_at < old.closed_at + ?2"
+            " AND (SELECT count(*) FROM runs WHERE incident = ?1) = 1",
+            work.incident,
+            COOLDOWN,
+        )
+        return work.playbook == "stall" and any(id in fixed for (id,) in earlier)
 
     def unfinished(self):
         """What must come to an end once the faults have stopped. Empty when all has."""
@@ -200,18 +230,29 @@ class Checks:
         for key in too_often:
             self.fail("event counted twice", key)
         stored = dict(self.sql("SELECT id, result ->> 'status' FROM operations"))
+        stored |= dict(self.sql(_SETTLED_BY_HAND))
         done = {work.operation.id: work.status for work in self.world.estate.works}
         for id, status in stored.items():
-            if (status in ("stale", "not_sent")) == (id in done):
+            if done.get(id) not in _MAY_BE_STORED_AS.get(status, ()):
                 self.fail("unrecorded", f"{id} is stored as {status}, and was {done.get(id)}")
-        for scope in {SCOPE_OF[name] for name in SCOPE_OF if not self._is_explained(name)}:
-            self.fail("unfinished", f"{scope} was switched off, and no undo was kept")
-
-    def _is_explained(self, name):
-        kept = "SELECT 1 FROM undos JOIN operations ON id = operation WHERE scope = ?"
-        return self.world.estate.is_on[SCOPE_OF[name]] or self.sql(kept, SCOPE_OF[name])
+        left = "SELECT scope FROM undos JOIN operations ON id = operation WHERE done_at IS NULL"
+        for scope, is_on in self.world.estate.is_on.items():
+            if not is_on and (scope,) not in self.sql(left):
+                self.fail("unfinished", f"{scope} is still switched off, and no undo is left")
 
 
+# A person who settles a change that began calls it applied, however it ended.
+_MAY_BE_STORED_AS = {
+    "applied": (Status.APPLIED,),
+    "failed": (Status.FAILED,),
+    "lost": (Status.LOST,),
+    "began": (Status.APPLIED, Status.FAILED, Status.LOST),
+    "stale": (None,),
+    "not_sent": (None,),
+}
+_SETTLED_BY_HAND = (
+    "SELECT id, 'began' FROM operations WHERE result ->> 'summary' LIKE '%was applied:%'"
+)
 _LIVE = "SELECT id FROM runs WHERE ended_at IS NULL"
 _UNSETTLED = "SELECT id FROM operations WHERE settled_at IS NULL"
 # An undo may stay only for a node that has left the inventory, and then people must be told.

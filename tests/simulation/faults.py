@@ -66,6 +66,7 @@ class Faults:
     def __init__(self, world):
         self.world, self.chance = world, world.chance
         self.on, self.full_until = True, 0.0
+        self._just_struck = set()
         self.reached, self.number = Counter(), 0
         share = self.chance.choice([0.05, 0.2, 0.45])
         # Some phases are too brief to be hit by chance, so each schedule also lies in wait for one.
@@ -112,10 +113,18 @@ class Faults:
             return False
         if kind in self._waiting and self._in_awaited_phase(process, scope):
             self._waiting.remove(kind)
-        elif kind not in self._rates or self.chance.random() >= self._rates[kind] * times:
+        elif not self._by_chance(kind, times):
             return False
+        self._just_struck.add(kind)
         self.count(kind, process, scope)
         return True
+
+    def _by_chance(self, kind, times):
+        """Faults come in bursts: one that has just struck is likely to do so again."""
+        again = kind in self._just_struck
+        self._just_struck.discard(kind)
+        rate = 0.4 if again else self._rates.get(kind, 0) * times
+        return rate and self.chance.random() < rate
 
     def after_commit(self):
         """The faults that need no opportunity come as soon as the awaited phase has."""

@@ -84,16 +84,16 @@ class People:
         self.world.files = self.files._replace(**{key: value})
 
     def pause(self):
-        node = self.chance.choice([None, None, "N1", "C2"])
+        reach = self.chance.choice([(None, None), ("N1", None), ("C2", None), (None, "failover")])
         until = self.chance.choice([None, self.world.clock.now + 20])
         self.faults.count("pause")
         with self.db.write() as tx:
-            pauses.add(tx, Pause("operator", "a test", node, until=until))
+            pauses.add(tx, Pause("operator", "a test", *reach, until=until))
 
     def resume(self):
         with self.db.write() as tx:
-            for node in dict.fromkeys(pause.node for pause in pauses.in_force(tx)):
-                pauses.lift(tx, "operator", "", node, None)
+            for reach in dict.fromkeys((x.node, x.playbook) for x in pauses.in_force(tx)):
+                pauses.lift(tx, "operator", "", *reach)
 
     def _any(self, query):
         if not (found := self.world.sql(query)):

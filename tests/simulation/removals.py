@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 from remediator.config.site import Site
 from remediator.daemon.monitor import Monitor
+from remediator.engine import advance
 from remediator.engine.engine import Engine
 from remediator.ladder import guards
 from remediator.model.plans import Binding
@@ -14,9 +15,17 @@ from remediator.store.tables import operations as operations_table
 from tests.simulation.receipts import Receipts
 
 
-def _fence(stack):
-    """Both epochs: a controller writes for a lease or a run that has been taken from it."""
-    fenced = Engine._open
+def _lease_fence(stack):
+    """A controller stores events for a node that has been taken from it."""
+    stack.enter_context(patch.object(Monitor, "_needs_lease", lambda self, tx: None))
+
+
+def _run_fence(stack):
+    """A controller writes for a run that has been taken from it, and any answer will do."""
+    fenced, take_answer = Engine._open, advance._take_answer
+
+    def take_any(run, call, answer):
+        take_answer(run, call._replace(id=run.calls.get(call.kind, call.id)), answer)
 
     def unfenced(self, tx, id, call, takes_epoch):
         row = runs.progress(tx, id)
@@ -26,7 +35,7 @@ def _fence(stack):
         return fenced(self, tx, id, call, takes_epoch)
 
     stack.enter_context(patch.object(Engine, "_open", unfenced))
-    stack.enter_context(patch.object(Monitor, "_needs_lease", lambda self, tx: None))
+    stack.enter_context(patch.object(advance, "_take_answer", take_any))
 
 
 def _unique_index(stack):
@@ -62,7 +71,8 @@ def _plan_binding(stack):
 
 # Each with the promises that it is there to keep.
 REMOVALS = {
-    "fence": (_fence, {"event lost", "event counted twice", "applied twice"}),
+    "lease-fence": (_lease_fence, {"event lost", "event counted twice"}),
+    "run-fence": (_run_fence, {"applied twice", "two at once", "unrecorded"}),
     "unique-index": (_unique_index, {"two at once"}),
     "receipt": (_receipt, {"applied twice"}),
     "expiry": (_expiry, {"too late"}),

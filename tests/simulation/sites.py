@@ -12,11 +12,14 @@ from remediator.config.playbook import Playbook
 from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.daemon.scheduler import rules_by_scope
+from remediator.simulation.clock import START
 
 SCOPE_OF = {"N1": "N1", "N2": "N2", "C1": "mail", "C2": "mail"}
 APPROVERS = ("postmaster", "deputy")
 EVENT_IDS = {"tally": 1, "count": 2, "pair": 3}
 ACROSS_KEYS = 4
+COOLDOWN = 60
+MAINTENANCE = (START + 60, START + 75)
 
 # No plan of `add` can tell that it has run, so only the engine stands between it and a second run.
 PLAYBOOKS = yaml.safe_load("""
@@ -67,6 +70,7 @@ class Files(NamedTuple):
     breaker: bool = False
     mode: str = "act"
     failover_mode: str = "act"
+    maintenance: bool = False
     port: int = 1
     """Of N1. Each port is another machine."""
     receipt_dir: str = "first"
@@ -123,7 +127,7 @@ def _inventory(port, receipt_dir, n1_is_counted, has_n2):
 
 
 @cache
-def _settings(unattended, quorum, at_once, breaker, mode, failover_mode):
+def _settings(unattended, quorum, at_once, breaker, mode, failover_mode, maintenance):
     policy = {
         "mode": mode,
         "unattended": unattended,
@@ -135,6 +139,7 @@ def _settings(unattended, quorum, at_once, breaker, mode, failover_mode):
         "at_once": at_once,
         "open_keys": 3,
         "across_keys": {"max": ACROSS_KEYS, "per": "1d"},
+        "maintenance": [{"start": "1 0 * * *", "lasts": "15s"}] if maintenance else [],
         "breaker": {"min": 2 if breaker else 100},
     }
     return Settings.model_validate({"policy": policy, "guards": guards})
@@ -143,16 +148,16 @@ def _settings(unattended, quorum, at_once, breaker, mode, failover_mode):
 def load(files):
     """The site and its rules."""
     site = Site(
-        _settings(*files[:6]),
+        _settings(*files[:7]),
         _inventory(files.port, files.receipt_dir, files.n1_is_counted, files.has_n2),
         _playbooks(files.has_count, files.count_is_edited),
         _catalogue(files.script),
         Path(),
     )
     # No mode here is `off`, so the settings have no say in the rules.
-    if files[6:] not in _RULES:
-        _RULES[files[6:]] = rules_by_scope(site)
-    return site, _RULES[files[6:]]
+    if files[7:] not in _RULES:
+        _RULES[files[7:]] = rules_by_scope(site)
+    return site, _RULES[files[7:]]
 
 
 _RULES = {}

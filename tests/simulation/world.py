@@ -34,6 +34,7 @@ class World(logging.Handler):
             quorum=chance.choice([1, 1, 2]),
             at_once=chance.choice([1, 3]),
             breaker=chance.random() < 0.1,
+            maintenance=chance.random() < 0.1,
         )
         self.offsets = [0.0] * chance.choice([1, 2, 2, 3])
         self.estate, self.checks = Estate(self), Checks(self)
@@ -76,6 +77,8 @@ class World(logging.Handler):
             self.clock.after(chance.uniform(0, 5), partial(estate.stall, cure))
             if chance.random() < 0.2:
                 self.clock.after(some_time(), partial(estate.stall, None))
+            if chance.random() < 0.15:
+                self.clock.after(chance.uniform(40, FAULTS_LAST), partial(estate.stall, cure))
         for _ in range(chance.randint(0, 1) if self.has_stalls else chance.randint(1, 2)):
             node, at = chance.choice(["N1", "N1", "N2", "C1", "C2"]), some_time()
             name = chance.choice(["tally", "pair", *(["count"] * 2 if node[0] == "N" else [])])

@@ -13,7 +13,8 @@ from remediator.config.site import Site
 from remediator.daemon.monitor import Monitor
 from remediator.daemon.scheduler import rules_by_scope
 from remediator.engine.controller import Controller
-from remediator.ladder.guards import Pause
+from remediator.engine.measuring import Measurement
+from remediator.ladder.guards import TEMPORARY, Pause
 from remediator.ladder.spec import Operator, spec_for
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Fact, Heard, Probe
@@ -32,6 +33,7 @@ AFTERWARDS = 3600.0
 """How long the watch goes on after the timeline, unless the trigger looks further back."""
 APPLY_TAKES = 1.0
 HEARD_EVERY = 20.0
+QUIET = 300.0
 MOST_TURNS = 500_000
 TESTER = "the tester"
 
@@ -51,6 +53,8 @@ class Player:
         self._daemon = VirtualDaemon(controller, rules, self._clock.after, self._start_call)
         self._horizon = max([AFTERWARDS, *(x.horizon for each in rules.values() for x in each)])
         self._timeline_ends, self._seen = START, 0
+        self._changed_at = START
+        self._put_off: list[NodeCall] = []
         self._stood: dict[str, float] = {}
 
     def play(self) -> Happened:
@@ -104,6 +108,9 @@ class Player:
 
     def _happen(self, entry: Happening, node: str | None) -> None:
         nodes, now = self._nodes, self._clock.now
+        self._changed_at = now
+        while self._put_off:
+            self._make(self._put_off.pop())
         if entry.probe:
             nodes.readings.append((entry, node))
         elif entry.event:
@@ -159,7 +166,20 @@ class Player:
         self._stood.setdefault(one_line(f"No incident: {stands}", 500), now - START)
 
     def _start_call(self, call: NodeCall) -> None:
-        self._clock.after(APPLY_TAKES if call.kind == "apply" else 0, partial(self._make, call))
+        if call.kind == "read" and self._is_pointless(call.run):
+            self._put_off.append(call)
+        else:
+            self._clock.after(APPLY_TAKES if call.kind == "apply" else 0, partial(self._make, call))
+
+    def _is_pointless(self, id: str) -> bool:
+        """Days of readings for an open incident can wait until the timeline next changes."""
+        if id in self._happened.running or self._clock.now < self._changed_at + QUIET:
+            return False
+        with self._db.read() as tx:
+            run, spec = runs.get(tx, id), runs.spec_of(tx, id)
+        quiet = self._clock.now - max(self._changed_at, run.ended_at or 0)
+        span = Measurement(spec, self._site.catalogue, START).verifier.span
+        return quiet > QUIET + span and run.blocked_by not in TEMPORARY
 
     def _make(self, call: NodeCall) -> None:
         if call.kind in ("plan", "apply"):
