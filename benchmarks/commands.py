@@ -56,7 +56,7 @@ def fill(site: Rig) -> None:
         facts.add_events(tx, [event], held_by="NODE0", scope="NODE0", late_before=0)
         incident, run = open_incident(tx, load_site(site.config), match)
         incidents.change(tx, incident, closed_at=now, outcome="done", changed=True)
-        runs.change(tx, str(run), ended_at=now, outcome="done")
+        runs.change(tx, str(run), ended_at=now, outcome="done", wake_at=None)
 
         def when(count: int) -> str:
             return f"{now - days * 86400} + n * {(days - 1) * 86400 / count}"

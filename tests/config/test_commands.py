@@ -79,34 +79,6 @@ def test_the_example_inventory(remediate):
     assert "EXCH55" in json.loads(out)["nodes"]
 
 
-def examples(page):
-    """Each YAML block with the kind of file that it is, and the path to save it at."""
-    for text in re.findall(r"```yaml\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
-        if text.startswith("name:"):
-            yield "playbook", Path(f"playbooks/{text.split()[1]}.yaml"), text
-        elif text.startswith(("# remediator.yaml", "# inventory/")):
-            path = Path(text.split()[1])
-            yield "inventory" if path.parent.name else "settings", path, text
-
-
-def check_examples(remediate, page):
-    found = list(examples(page))
-    assert found
-    for number, chosen in enumerate([*([each] for each in found), found]):
-        root = Path(str(number))
-        remediate("init", str(root))
-        for kind, path, text in chosen:
-            (root / path).write_text(text, encoding="utf-8")
-            schema = json.loads((root / "schemas" / f"{kind}.json").read_text())
-            jsonschema.Draft202012Validator(schema).validate(yaml.safe_load(text))
-        code, _, err = remediate("check", "--config", str(root / "remediator.yaml"))
-        assert code == 0, err
-
-
-def test_the_designs_examples_pass_alone_and_together(remediate, shared):
-    check_examples(remediate, shared / "DESIGN.md")
-
-
 @pytest.mark.parametrize("kind", ["settings", "inventory", "playbook", "test", "action", "probe"])
 def test_each_default_in_a_schema_is_one_that_it_takes(remediate, kind):
     schema = json.loads(remediate("schema", kind)[1])

@@ -91,7 +91,14 @@ def test_references_outlast_storing():
     assert stored.as_json()["context"]["key"] == STORED
     assert plain("{{ key }}", stored.context) == "hunter2"
     call = call_of(stored, stored.rungs[0].steps[0], State().context(stored))
-    undo = read_back(undo_spec(stored, [("A", read_back(call))], "u", None))
+    undo = read_back(
+        undo_spec(
+            stored,
+            [(Plan(host="A", call=call, script_hash="", status="change"), read_back(call))],
+            "u",
+            None,
+        )
+    )
     assert conceal(call_of(undo, undo.rungs[0].steps[0], {}).parameters) == {
         "text": "Bearer ${KEY}"
     }

@@ -106,7 +106,8 @@ PASSING = {
         f"{CURED}, nodes: 4, expect: {{incidents: 4, actions: [], says: breaker}}",
         "nodes: 4, timeline: [{node: NODE3, probe: spooled, reads: 900},"
         " {after: clear, probe: spooled, reads: 0}], expect: {outcome: resolved, says: NODE3}",
-        f"timeline: [{FULL}, {{at: 6d, probe: spooled, reads: 0}}, {{at: 7d, probe: spooled, reads: 900}}],"
+        f"timeline: [{FULL}, {{at: 6d, probe: spooled, reads: 0}},"
+        " {at: 7d, probe: spooled, reads: 900}],"
         " expect: {outcome: [escalated, escalated], says: healthy again}",
         "timeline: [{probe: spooled, with: {Folder: 'E:'}, reads: 900}], expect: {incidents: 0}",
     ],

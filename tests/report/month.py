@@ -208,6 +208,7 @@ def _add_incident(rows, number, incident, month):
             {"id": operation, "run": run, "rung": n, "step": 0, "action": ACTIONS[rung]}
             | {"host": incident.node, "plan": plan, "result": {"status": "applied"}}
             | {"sent_at": at, "expires_at": at, "settled_at": at + 3 * MINUTE}
+            | {"scope": incident.node, "stopped_at": at + 3 * MINUTE}
         )
         if rung == DISABLE:
             undo = {"operation": operation, "run": run, "calls": [], "changed_at": at}

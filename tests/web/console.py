@@ -119,7 +119,9 @@ class Console(TestSite):
             return requests.ask(tx, runs.spec_of(tx, run), 1, plan, None, Terms(**terms))
 
     def link(self, approval, approver):
-        return links.url_for(self.db, self.site.settings, approval, approver)
+        with self.db.read() as tx:
+            stored = requests.find(tx, id=approval.id)
+        return links.url_for(self.db, self.site.settings, stored, approver)
 
     def state(self, approval):
         return self.rows("approvals", id=approval.id)[0].state

@@ -12,10 +12,16 @@ from tests.web.console import Console
 def test_every_document_is_as_the_openapi_describes_it(console):
     approval, tool = console.ask(), console.with_token()
     with console.db.write() as tx:
-        made = {"rung": "backlog", "plan": approval.plan, "odd": "\ud800"}
+        made = {"rung": "backlog", "plan": approval.plan.as_json(), "odd": "\ud800"}
         audit.append(tx, "plan.made", "", run=approval.run, detail=made)
-        sent = {"sent_at": 1, "expires_at": 2, "plan": approval.plan, "result": {"status": "lost"}}
-        operations.add(tx, id="o", run=approval.run, rung=0, step=0, action="a", host="h", **sent)
+        sent = {
+            "sent_at": 1,
+            "expires_at": 2,
+            "plan": approval.plan.as_json(),
+            "result": {"status": "lost"},
+        }
+        sent |= {"scope": approval.node}
+        operations.add(tx, id="o.1", run=approval.run, rung=0, step=0, action="a", host="h", **sent)
         ending.abandon(tx, approval.run, "Stopped.")
     spec = tool.get("/api/v1/openapi.json").json()
     for schema in spec["components"]["schemas"].values():

@@ -62,7 +62,9 @@ def test_an_altered_link_shows_and_changes_nothing(own_console, altered):
     elif altered == "id":
         link = link.replace(approval.id, (approval := console.ask()).id)
     elif altered == "plan":
-        console.change(tables.approvals, row, plan=approval.plan | {"changes": ["Format D:"]})
+        console.change(
+            tables.approvals, row, plan=approval.plan.as_json() | {"changes": ["Format D:"]}
+        )
     elif altered == "expiry":
         console.change(tables.approvals, row, expires_at=approval.expires_at + 60)
     else:

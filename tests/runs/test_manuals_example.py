@@ -1,8 +1,9 @@
-"""`clear-spool`, as the design writes it, against the endpoint that came with the design."""
+"""`clear-spool`, as the manual writes it, against an endpoint that is not the lab's."""
 
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -13,8 +14,9 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def site(shared, pwsh, tmp_path):
-    examples = re.findall(r"```yaml\n(.*?)```", (shared / "DESIGN.md").read_text(), re.DOTALL)
-    playbook = next(each for each in examples if "name: clear-spool" in each)
+    manual = (Path(__file__).parents[2] / "docs/playbooks.md").read_text("utf-8")
+    examples = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
+    playbook = next(x for x in examples if "name: clear-spool" in x).replace("for: 5m", "for: 1s")
     (tmp_path / "spool").mkdir()
     for number in range(501):
         (tmp_path / "spool" / f"{number}.tmp").touch()
