@@ -5,6 +5,7 @@ python -m tests.simulation.campaign --seed N
 """
 
 import argparse
+import gc
 import multiprocessing
 import os
 import time
@@ -65,6 +66,8 @@ def play(seed):
 
 def _share(seeds, until, removal):
     tally = Tally()
+    gc.freeze()
+    gc.set_threshold(50_000)
     with without(removal):
         for seed in seeds:
             if time.time() > until:
