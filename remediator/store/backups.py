@@ -10,7 +10,7 @@ from pathlib import Path
 from remediator.config.settings import Settings
 from remediator.model.errors import UserError
 from remediator.store.copying import copy_rows
-from remediator.store.database import Database, create_private
+from remediator.store.database import UPGRADE_LOCK, Database, create_private
 
 UNFINISHED = ".unfinished-backup-"
 KEYS = ("audit.key", "web.key")
@@ -61,4 +61,4 @@ def _copy_postgres(db: Database, folder: Path) -> None:
     with closing(Database(Settings(state=folder))) as copy, copy.write() as tx, db.read() as source:
         source.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         copy_rows(source, tx)
-    (folder / "upgrade.lock").unlink(missing_ok=True)
+    (folder / UPGRADE_LOCK).unlink(missing_ok=True)

@@ -28,6 +28,7 @@ StoreError = DBAPIError
 REVISION = "2"
 _WRITERS_LOCK = 0x52454D45
 CHANNEL = "remediator"
+UPGRADE_LOCK = "upgrade.lock"
 """On PostgreSQL, each commit with news or work is announced on this channel."""
 # A server that vanishes closes no connection, and TCP alone would wait for minutes or hours.
 # These are libpq's parameters, and the URL may set them otherwise.
@@ -88,7 +89,7 @@ class Database:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if self.is_sqlite:
-                create_private(Path(str(self.url.database)))
+                self._create_file(Path(str(self.url.database)))
             self._migrate(moving=moving)
         except OSError as error:
             raise Unusable(f"Cannot use the state in {self.folder}: {error.strerror}.") from None
@@ -148,6 +149,16 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def _create_file(self, path: Path) -> None:
+        if path.exists() and path.stat().st_size:
+            return
+        from filelock import FileLock
+
+        # When two connections switch a new file to WAL at once, SQLite fails one and does not wait.
+        with FileLock(self.folder / UPGRADE_LOCK, mode=0o600):
+            create_private(path)
+            self.engine.connect().close()
 
     def _migrate(self, *, moving: bool) -> None:
         with self.read() as tx:

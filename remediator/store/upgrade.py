@@ -9,7 +9,7 @@ from secrets import token_hex
 from filelock import FileLock
 
 from remediator.store import backups, snapshot
-from remediator.store.database import REVISION, Database, revision_of
+from remediator.store.database import REVISION, UPGRADE_LOCK, Database, revision_of
 from remediator.store.schema import migrate
 from remediator.store.sole_use import sole_use
 
@@ -21,7 +21,7 @@ def upgrade(db: Database) -> None:
     with ExitStack() as stack:
         if db.is_sqlite:
             # A second process waits here however long it takes, where SQLite would give up.
-            stack.enter_context(FileLock(db.folder / "upgrade.lock", mode=0o600))
+            stack.enter_context(FileLock(db.folder / UPGRADE_LOCK, mode=0o600))
         with db.write() as tx:
             revision = revision_of(tx)
             if revision in ("0", REVISION):

@@ -1,5 +1,8 @@
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -9,7 +12,7 @@ from sqlalchemy import text
 from remediator.config.settings import Settings
 from remediator.model.errors import UserError
 from remediator.store import audit, controllers, tables
-from remediator.store.database import REVISION, Database
+from remediator.store.database import REVISION, Database, revision_of
 
 APPEND = """
 import sys
@@ -45,6 +48,20 @@ def test_a_transaction_that_fails_stores_nothing(tmp_path):
         raise ZeroDivisionError
     with db.read() as tx:
         assert list(audit.search(tx)) == []
+
+
+def test_many_can_open_a_new_state_at_once(tmp_path):
+    together = threading.Barrier(4)
+
+    def revision(settings):
+        together.wait()
+        with closing(Database(settings)) as db, db.read() as tx:
+            return revision_of(tx)
+
+    with ThreadPoolExecutor(4) as threads:
+        for number in range(20):
+            settings = Settings(state=tmp_path / str(number))
+            assert list(threads.map(revision, [settings] * 4)) == [REVISION] * 4
 
 
 def test_processes_that_append_at_once_keep_one_chain(tmp_path):
