@@ -51,9 +51,9 @@ def _take_answer(run: Run, call: NodeCall, answer: Answer | None) -> None:
     if run.calls.get(call.kind) == call.id:
         calls.remove(run.tx, run.calls.pop(call.kind))
         run.answers = {call.kind: answer} if answer else {}
-    elif isinstance(answer, Result) and answer.status.is_known and run.row.ended_at is not None:
+    if isinstance(answer, Result) and run.row.ended_at is not None:
         assert call.request.kind in ("apply", "inquire")
-        results.settle(run.tx, call.request.operation.id, answer)
+        results.take_late_result(run, call.request.operation.id, answer)
 
 
 def _move(run: Run) -> Fact | None:

@@ -27,17 +27,13 @@ def follow_up(run: Run) -> None:
 
 
 def _ask_receipt(run: Run) -> None:
+    """Of one attempt after another: version 0.1 could leave a run with several."""
     answer = run.take("inquire", Result)
     unsettled = operations.unsettled(run.tx, run.spec.id)
-    attempt = next((each for each in unsettled if each.receipt and each.may_be_at_work), None)
-    if attempt is None:
-        run.drop_calls("inquire")
-    elif answer and answer.status.is_known:
-        results.settle(run.tx, attempt.id, answer)
-    elif answer and answer.status.has_stopped:
-        results.store_result(run.tx, run.spec, attempt, answer, "daemon")
+    if attempt := next((each for each in unsettled if each.receipt and each.may_be_at_work), None):
+        results.ask_receipt(run, attempt, again=bool(answer and not answer.status.has_stopped))
     else:
-        results.ask_receipt(run, attempt, again=answer is not None)
+        run.drop_calls("inquire")
 
 
 def _follow_incident(run: Run, incident: incidents.Incident) -> str | None:

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from remediator.lab.endpoint import Endpoint
+from remediator.store import tables
 from tests.harness import until
 from tests.releases.kept import Kept
 
@@ -70,6 +71,9 @@ def finish(old, pwsh):
                 until(lambda: "its turn" in (old.run_of("queued").waiting_for or ""))
                 assert not site.rows("operations", run=queued.id)
                 assert len(site.rows("operations", run=running.id)) == 1
+            # The pause between two questions grows with the age of the change.
+            with site.db.write() as tx:
+                tx.execute(tables.calls.update().filter_by(kind="inquire").values(due_at=0))
             assert site.run("resume", "--playbook", "paused").code == 0
             assert [site.run("approve", id).code for (id,) in pending] == [0, 0]
             until(is_over)
