@@ -116,7 +116,13 @@ class Rig:
 def rig(inventory: dict[str, Any], *playbooks: dict[str, Any], **settings: Any) -> Iterator[Rig]:
     """Every durable part is on. Only the guards against a run of incidents are eased."""
     many = 10**6
-    guards = {"breaker": {"min": many}, "recurrence": {"max": many, "per": "1s"}}
+    often = {"max": many, "per": "1s"}
+    guards = {
+        "breaker": {"min": many},
+        "recurrence": often,
+        "open_keys": many,
+        "across_keys": often,
+    }
     files = {
         "remediator.yaml": {"policy": {"mode": "act"}, "guards": guards} | settings,
         "inventory/nodes.yaml": inventory,

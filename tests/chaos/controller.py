@@ -24,7 +24,7 @@ PRESUMED_DEAD = 5.0
 EXPIRY = 20.0
 CUT = b"!"
 """The campaign's answer when the connection to the database is to break here."""
-STARTED = "rounds"
+STARTED = "round"
 """Reported like a phase, but never struck."""
 
 CALLS = {"plan": "ask-plan", "read": "read", "inquire": "inquire", "apply": "send"}
@@ -109,7 +109,7 @@ def serve(config, port, receipts):
     for move, function in advance.MOVES.items():
         advance.MOVES[move] = around_move(tell, move, function)
     monitor.open_or_fold = around(tell, "open", monitor.open_or_fold)
-    Daemon._do_rounds = around(tell, STARTED, Daemon._do_rounds)
+    Daemon._round = around(tell, STARTED, Daemon._round)
     ending.end = around(tell, "end", ending.end)
     Controller.make_call = around_calls(tell, Controller.make_call)
     Database.write, audit.append = around_commits(tell, Database.write, audit.append)

@@ -106,7 +106,7 @@ class Faults:
 
     def _may_fail_to_start(self, pid):
         """A daemon that starts during a failover finds no database, and exits."""
-        return self._pair is not None and pid not in self._started
+        return pid not in self._started and any(kind == "failover" for kind, *_ in self.made)
 
     def shells(self):
         return {id for endpoint in self._endpoints for id in list(endpoint.shells)}
