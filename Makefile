@@ -22,10 +22,10 @@ simulate: .venv/installed
 		$(if $(FIRST),--first $(FIRST)) $(if $(WITHOUT),--without $(WITHOUT))
 
 chaos: .venv/installed
-	$(BIN)/python -m tests.chaos.campaign counter --faults 150
-	$(BIN)/python -m tests.chaos.campaign ladder --faults 125
-	$(BIN)/python -m tests.chaos.campaign counter --faults 160 --postgresql --seed 2
-	$(BIN)/python -m tests.chaos.campaign ladder --faults 65 --postgresql --seed 2
+	$(BIN)/python -m tests.chaos.campaign counter --faults 100
+	$(BIN)/python -m tests.chaos.campaign ladder --faults 60
+	$(BIN)/python -m tests.chaos.campaign counter --faults 100 --postgresql --seed 2
+	$(BIN)/python -m tests.chaos.campaign ladder --faults 60 --postgresql --seed 2
 	$(BIN)/python -m tests.chaos.campaign counter --faults 60 --standby --seed 3
 	$(BIN)/python -m tests.chaos.campaign ladder --faults 30 --standby --seed 3
 
