@@ -84,6 +84,12 @@ def add_events(
     return by_standing["counted"], by_standing["late"]
 
 
+def has_event(tx: Tx, event: Event, *, held_by: str, scope: str) -> bool:
+    digest = _digest(scope, event)
+    stored = tx.execute(_ALIKE, {"digests": [digest]})
+    return (digest, held_by, event.record) in map(tuple, stored)
+
+
 def bookmarks(tx: Tx, node: str) -> dict[str, Any]:
     return {row.log: row.bookmark for row in tx.execute(_BOOKMARKS, {"node": node})}
 

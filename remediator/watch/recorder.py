@@ -63,11 +63,12 @@ class Recorder:
         if not (batch.moved or batch.events or batch.gaps) and self._is_stored(after, now):
             return []
         events, cut = self._limit_rate(batch.events)
-
-        # A commit whose answer was lost has stored them, and the next try finds nothing new.
         timely: list[Event] = []
 
         def record(tx: Tx) -> None:
+            # The last try was committed after all, and only its answer was lost.
+            if timely and facts.has_event(tx, timely[0], held_by=self._node, scope=self._scope):
+                return
             before = self._health(tx)
             facts.set_health(tx, after)
             facts.set_bookmarks(tx, self._node, batch.bookmarks)
@@ -84,7 +85,7 @@ class Recorder:
             if late:
                 losses.append(reports.backlog(self._node, late, MAX_AGE))
             self._tell(tx, reports.changes(before, after), losses)
-            timely[:] = new or timely
+            timely[:] = new
 
         self._commit(record)
         self._stored = after
