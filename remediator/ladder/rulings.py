@@ -97,11 +97,11 @@ def why_withdrawn(site: Site, spec: Spec) -> str | None:
         return None
     if (playbook := site.playbooks.get(name)) is None:
         return f"the playbook {name} has been removed"
-    if spec.incident and spec.playbook.trigger and not playbook.trigger:
+    if spec.incident and not playbook.trigger:
         return f"{name} no longer has a trigger"
     # A person may run a playbook on a node that was never in its groups.
     then = members[0].model_copy(update={"groups": spec.context["node"]["groups"]})
-    watched = then.in_any(spec.playbook.groups) or (spec.incident and spec.target != spec.node)
+    watched = spec.incident or then.in_any(spec.playbook.groups)
     if watched and not any(x.in_any(playbook.groups) for x in members):
         return f"{spec.target} is no longer in a group that {name} is for"
     rungs = {way[-1].name for way in site.rungs(playbook)}

@@ -119,6 +119,15 @@ def test_a_waiting_plan_is_withdrawn_with_its_playbook_or_its_node(site, driven,
     assert [x for x in caplog.records if x.levelno >= logging.WARNING] == []
 
 
+@pytest.mark.parametrize("edit", [{"groups": ["web"]}, {"trigger": None}])
+def test_a_match_from_before_an_edit_changes_nothing_that_is_no_longer_watched(site, driven, edit):
+    site.add(watched(step(CURE, risk="low")) | edit)
+    site.set(policy={"mode": "act"})
+    touch(site, "fault")
+    run = driven.ended(driven.incident()[1])
+    assert (run.outcome, marks(site), site.rows("operations")) == ("cancelled", 0, [])
+
+
 def test_later_unattended_steps_go_with_their_playbook(site, driven):
     approval = asking(site, driven)
     site.answer("approve")
