@@ -18,7 +18,8 @@ from tests.simulation.removals import REMOVALS, without
 from tests.simulation.world import World
 
 CI_SEEDS = 2000
-SEEDS_SHOWN = 20
+SEEDS_SHOWN = 10
+"""By each core, as it finds them."""
 
 
 @dataclass
@@ -73,6 +74,9 @@ def _share(seeds, until, removal):
             if time.time() > until:
                 break
             tally.add(play(seed))
+            if seed in tally.violations and len(tally.violations) <= SEEDS_SHOWN:
+                promise, detail = tally.violations[seed][0]
+                print(f"SEED={seed} {promise}: {detail.splitlines()[-1]}", flush=True)
     return tally
 
 
@@ -95,8 +99,6 @@ def report(tally):
     print("Outcomes: " + ", ".join(f"{n:,} {name}" for name, n in tally.outcomes.most_common()))
     for kind, phase in tally.never_reached:
         print(f"Never reached: {kind}, in the phase {phase}")
-    for seed, [(promise, detail), *_] in sorted(tally.violations.items())[:SEEDS_SHOWN]:
-        print(f"SEED={seed} {promise}: {detail.splitlines()[-1]}")
     print(f"{len(tally.violations):,} schedules broke a promise.")
     return bool(tally.violations or tally.never_reached)
 
