@@ -53,6 +53,10 @@ class Office(TestSite):
         here = settings.model_copy(update={"state": self.folder / "state"})
         if Office._loaded is None:
             Office._loaded = load_site(self.config)
+            # `ask` uses it on either node, and an incident outside its groups is withdrawn.
+            playbooks = Office._loaded.playbooks
+            everywhere = {"groups": ["exchange", "print"]}
+            playbooks["tracking-stall"] = playbooks["tracking-stall"].model_copy(update=everywhere)
         self.site = replace(Office._loaded, settings=here)
 
     @cached_property
