@@ -12,7 +12,7 @@ from remediator.model.text import counted, one_line
 from remediator.store import audit, folded, incidents, runs
 from remediator.store.database import Tx
 
-KEY = "(too many keys)"
+KEY = "too many keys"
 
 
 def open_or_fold(tx: Tx, site: Site, matches: Sequence[Match]) -> list[str | None]:
