@@ -98,11 +98,12 @@ def store_result(
 
 def take_late_result(run: Run, id: str, result: Result) -> None:
     """For an operation whose run has ended."""
-    attempt = operations.find(run.tx, id)
     if result.status.is_known:
         settle(run.tx, id, result)
-    elif result.status.has_stopped and attempt and attempt.may_be_at_work:
-        store_result(run.tx, run.spec, attempt, result, "daemon")
+    elif result.status.has_stopped:
+        attempt = operations.find(run.tx, id)
+        if attempt and attempt.may_be_at_work:
+            store_result(run.tx, run.spec, attempt, result, "daemon")
 
 
 def settle(tx: Tx, id: str, result: Result, actor: str = "daemon") -> None:

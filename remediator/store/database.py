@@ -27,8 +27,8 @@ StoreError = DBAPIError
 # Named here so that a command on an up-to-date database need not import Alembic.
 REVISION = "2"
 _WRITERS_LOCK = 0x52454D45
-CHANNEL = "remediator"
 UPGRADE_LOCK = "upgrade.lock"
+CHANNEL = "remediator"
 """On PostgreSQL, each commit with news or work is announced on this channel."""
 # A server that vanishes closes no connection, and TCP alone would wait for minutes or hours.
 # These are libpq's parameters, and the URL may set them otherwise.
