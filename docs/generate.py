@@ -16,7 +16,7 @@ import typer.main
 
 from remediator.cli.app import app
 from remediator.config.load import load_catalogue, shipped_playbooks
-from remediator.model.base import Noun
+from remediator.model.base import Model
 from remediator.model.times import format_duration, parse_duration
 
 REGION = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -127,7 +127,7 @@ def keys(model, prefix="", told=None):
 
 
 def _parts(annotation, joint=""):
-    if inspect.isclass(annotation) and issubclass(annotation, Noun):
+    if inspect.isclass(annotation) and issubclass(annotation, Model):
         yield joint, annotation
     for inner in get_args(annotation):
         step = {list: "[]", dict: ".NAME"}.get(get_origin(annotation), "")
@@ -141,7 +141,7 @@ def _default(field):
 def _spelt(field, value):
     if field.default_factory:
         return None
-    if isinstance(value, Noun):
+    if isinstance(value, Model):
         inner = type(value).model_fields
         return f"{{{', '.join(f'{key}: {_spelt(inner[key], x)}' for key, x in value)}}}"
     is_duration = any(getattr(x, "func", None) is parse_duration for x in field.metadata)

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from remediator.model.base import Noun, canonical, sha256
+from remediator.model.base import Model, canonical, sha256
 from remediator.model.plans import Risk
 
 
-class Parameter(Noun):
+class Parameter(Model):
     summary: str = ""
     """What it is for."""
     type: Literal["string", "number", "boolean", "duration", "list", "map"] = "string"
@@ -19,7 +19,7 @@ class Parameter(Noun):
     """Its value where a step gives none."""
 
 
-class Declaration(Noun):
+class Declaration(Model):
     summary: str
     """What it does."""
     parameters: dict[str, Parameter] = {}

@@ -16,14 +16,14 @@ from remediator.approvals.wording import binding_lines, change_lines, subject, w
 from remediator.chats.message import Message
 from remediator.config.settings import Settings
 from remediator.config.site import Site
-from remediator.ladder import rulings
+from remediator.ladder import policy
 from remediator.model.notices import SEVERITIES, Notice
 from remediator.model.plans import Plan
 from remediator.model.text import clip
 from remediator.model.times import format_duration, format_time
-from remediator.notation.secrets import conceal
 from remediator.store import audit, runs
 from remediator.store.database import Database, Tx
+from remediator.syntax.secrets import conceal
 
 LATE_AFTER = 120
 DIGEST_LINES = 30
@@ -59,7 +59,7 @@ def of_notice(
     if not requests.is_open(approval):
         ending = "expired" if approval.state == "pending" else approval.state
         return replace(message, title=f"{ending.capitalize()}: {subject(spec)}", severity="info")
-    edited = rulings.edit_warning(site, spec)
+    edited = policy.edit_warning(site, spec)
     return replace(
         message,
         lines=[*message.lines, *([edited] if edited else [])],

@@ -13,9 +13,9 @@ from remediator.config.site import Site
 from remediator.model.base import sha256
 from remediator.model.errors import UserError
 from remediator.model.notices import SEVERITIES, Notice, Severity
-from remediator.notation.secrets import Secret
 from remediator.store.database import Tx
 from remediator.store.tables import deliveries, notices
+from remediator.syntax.secrets import Secret
 
 # More notices than this for one address, in this many seconds, are a storm.
 STORM, STORM_WITHIN = 10, 300

@@ -12,7 +12,7 @@ from remediator.approvals.wording import subject
 from remediator.config.inventory import Node
 from remediator.config.settings import Settings
 from remediator.config.site import Site
-from remediator.ladder import guards, rulings
+from remediator.ladder import guards, policy
 from remediator.ladder.spec import Spec
 from remediator.model.errors import UserError
 from remediator.model.notices import Choice, Notice, Reply
@@ -84,7 +84,7 @@ def cast(tx: Tx, site: Site, id: str, voter: Voter, choice: Choice, reason: str 
     _drop_lapsed_votes(tx, site, approval)
     agreed = requests.voters(tx, id, choice)
     spec = runs.spec_of(tx, approval.run)
-    edited = f" {x}" if choice == "approve" and (x := rulings.edit_warning(site, spec)) else ""
+    edited = f" {x}" if choice == "approve" and (x := policy.edit_warning(site, spec)) else ""
     if choice == "approve" and len(agreed) < approval.quorum:
         so_far = f"{len(agreed)} of the {approval.quorum} that {id} needs"
         return Reply(True, f"Counted: {so_far}.{edited}")
@@ -118,7 +118,7 @@ def objection(
         return f"it expired at {iso(approval.expires_at)}"
     # The daemon withdraws it once it has loaded the same files.
     if choice == "approve":
-        return rulings.why_withdrawn(site, runs.spec_of(tx, approval.run))
+        return policy.why_withdrawn(site, runs.spec_of(tx, approval.run))
     return None
 
 
@@ -161,7 +161,7 @@ def _no_standing(
     if choice == "approve" and not approval.incident:
         spec = runs.spec_of(tx, approval.run)
         started_it = spec.operator and spec.operator.name.casefold() == name.casefold()
-        if started_it and not rulings.terms_for(site, spec, approval.rung, node.name).self_approval:
+        if started_it and not policy.terms_for(site, spec, approval.rung, node.name).self_approval:
             return f"{name} started this run, so someone else must approve it"
     return None
 

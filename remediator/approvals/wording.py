@@ -6,7 +6,7 @@ from remediator.ladder.spec import Spec
 from remediator.model.plans import Plan
 from remediator.model.text import clip
 from remediator.model.times import format_duration
-from remediator.notation.secrets import conceal
+from remediator.syntax.secrets import conceal
 
 
 def what_is_wrong(spec: Spec) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, NamedTuple
 
-from remediator.notation.values import like
+from remediator.syntax.values import like
 
 Server = Annotated[
     str, like(r"https?://[^\s/@?#]+(/[^\s?#]*)?", "give a URL, as in https://chat.example.org")

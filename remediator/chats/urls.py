@@ -15,7 +15,7 @@ from apprise.plugins import url_to_dict
 from remediator.chats import teams
 from remediator.chats.base import TIMEOUT, Trouble
 from remediator.chats.message import Message, defused, fitted, paragraphs
-from remediator.notation.secrets import Secret
+from remediator.syntax.secrets import Secret
 
 _KINDS = {"info": NotifyType.INFO, "warning": NotifyType.WARNING, "critical": NotifyType.FAILURE}
 # apprise passes text to these unchanged, and they read it as Markdown.

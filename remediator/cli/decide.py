@@ -21,7 +21,7 @@ def approvals(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """List the plans that wait for an answer."""
     from remediator.approvals import requests
     from remediator.daemon import views
-    from remediator.ladder import rulings
+    from remediator.ladder import policy
     from remediator.store import runs
 
     with open_site(config) as (site, db), db.read() as tx:
@@ -38,7 +38,7 @@ def approvals(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
             out.print(printable("\n".join(notice.lines)), soft_wrap=True)
             for line in notice.evidence[:8]:
                 out.print(Text(one_line(line), "dim"), soft_wrap=True)
-            if edited := rulings.edit_warning(site, spec):
+            if edited := policy.edit_warning(site, spec):
                 out.print(Text(edited, "bold yellow"), soft_wrap=True)
             if row.quorum > 1:
                 out.print(

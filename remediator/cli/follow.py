@@ -10,7 +10,7 @@ from remediator.approvals import requests, votes
 from remediator.cli.prompt import Prompt
 from remediator.cli.story import tell
 from remediator.config.site import Site
-from remediator.engine import manual, stepping_in, taking_over
+from remediator.engine import manual, operator_commands, taking_over
 from remediator.engine.controller import POLL
 from remediator.ladder.spec import Spec
 from remediator.model.outcomes import Outcome
@@ -33,7 +33,7 @@ def carrier(site: Site, db: Database, console: Console, *, dry_run: bool) -> Ite
             return follower.follow()
         except KeyboardInterrupt:
             prompt.drop()
-            stepping_in.cancel_live(db, spec.id, spec.actor)
+            operator_commands.cancel_live(db, spec.id, spec.actor)
             return follower.follow()
 
     with manual.executor_for_command(site, db, console.print, dry_run=dry_run) as start:

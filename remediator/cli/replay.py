@@ -141,8 +141,8 @@ def _choice(site: "Site", names: list[str], pairs: list[str], node: str | None) 
 def _options(
     zone: str | None, day_first: bool | None, encoding: str | None, counters: dict[str, str]
 ) -> "Options":
-    from remediator.notation import calendar
     from remediator.replay.exports import Options
+    from remediator.syntax import calendar
 
     try:
         known_zone = ZoneInfo(calendar.zone(zone)) if zone else None
@@ -155,7 +155,7 @@ def _options(
 
 
 def _counters(pairs: list[str], site: "Site", choice: "Choice") -> dict[str, str]:
-    from remediator.notation.problems import hint
+    from remediator.syntax.problems import hint
 
     probes = [*site.catalogue.probes, *(name for each in choice.playbooks for name in each.probes)]
     chosen = dict(pair.partition("=")[::2] for pair in pairs)

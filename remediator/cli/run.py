@@ -101,16 +101,16 @@ def undo(
     """Put back what a run changed. A run that is still going is cancelled first."""
     from remediator.cli.follow import carrier
     from remediator.daemon import views
-    from remediator.engine import stepping_in, undoing
+    from remediator.engine import operator_commands, undoing
     from remediator.store import undos
 
     with open_site(config) as (site, db):
         operator = _operator(site, yes, wait, override or [], reason)
         if not dry_run:
-            stepping_in.cancel_and_wait(db, id, operator.name)
+            operator_commands.cancel_and_wait(db, id, operator.name)
         with carrier(site, db, err if as_json else out, dry_run=dry_run) as carry_out:
             with db.write() as tx:
-                named = [run.id for run in stepping_in.runs_named(tx, id)]
+                named = [run.id for run in operator_commands.runs_named(tx, id)]
                 # An incident's last run may have changed nothing, where an earlier one did.
                 original = next((x for x in reversed(named) if undos.of_run(tx, x)), named[-1])
                 spec = undoing.manual_undo(tx, original, operator, dry_run=dry_run)

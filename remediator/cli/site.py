@@ -13,7 +13,7 @@ from remediator.model.text import counted
 
 if TYPE_CHECKING:
     from remediator.config.site import Site
-    from remediator.notation.problems import Problem
+    from remediator.syntax.problems import Problem
 
 
 def init(
@@ -42,7 +42,7 @@ def init(
 def check(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Find every mistake in the site's files. No node is contacted."""
     from remediator.config.check import check_site
-    from remediator.notation.problems import SiteError
+    from remediator.syntax.problems import SiteError
 
     try:
         found = check_site(config)

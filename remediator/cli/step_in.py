@@ -72,8 +72,8 @@ def pause(
 
 
 def _save_pause(reading: "Reading", made: "Pause", as_json: bool) -> None:
-    from remediator.notation.problems import SiteError
     from remediator.store import liveness, pauses, saved_pauses
+    from remediator.syntax.problems import SiteError
 
     settings = reading.site.settings
     if _has_bad_settings(reading) and not liveness.daemon_holds_lock(settings.state):
@@ -121,30 +121,30 @@ def resume(
 
 def cancel(id: Id, config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Stop a run. Once it has ended, call off its timed undo."""
-    from remediator.engine import stepping_in
+    from remediator.engine import operator_commands
 
     with _open_to_stop(config) as (reading, db):
-        _say(stepping_in.cancel(db, id, actor(reading.site)), as_json)
+        _say(operator_commands.cancel(db, id, actor(reading.site)), as_json)
 
 
 def close(
     id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
 ) -> None:
     """Close an incident, so that its trigger can fire again. Its run is cancelled."""
-    from remediator.engine import stepping_in
+    from remediator.engine import operator_commands
 
     with _open_to_stop(config) as (reading, db):
-        _say(stepping_in.close(db, id, actor(reading.site), reason), as_json)
+        _say(operator_commands.close(db, id, actor(reading.site), reason), as_json)
 
 
 def retry(
     id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
 ) -> None:
     """Give a new run to an open incident that was observed, expired or blocked."""
-    from remediator.engine import stepping_in
+    from remediator.engine import operator_commands
 
     with open_site(config) as (site, db):
-        run, is_taken = stepping_in.retry(db, site, id, actor(site), reason)
+        run, is_taken = operator_commands.retry(db, site, id, actor(site), reason)
     lines = [f"Started {run.id}. Follow it with `remediate show {run.incident}`."]
     if run.dry_run:
         lines.append(f"It only plans, because the mode of {run.playbook} there is not `act`.")
@@ -184,8 +184,8 @@ def _open_as_read(reading: "Reading") -> Iterator["Database"]:
 
     A mistake in the settings may lead to the wrong state. A daemon in it shows that it has not.
     """
-    from remediator.notation.problems import SiteError
     from remediator.store import controllers, liveness
+    from remediator.syntax.problems import SiteError
 
     with open_state(reading.site) as db:
         if _has_bad_settings(reading):
@@ -203,7 +203,7 @@ def _has_bad_settings(reading: "Reading") -> bool:
 def _reach(
     reading: "Reading", node: str | None, playbook: str | None
 ) -> tuple[str | None, str | None]:
-    from remediator.notation.problems import SiteError
+    from remediator.syntax.problems import SiteError
 
     site = reading.site
     if "" in (node, playbook):

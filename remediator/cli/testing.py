@@ -36,8 +36,8 @@ def test(
     """Run the tests of playbooks. Touches no node."""
     from remediator.config.load import SHIPPED, load_site, shipped_site
     from remediator.config.playbook_test_files import files_under, read_tests
-    from remediator.notation.problems import Problem, SiteError, short
     from remediator.simulation.playbooks import results
+    from remediator.syntax.problems import Problem, SiteError, short
 
     has_site = config != DEFAULT_CONFIG or config.exists()
     site = load_site(config) if has_site else shipped_site()

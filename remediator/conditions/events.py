@@ -6,12 +6,12 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
-from remediator.model.base import Noun
+from remediator.model.base import Model
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, EventFilter, Heard
-from remediator.notation.secrets import conceal
-from remediator.notation.templates import Context, TemplateError, holds, plain, render
-from remediator.notation.values import listed
+from remediator.syntax.secrets import conceal
+from remediator.syntax.templates import Context, TemplateError, holds, plain, render
+from remediator.syntax.values import listed
 
 LATE = 60.0
 """How far one node's events may trail another's. A node that is further behind is down."""
@@ -31,7 +31,7 @@ EventIds = Annotated[
 ]
 
 
-class EventPattern(Noun):
+class EventPattern(Model):
     log: str = "Application"
     source: str = ""
     id: EventIds = []

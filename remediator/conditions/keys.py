@@ -10,10 +10,10 @@ from pydantic import Field
 
 from remediator.conditions.check import Check
 from remediator.conditions.events import EventPattern, Hearing
-from remediator.model.base import Noun
+from remediator.model.base import Model
 from remediator.model.facts import Probe
-from remediator.notation.templates import Context, Read, duration, interval, render
-from remediator.notation.values import Duration
+from remediator.syntax.templates import Context, Read, duration, interval, render
+from remediator.syntax.values import Duration
 
 DEFAULT_WITHIN = 900.0
 FASTEST = 0.25
@@ -37,7 +37,7 @@ class Scene:
         return self.seconds(written, max(DEFAULT_WITHIN, self.timeout or 0))
 
 
-class Keys(Noun):
+class Keys(Model):
     """A condition as it is written. Kinds may share a key, which then has one type in all."""
 
     reads: ClassVar[dict[str, Read]] = {}

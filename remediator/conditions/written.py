@@ -16,7 +16,7 @@ from pydantic import (
 from remediator.conditions import kinds
 from remediator.conditions.check import AllOf, AnyOf, Check
 from remediator.conditions.keys import Keys, ProbeKeys, Scene
-from remediator.model.base import Noun
+from remediator.model.base import Model
 
 KINDS: dict[str, type[Keys]] = {
     module.name: import_module(f"{kinds.__name__}.{module.name}").Condition
@@ -39,9 +39,9 @@ def _every_key() -> dict[str, Any]:
 
 
 if TYPE_CHECKING:
-    _EveryKey = Noun
+    _EveryKey = Model
 else:
-    _EveryKey = create_model("EveryKey", __base__=Noun, **_every_key())
+    _EveryKey = create_model("EveryKey", __base__=Model, **_every_key())
 
 
 class Condition(_EveryKey):

@@ -14,9 +14,9 @@ from remediator.actions.declaration import (
 )
 from remediator.config.parameters import misfit, settle_switch
 from remediator.model.times import parse_duration
-from remediator.notation.document import Document
-from remediator.notation.problems import Problem, SiteError, hint
-from remediator.notation.reader import read_text
+from remediator.syntax.document import Document
+from remediator.syntax.problems import Problem, SiteError, hint
+from remediator.syntax.reader import read_text
 
 SHIPPED = Path(actions.__file__).parent
 D = TypeVar("D", bound=Declaration)

@@ -11,9 +11,9 @@ from remediator.config.site import Site
 from remediator.config.site_checks import Reading, check_vars, inventory_vars
 from remediator.config.uses import DISCOVERED, vars_of
 from remediator.model.errors import UserError
-from remediator.notation.document import Document, Place
-from remediator.notation.problems import Problem, nearest, short
-from remediator.notation.secrets import REFERENCE, Secret, look_up
+from remediator.syntax.document import Document, Place
+from remediator.syntax.problems import Problem, nearest, short
+from remediator.syntax.secrets import REFERENCE, Secret, look_up
 
 Doubt = tuple[Document, Place, str]
 

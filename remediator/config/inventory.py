@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from remediator.model.base import Noun
+from remediator.model.base import Model
 from remediator.model.errors import UserError
 from remediator.model.plans import Destination
-from remediator.notation.problems import nearest
-from remediator.notation.secrets import Secret
-from remediator.notation.values import Names
+from remediator.syntax.problems import nearest
+from remediator.syntax.secrets import Secret
+from remediator.syntax.values import Names
 
 
 def _address(text: str) -> str:
@@ -22,7 +22,7 @@ def _address(text: str) -> str:
     return text
 
 
-class SecondHop(Noun):
+class SecondHop(Model):
     """What scripts on a node log on with to other computers, as `$Node.Credential`."""
 
     username: str
@@ -31,7 +31,7 @@ class SecondHop(Noun):
     """It is sent as a SecureString."""
 
 
-class Node(Noun):
+class Node(Model):
     name: str  # The key under `nodes`.
     address: Annotated[str, AfterValidator(_address)]
     """A host name or IP address. The node's name will do."""
@@ -102,12 +102,12 @@ class Node(Noun):
         )
 
 
-class Cluster(Noun):
+class Cluster(Model):
     kind: Literal["group", "dag"] = "group"
     group: str | None = None
 
 
-class Group(Noun):
+class Group(Model):
     vars: dict[str, Any] = {}
 
 

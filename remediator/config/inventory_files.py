@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from remediator.config.inventory import Cluster, Group, Inventory, Node
-from remediator.model.base import Noun
-from remediator.notation.document import Document
-from remediator.notation.problems import Problem, hint
-from remediator.notation.secrets import REFERENCE
+from remediator.model.base import Model
+from remediator.syntax.document import Document
+from remediator.syntax.problems import Problem, hint
+from remediator.syntax.secrets import REFERENCE
 
 
-class InventoryFile(Noun):
+class InventoryFile(Model):
     """The shape of a file. Its nodes are validated one by one, once they have their defaults."""
 
     defaults: Node | None = None
@@ -19,7 +19,7 @@ class InventoryFile(Noun):
     groups: dict[str, Group] = {}
 
 
-class _Sections(Noun):
+class _Sections(Model):
     defaults: dict[str, Any] | None = None
     nodes: dict[str, dict[str, Any]] = {}
     clusters: dict[str, Any] = {}

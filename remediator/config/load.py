@@ -14,8 +14,8 @@ from remediator.config.site import Site
 from remediator.config.site_checks import Reading, check_inventory_vars, check_settings, check_vars
 from remediator.config.var_checks import ANY_NODE, Trial
 from remediator.model.errors import UserError
-from remediator.notation.document import Document
-from remediator.notation.problems import Problem, SiteError, short
+from remediator.syntax.document import Document
+from remediator.syntax.problems import Problem, SiteError, short
 
 _PACKAGE = Path(remediator.__file__).parent
 # The wheel holds them inside the package, and a checkout beside it.

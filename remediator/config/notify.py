@@ -16,13 +16,13 @@ from pydantic import (
 
 from remediator import chats
 from remediator.chats.keys import Key, Keys
-from remediator.model.base import Noun
+from remediator.model.base import Model
 from remediator.model.notices import Severity
 from remediator.model.plans import Risk
-from remediator.notation.secrets import Secret
-from remediator.notation.values import Names, listed
+from remediator.syntax.secrets import Secret
+from remediator.syntax.values import Names, listed
 
-M = TypeVar("M", bound=Noun)
+M = TypeVar("M", bound=Model)
 
 CHATS: dict[str, Keys] = {
     module.name: import_module(f"{chats.__name__}.{module.name}").KEYS
@@ -43,7 +43,7 @@ def _with_each_chats(key: Callable[[Keys], Key]) -> Callable[[type[M]], type[M]]
 
 
 @_with_each_chats(lambda keys: keys.place)
-class Route(Noun):
+class Route(Model):
     """One place that notices go to, and which of them do."""
 
     url: Secret | None = None
@@ -76,7 +76,7 @@ Routes = Annotated[
 
 
 @_with_each_chats(lambda keys: keys.member)
-class Approver(Noun):
+class Approver(Model):
     os_user: str | None = None
     """Their account on the controller."""
     notify: Secret | None = None
@@ -103,7 +103,7 @@ Approvers = Annotated[dict[str, Approver], AfterValidator(_one_entry_a_person)]
 
 
 @_with_each_chats(lambda keys: keys.account)
-class Notifying(Noun):
+class Notifying(Model):
     """A base of `Settings`."""
 
     notify: Routes = []

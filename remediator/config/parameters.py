@@ -4,8 +4,8 @@ from typing import Any
 
 from remediator.actions.declaration import Parameter
 from remediator.model.times import parse_duration
-from remediator.notation.document import SWITCHES, Document, Place
-from remediator.notation.secrets import is_reference
+from remediator.syntax.document import SWITCHES, Document, Place
+from remediator.syntax.secrets import is_reference
 
 
 def settle_switch(document: Document, place: Place, parameter: Parameter, value: Any) -> Any:

@@ -5,10 +5,10 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from remediator.conditions.written import Condition
-from remediator.model.base import Noun
+from remediator.model.base import Model
 from remediator.model.plans import Risk
 from remediator.model.references import Values
-from remediator.notation.values import Duration, Names
+from remediator.syntax.values import Duration, Names
 
 
 class Verify(Condition):
@@ -16,7 +16,7 @@ class Verify(Condition):
     """Absent: five minutes more than the longest `for`."""
 
 
-class OwnProbe(Noun):
+class OwnProbe(Model):
     script: str
     """PowerShell that returns a number."""
     parameters: dict[str, Any] = {}
@@ -27,14 +27,14 @@ class OwnProbe(Noun):
     """Or `gateway`: for a `via` node it may run on the gateway."""
 
 
-class Retry(Noun):
+class Retry(Model):
     attempts: int = Field(default=3, ge=1, le=100)
     """In all, the first included."""
     wait: Duration = "2s"
     """Between attempts."""
 
 
-class Step(Noun):
+class Step(Model):
     id: str | None = None
     """Lets later steps read `steps.<id>`."""
     action: str
@@ -57,7 +57,7 @@ class Step(Noun):
     """Puts the change back after this long. Only for an action that has an undo."""
 
 
-class Playbook(Noun):
+class Playbook(Model):
     name: str = Field(min_length=1, max_length=200)
     """The file's name will do. A shipped playbook's name replaces that playbook."""
     summary: str = ""

@@ -8,9 +8,9 @@ from remediator.conditions.keys import ProbeKeys
 from remediator.config.parameters import misfit, settle_switch
 from remediator.config.playbook import Playbook, Step
 from remediator.config.uses import RESERVED, Place, Use, conditions, uses
-from remediator.notation.document import Document
-from remediator.notation.problems import hint
-from remediator.notation.templates import TemplateError, is_template
+from remediator.syntax.document import Document
+from remediator.syntax.problems import hint
+from remediator.syntax.templates import TemplateError, is_template
 
 MOST_RUNGS = 50
 _EVENT = ("log", "source", "id", "level", "time", "computer", "params", "message")

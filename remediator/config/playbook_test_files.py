@@ -11,8 +11,8 @@ from remediator.config.playbook_tests import PlaybookTests, Scenario
 from remediator.config.site import Site
 from remediator.config.uses import conditions, vars_of
 from remediator.config.var_checks import ANY_NODE, Trial
-from remediator.notation.document import Document, Place
-from remediator.notation.problems import Problem, hint
+from remediator.syntax.document import Document, Place
+from remediator.syntax.problems import Problem, hint
 
 
 @dataclass(frozen=True)

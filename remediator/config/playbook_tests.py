@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from remediator.config.settings import Guards, Seconds, Terms
-from remediator.model.base import Noun
+from remediator.model.base import Model
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Risk
-from remediator.notation.values import listed
+from remediator.syntax.values import listed
 
 LONGEST_TEST = 31 * 86400
 
@@ -25,7 +25,7 @@ def _reading(value: Any) -> float | None:
     raise ValueError("give a number, or `unknown` for a reading that fails")
 
 
-class LoggedEvent(Noun):
+class LoggedEvent(Model):
     log: str = "Application"
     source: str
     id: int = Field(ge=0, le=0xFFFF)
@@ -42,7 +42,7 @@ _KEYS: dict[str, set[str]] = {
 }
 
 
-class Happening(Noun):
+class Happening(Model):
     """An event is logged, a probe begins to read a value, or a person pauses or resumes."""
 
     at: Seconds = 0
@@ -90,7 +90,7 @@ _Results = Annotated[
 ]
 
 
-class Answer(Noun):
+class Answer(Model):
     """What the node and the approver say about one action."""
 
     plan: Literal["change", "nothing", "cannot"] | None = None
@@ -112,7 +112,7 @@ class Answer(Noun):
     """Of each attempt at its timed undo in turn. The last one repeats."""
 
 
-class ExpectedAction(Noun):
+class ExpectedAction(Model):
     action: str
     with_: dict[str, Any] = Field(default={}, alias="with")
     """Some or all of the parameters that it must be given."""
@@ -125,7 +125,7 @@ def _named(value: Any) -> Any:
 _Words = Annotated[list[str], BeforeValidator(listed, json_schema_input_type=list[str] | str)]
 
 
-class Expectation(Noun):
+class Expectation(Model):
     """A key that is left out is not checked."""
 
     incidents: int = Field(default=0, ge=0)
@@ -157,7 +157,7 @@ class Expectation(Noun):
         return self
 
 
-class Scenario(Noun):
+class Scenario(Model):
     name: str = Field(min_length=1)
     nodes: int | None = Field(default=None, ge=1, le=100)
     """How many there are. Absent: one, or two with `scope: cluster`."""
@@ -182,7 +182,7 @@ class Scenario(Noun):
         return self
 
 
-class PlaybookTests(Noun):
+class PlaybookTests(Model):
     playbook: str
     """The file's name will do."""
     answers: dict[str, Answer] = {}

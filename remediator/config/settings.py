@@ -12,19 +12,19 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from remediator.config.inventory import Node
 from remediator.config.notify import Notifying
 from remediator.config.web import Web
-from remediator.model.base import Noun
+from remediator.model.base import Model
 from remediator.model.plans import Risk
 from remediator.model.times import parse_duration
-from remediator.notation import calendar
-from remediator.notation.secrets import Secret
-from remediator.notation.values import Names
+from remediator.syntax import calendar
+from remediator.syntax.secrets import Secret
+from remediator.syntax.values import Names
 
 Seconds = Annotated[float, BeforeValidator(parse_duration, json_schema_input_type=str)]
 Mode = Literal["observe", "act", "off"]
 Quorum = dict[Risk, Annotated[int, Field(ge=1)]]
 
 
-class Terms(Noun):
+class Terms(Model):
     """The part of the policy that an override can change."""
 
     mode: Mode = "observe"
@@ -99,14 +99,14 @@ class Policy(Terms):
         return all(self.terms(playbook, node).mode == "act" for node in nodes)
 
 
-class Allowance(Noun):
+class Allowance(Model):
     max: int = Field(ge=0)
     """How many are allowed."""
     per: Seconds
     """In any period this long."""
 
 
-class Window(Noun):
+class Window(Model):
     groups: Names | None = None
     """It binds nodes in these. Absent: all."""
     start: Annotated[str, AfterValidator(calendar.cron)]
@@ -123,7 +123,7 @@ _BUDGETS = {
 }
 
 
-class Breaker(Noun):
+class Breaker(Model):
     share: float = Field(default=0.25, gt=0, le=1)
     """It trips when incidents open on this share of the fleet, or when one playbook's open on this
     share of the nodes that it watches."""
@@ -133,7 +133,7 @@ class Breaker(Noun):
     """In this time."""
 
 
-class Guards(Noun):
+class Guards(Model):
     budgets: dict[str, Allowance] = {}
     """By action. Unless named, `cluster.move` has 1 per 12h and `service.restart` 2 per 24h."""
     recurrence: Allowance = Allowance.model_construct(max=3, per=24 * 3600)
@@ -177,14 +177,14 @@ def _receiver(text: str) -> str:
     raise ValueError("give udp://HOST or tcp://HOST, with :PORT if it is not 514")
 
 
-class Audit(Noun):
+class Audit(Model):
     keys: list[Annotated[str, AfterValidator(public_key)]] = []
     """Public keys to trust beside this controller's own: the others', and retired ones."""
     syslog: Annotated[str, AfterValidator(_receiver)] | None = None
     """Where the daemon forwards every record."""
 
 
-class Retention(Noun):
+class Retention(Model):
     audit: Seconds | None = None
     """For the audit log. Absent: for ever."""
     runs: Seconds = 365 * 86400
@@ -197,14 +197,14 @@ class Retention(Noun):
     """For notices."""
 
 
-class Heartbeat(Noun):
+class Heartbeat(Model):
     url: Secret
     """The daemon calls it for as long as it is able to work."""
     every: Seconds = 60
     """The interval between calls."""
 
 
-class Storage(Noun):
+class Storage(Model):
     inventory: Path = Path("inventory")
     """A file or a folder."""
     playbooks: Path = Path("playbooks")

@@ -17,8 +17,8 @@ from remediator.config.uses import DISCOVERED, vars_of
 from remediator.config.var_checks import ANY_NODE, Trial
 from remediator.model.errors import UserError
 from remediator.model.plans import Binding, Plan
-from remediator.notation.document import SWITCHES
-from remediator.notation.problems import hint
+from remediator.syntax.document import SWITCHES
+from remediator.syntax.problems import hint
 
 
 @dataclass(frozen=True)

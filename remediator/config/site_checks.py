@@ -9,8 +9,8 @@ from remediator.config.playbook import Playbook
 from remediator.config.site import Site
 from remediator.config.uses import DISCOVERED, RESERVED, Place, vars_of
 from remediator.config.var_checks import ANY_NODE, Fault, Trial
-from remediator.notation.document import Document
-from remediator.notation.problems import Problem, hint
+from remediator.syntax.document import Document
+from remediator.syntax.problems import Problem, hint
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from jinja2 import TemplateSyntaxError, meta, nodes
 from remediator.conditions.keys import Keys, ProbeKeys
 from remediator.conditions.written import Condition
 from remediator.config.playbook import Playbook
-from remediator.notation import templates
-from remediator.notation.templates import Read, duration, holds, interval, render
+from remediator.syntax import templates
+from remediator.syntax.templates import Read, duration, holds, interval, render
 
 Place = tuple[str | int, ...]
 

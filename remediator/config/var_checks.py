@@ -11,9 +11,9 @@ from remediator.config.parameters import misfit
 from remediator.config.playbook import Playbook
 from remediator.config.uses import RESERVED, Use, conditions, uses
 from remediator.model.base import canonical
-from remediator.notation.problems import hint
-from remediator.notation.secrets import names_in
-from remediator.notation.templates import TemplateError, holds
+from remediator.syntax.problems import hint
+from remediator.syntax.secrets import names_in
+from remediator.syntax.templates import TemplateError, holds
 
 ANY_NODE = Node.model_construct(name="", address="")
 """A node with no vars, which sees each playbook's defaults."""

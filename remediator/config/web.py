@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator
 
-from remediator.model.base import Noun
-from remediator.notation.values import Names
+from remediator.model.base import Model
+from remediator.syntax.values import Names
 
 
 def _listen(text: str) -> str:
@@ -49,7 +49,7 @@ def _header(text: str) -> str:
     return text
 
 
-class Proxy(Noun):
+class Proxy(Model):
     addresses: Annotated[Names, AfterValidator(_networks)]
     """Its headers count only on connections from these."""
     user_header: Annotated[str, AfterValidator(_header)] | None = None
@@ -63,14 +63,14 @@ class Proxy(Noun):
         return any(peer in ip_network(each) for each in self.addresses)
 
 
-class Tls(Noun):
+class Tls(Model):
     certificate: Path
     """A PEM file."""
     key: Path
     """A PEM file."""
 
 
-class Web(Noun):
+class Web(Model):
     listen: Annotated[str, AfterValidator(_listen)] = "127.0.0.1:8470"
     """An address and a port."""
     url: Annotated[str, AfterValidator(_url)] | None = None

@@ -11,16 +11,16 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from remediator.approvals.courier import Courier
+from remediator.approvals.dispatcher import Dispatcher
 from remediator.background import Job
 from remediator.config.load import load_site
-from remediator.daemon import interpreter, reload, syslog
+from remediator.daemon import reload, syslog, tuning
 from remediator.daemon.health import Health
 from remediator.daemon.heartbeat import Heartbeat
 from remediator.daemon.monitor import Monitor
+from remediator.daemon.periodic import repeating
 from remediator.daemon.pruner import Pruner
 from remediator.daemon.scheduler import Scheduler, rules_by_scope
-from remediator.daemon.upkeep import repeating
 from remediator.engine.controller import POLL, Controller
 from remediator.engine.engine import LONGEST_BACKOFF, Engine
 from remediator.engine.workers import Workers
@@ -95,11 +95,11 @@ class Daemon:
             stack.enter_context(Health(self.controller, beat))
             saved_pauses.keep_spares(self._db.folder)
             repeat("Storing saved pauses", self._store_pauses)
-            collector = stack.enter_context(interpreter.own_collector())
+            collector = stack.enter_context(tuning.own_collector())
             repeat("Collecting garbage", lambda _: collector.collect_if_due())
-            courier = Courier(self._db, lambda: self.controller.site, supervisor)
-            courier.start()
-            stack.callback(courier.stop)
+            dispatcher = Dispatcher(self._db, lambda: self.controller.site, supervisor)
+            dispatcher.start()
+            stack.callback(dispatcher.stop)
             repeat("Forwarding to syslog", self._forward)
             stack.callback(self.fleet.close)
             stack.callback(self._record, "daemon.stopped", f"{self.controller.id} has stopped")
@@ -173,7 +173,7 @@ class Daemon:
             except RuntimeError:  # The system has no thread to spare. A later round tries again.
                 self._stop_watchers([monitor])
                 raise
-            interpreter.size_for(len(self._scheduler.monitors))
+            tuning.size_for(len(self._scheduler.monitors))
 
     def _stop_watchers(self, monitors: Iterable[Monitor]) -> None:
         leaving = [watcher for each in monitors for watcher in self._watchers.pop(each, ())]

@@ -17,11 +17,11 @@ from remediator.model.facts import EventFilter, Probe
 from remediator.model.plans import Call
 from remediator.model.text import one_line
 from remediator.model.times import format_duration
-from remediator.notation.templates import Context, TemplateError, render
 from remediator.remote.errors import Failed, LogonRefused, RemoteError
 from remediator.remote.events import read_events
 from remediator.remote.fleet import Fleet
 from remediator.remote.jobs import gateway_refusal
+from remediator.syntax.templates import Context, TemplateError, render
 
 Status = Literal["ok", "info", "warning", "failed"]
 

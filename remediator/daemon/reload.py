@@ -11,9 +11,9 @@ from remediator.model.base import canonical, sha256
 from remediator.model.errors import UserError
 from remediator.model.notices import Notice
 from remediator.model.text import clip
-from remediator.notation.secrets import Secret, conceal, is_reference
 from remediator.store import audit, outbox
 from remediator.store.database import Tx
+from remediator.syntax.secrets import Secret, conceal, is_reference
 
 
 def stamp(config: Path, site: Site) -> list[tuple[Path, int, int]]:

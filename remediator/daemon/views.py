@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 from remediator.approvals import requests
 from remediator.config.site import Site
 from remediator.daemon.health import troubles
-from remediator.engine.stepping_in import runs_named
+from remediator.engine.operator_commands import runs_named
 from remediator.model.plans import Plan
 from remediator.model.times import iso
-from remediator.notation.secrets import conceal
 from remediator.store import (
     audit,
     controllers,
@@ -21,6 +20,7 @@ from remediator.store import (
     undos,
 )
 from remediator.store.database import Tx
+from remediator.syntax.secrets import conceal
 
 Document = dict[str, Any]
 

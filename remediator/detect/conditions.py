@@ -12,7 +12,7 @@ from remediator.config.playbook import Playbook
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, EventFilter, Probe, Sample
 from remediator.model.times import parse_duration
-from remediator.notation.templates import Context, duration, render
+from remediator.syntax.templates import Context, duration, render
 
 Leaf = TypeVar("Leaf", bound=Check)
 

@@ -11,7 +11,7 @@ from remediator.config.site import Site
 from remediator.detect.conditions import Conditions
 from remediator.model.errors import UserError
 from remediator.model.facts import EventFilter, Probe
-from remediator.notation.templates import Context, duration
+from remediator.syntax.templates import Context, duration
 
 
 @dataclass

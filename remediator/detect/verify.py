@@ -10,7 +10,7 @@ from remediator.detect.conditions import Conditions
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Fact, Sample
 from remediator.model.outcomes import Verdict
-from remediator.notation.templates import Context, duration
+from remediator.syntax.templates import Context, duration
 
 SPARE = 300.0
 """With no `timeout`, what is allowed on top of the longest `for`."""

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from remediator.engine import applying, approving, ending, following, planning, results, verifying
 from remediator.engine.run import Run
-from remediator.ladder import rulings
-from remediator.ladder.climb import next_state
+from remediator.ladder import policy
 from remediator.ladder.state import Fact, Move, Stopped
+from remediator.ladder.state_machine import next_state
 from remediator.model.calls import Answer, Reading
 from remediator.model.errors import UserError
 from remediator.model.facts import Sample
@@ -66,7 +66,7 @@ def _move(run: Run) -> Fact | None:
             return results.await_result(run, sent)
         if by := run.row.cancelled_by:
             stopped = Stopped(Outcome.CANCELLED, f"Cancelled by {by}.")
-        elif state.move != "verify" and (why := rulings.why_withdrawn(run.site, run.spec)):
+        elif state.move != "verify" and (why := policy.why_withdrawn(run.site, run.spec)):
             stopped = Stopped(Outcome.CANCELLED, f"Withdrawn, because {why}.", withdrawn=True)
         else:
             return MOVES[state.move](run)

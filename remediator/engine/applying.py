@@ -7,7 +7,7 @@ from remediator.engine.planning import record_refusal, situation
 from remediator.engine.results import send, timeout_of
 from remediator.engine.run import Run
 from remediator.engine.verifying import held
-from remediator.ladder import guards, rulings
+from remediator.ladder import guards, policy
 from remediator.ladder.state import Fact, Refused, Replan, Stopped
 from remediator.model.calls import Read, Reading
 from remediator.model.notices import Notice
@@ -28,21 +28,19 @@ def apply(run: Run) -> Fact | None:
     tx, spec, state, plan = run.tx, run.spec, run.state, run.state.plan
     assert plan
     approval = requests.find(tx, id=state.approval) if state.approval else None
-    terms = rulings.terms_for(run.site, spec, state.rung, plan.host)
+    terms = policy.terms_for(run.site, spec, state.rung, plan.host)
     if plan.binding != run.site.binding(plan):
         return Replan(ask_again=True)
     # The policy may have been tightened since it let the plan through.
-    if approval is None and rulings.needs_approval(run.site, spec, state):
+    if approval is None and policy.needs_approval(run.site, spec, state):
         return Replan()
     if approval and approval.quorum < terms.quorum.get(plan.risk, 1):
         return Replan(ask_again=True)
     since = approval.decided_at if approval and not state.failures else None
-    deadline = state.wait.until or (since or run.now) + rulings.patience(terms)
+    deadline = state.wait.until or (since or run.now) + policy.patience(terms)
     run.remember(until=deadline)
 
-    measurement, reading = (
-        run.measure() if rulings.may_pass_by_itself(spec, state) else (None, None)
-    )
+    measurement, reading = run.measure() if policy.may_pass_by_itself(spec, state) else (None, None)
     if measurement and (passed := held(run, measurement)):
         return passed
     refusal, overridden = guards.check(situation(tx, run.site, spec, state))
@@ -54,7 +52,7 @@ def apply(run: Run) -> Fact | None:
         why = (
             _UNCONFIRMED if state.wait.stage == "unconfirmed" else "the controller was not running"
         )
-        lapsed = f"It was not applied within {format_duration(rulings.patience(terms))}: {why}."
+        lapsed = f"It was not applied within {format_duration(policy.patience(terms))}: {why}."
         return refusal or Stopped(Outcome.EXPIRED, lapsed)
 
     sick = measurement is None or measurement.verifier.sick(run.now)

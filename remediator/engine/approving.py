@@ -6,7 +6,7 @@ from remediator.approvals.wording import subject
 from remediator.engine.planning import tell
 from remediator.engine.run import Run
 from remediator.engine.verifying import has_passed_by_itself
-from remediator.ladder import rulings
+from remediator.ladder import policy
 from remediator.ladder.state import Approved, Fact, Replan, Skipped, Stopped
 from remediator.model.outcomes import Outcome
 from remediator.model.times import iso
@@ -18,7 +18,7 @@ def approve(run: Run) -> Fact | None:
     assert plan
     approval = requests.find(tx, run=spec.id, turn=run.state.turn)
     if approval is None:
-        if not rulings.needs_approval(run.site, spec, run.state):
+        if not policy.needs_approval(run.site, spec, run.state):
             return Approved()
         approval = requests.ROWS.get(tx, id=_ask(run))
     if approval.state != "pending":
@@ -27,7 +27,7 @@ def approve(run: Run) -> Fact | None:
         why = f"the inventory's entry for {plan.host} or the action's files have changed"
         requests.withdraw(tx, spec.id, why)
         return Replan(ask_again=True)
-    if rulings.may_pass_by_itself(spec, run.state) and (held := has_passed_by_itself(run)):
+    if policy.may_pass_by_itself(spec, run.state) and (held := has_passed_by_itself(run)):
         return held
     if run.now >= approval.expires_at:
         requests.close(tx, approval, "expired", "has expired: silence is no")
@@ -46,7 +46,7 @@ def _ask(run: Run) -> str:
     assert state.plan
     if not state.touched:
         operations.unlock(tx, spec.id, spec.scope)
-    terms = rulings.terms_for(run.site, spec, state.rung, state.plan.host)
+    terms = policy.terms_for(run.site, spec, state.rung, state.plan.host)
     approval = requests.ask(tx, spec, state.turn, state.plan, run.undo_after, terms, state.rung)
     if operator and operator.yes:
         voter = votes.Voter(operator.name, "--yes", operator.known)
@@ -68,7 +68,7 @@ def _needs_others(run: Run, approval: Approval) -> bool:
 
 
 def _warn_of_edit(run: Run, approval: Approval) -> None:
-    if (warning := rulings.edit_warning(run.site, run.spec)) and run.is_first("edited"):
+    if (warning := policy.edit_warning(run.site, run.spec)) and run.is_first("edited"):
         requests.record(run.tx, approval, "approval.outdated", warning, "daemon")
         outbox.refresh(run.tx, run.spec.id)
         instead = f"If that is not what you want, answer `remediate deny {approval.id}`."

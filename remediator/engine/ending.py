@@ -2,7 +2,7 @@
 
 from remediator.approvals import requests
 from remediator.approvals.wording import subject, what_is_wrong
-from remediator.ladder import guards, rulings
+from remediator.ladder import guards, policy
 from remediator.ladder.spec import Spec
 from remediator.ladder.state import State
 from remediator.model.notices import Notice, Severity
@@ -118,7 +118,7 @@ def _end_incident(tx: Tx, spec: Spec, state: State) -> bool:
     """Returns whether it stays open."""
     if not spec.incident:
         return False
-    if rulings.closes_incident(spec, state):
+    if policy.closes_incident(spec, state):
         incidents.close(tx, spec.incident.id, f"Closed as {state.outcome}")
     incident = incidents.find(tx, spec.incident.id)
     return incident is not None and incident.closed_at is None
@@ -132,10 +132,10 @@ def _how_it_goes_on(spec: Spec, state: State, stays_open: bool) -> list[str]:
     id, verify = spec.incident.id, None if spec.incident.folded else spec.playbook.verify
     healthy = "it is healthy or " if verify else ""
     lines = [f"The incident stays open until {healthy}you run `remediate close {id}`."]
-    if rulings.goes_on_when_lifted(state) and verify and verify.probes:
+    if policy.goes_on_when_lifted(state) and verify and verify.probes:
         where = f" from {spec.rungs[state.rung].name}" if state.changed else ""
         lines.append(f"If the fault is still there when that lifts, a new run goes on{where}.")
-    elif state.outcome in rulings.RETRIABLE:
+    elif state.outcome in policy.RETRIABLE:
         lines.append(f"It gets no new run unless you ask for one with `remediate retry {id}`.")
     return lines
 
@@ -144,7 +144,7 @@ def _end_undos(tx: Tx, run: runs.Summary, outcome: Outcome) -> list[str]:
     lines, now = [], time_of(tx)
     for undo in undos.carried_out_by(tx, run.id):
         runs.wake(tx, undo.run)
-        if outcome in rulings.HEALTHY:
+        if outcome in policy.HEALTHY:
             undos.change(tx, undo.operation, done_at=now)
             gap = format_duration(now - undo.changed_at)
             summary = f"The change stood for {gap}, from {iso(undo.changed_at)} to {iso(now)}."

@@ -4,7 +4,7 @@ from remediator.approvals.wording import subject
 from remediator.engine import opening, results, undoing
 from remediator.engine.planning import situation, tell
 from remediator.engine.run import Run
-from remediator.ladder import guards, rulings
+from remediator.ladder import guards, policy
 from remediator.model.errors import UserError
 from remediator.model.notices import Notice
 from remediator.model.plans import Result
@@ -39,13 +39,13 @@ def _ask_receipt(run: Run) -> None:
 def _follow_incident(run: Run, incident: incidents.Incident) -> str | None:
     """Returns why it should close. One that a pause stopped gets a new run once that lifts."""
     spec, state = run.spec, run.state
-    if why := rulings.why_withdrawn(run.site, spec):
+    if why := policy.why_withdrawn(run.site, spec):
         return f"Closed, because {why}."
     measurement = run.measure()[0] if spec.playbook.verify else None
     if measurement and measurement.verifier.holds(run.now):
         return f"Healthy again: {measurement.verifier.describe()}"
     until = None
-    if rulings.goes_on_when_lifted(state):
+    if policy.goes_on_when_lifted(state):
         refusal, _ = guards.check(situation(run.tx, run.site, spec, state))
         if refusal and refusal.guard in guards.TEMPORARY:
             until = refusal.until

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from remediator.approvals.courier import Courier
+from remediator.approvals.dispatcher import Dispatcher
 from remediator.config.site import Site
 from remediator.engine import settling, taking_over
 from remediator.engine.controller import POLL, Controller
@@ -31,9 +31,9 @@ def executor_for_command(
             stack.enter_context(present(db, controller.id, daemon=False))
             with db.write() as tx:
                 taking_over.close_deserted(tx)
-            courier = Courier(db, lambda: site)
-            courier.start()
-            stack.callback(courier.stop)
+            dispatcher = Dispatcher(db, lambda: site)
+            dispatcher.start()
+            stack.callback(dispatcher.stop)
         engine = stack.enter_context(Workers(controller))
 
         def start(spec: Spec) -> None:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from itertools import groupby
 
 from remediator.config.site import Site
-from remediator.ladder import climb, rulings
+from remediator.ladder import policy, state_machine
 from remediator.ladder.guards import Pause
 from remediator.ladder.spec import Cause, spec_for
 from remediator.model.facts import Event, Match, Sample, probe_name
@@ -31,9 +31,9 @@ def open_incident(tx: Tx, site: Site, match: Match) -> tuple[str, str | None]:
 
 
 def add_incident(tx: Tx, site: Site, match: Match) -> Cause:
-    events = match.events[-rulings.EVENTS_KEPT :]
+    events = match.events[-policy.EVENTS_KEPT :]
     lines = [*_readings(match.samples), *map(event_line, reversed(events))]
-    cause = rulings.cause_of(match, id_from(tx, "i"), time_of(tx), lines)
+    cause = policy.cause_of(match, id_from(tx, "i"), time_of(tx), lines)
     about = {"playbook": match.playbook, "target": match.target, "key": match.key}
     incidents.add(
         tx,
@@ -70,7 +70,9 @@ def start_run(tx: Tx, site: Site, name: str, node_name: str, cause: Cause) -> st
     spec = spec_for(site, playbook, node, given={}, **fields)
     if earlier := runs.of_incident(tx, cause.id):
         last = max(earlier, key=lambda run: (not run.dry_run, run.started_at)).id
-        state = climb.carried_over(runs.spec_of(tx, last), runs.progress(tx, last).state, spec)
+        state = state_machine.carried_over(
+            runs.spec_of(tx, last), runs.progress(tx, last).state, spec
+        )
         pending = any(undo.due_at for run in earlier for undo in undos.of_run(tx, run.id))
         state = state.model_copy(update={"undo_pending": pending})
         runs.create(tx, spec, state, after=earlier[-1].started_at)

@@ -4,16 +4,16 @@ from dataclasses import asdict
 
 from remediator.config.site import Site
 from remediator.engine.run import Run
-from remediator.ladder import guards, rulings
+from remediator.ladder import guards, policy
 from remediator.ladder.spec import Spec, call_of
 from remediator.ladder.state import Fact, PassedOver, Planned, Proceed, Refused, State, Stopped
 from remediator.model.calls import MakePlans, Plans
 from remediator.model.notices import Notice
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Call, Plan
-from remediator.notation import templates
 from remediator.store import incidents, operations, outbox, pauses
 from remediator.store.database import Tx, time_of
+from remediator.syntax import templates
 
 # How long an automatic run keeps asking a node that does not answer, and how often.
 PATIENCE, ASK_AGAIN = 300.0, 2.0
@@ -24,7 +24,7 @@ def plan(run: Run) -> Fact | None:
     rung, step, context = spec.rungs[state.rung].name, state.current(spec), state.context(spec)
     answer = run.take("plan", Plans)
     if answer and answer.error is None:
-        made = rulings.at_stated_risk(step, answer.plans[0])
+        made = policy.at_stated_risk(step, answer.plans[0])
         detail = {"rung": rung, "plan": made.as_json(), "undo_after": run.undo_after}
         run.record("plan.made", f"{rung}: {_gist(made)}", node=made.host, detail=detail)
         return Planned(made)
@@ -57,10 +57,10 @@ def _gist(plan: Plan) -> str:
 
 def _avoiding_nodes_left(run: Run, call: Call) -> Call:
     spec, site = run.spec, run.site
-    if not rulings.has_choice_of_node(spec, call, len(site.inventory.members(spec.scope))):
+    if not policy.has_choice_of_node(spec, call, len(site.inventory.members(spec.scope))):
         return call
     since = run.now - site.settings.guards.fail_back
-    return rulings.avoiding(call, operations.nodes_left(run.tx, spec, since))
+    return policy.avoiding(call, operations.nodes_left(run.tx, spec, since))
 
 
 def guard(run: Run) -> Fact:
@@ -105,7 +105,7 @@ def situation(tx: Tx, site: Site, spec: Spec, state: State | None = None) -> gua
         spent = operations.spent(tx, account, now - budget.per, (spec.id, state.rung, state.step))
     # A rung that has begun is not stopped half way.
     keyed = state and spec.incident and spec.key and not state.touched
-    if state and keyed and not rulings.needs_approval(site, spec, state):
+    if state and keyed and not policy.needs_approval(site, spec, state):
         fixed = operations.unattended_for_keys(tx, spec.scope, now - limits.across_keys.per)
         unattended = [at for run, at in fixed.items() if run != spec.id]
     alike = (spec.playbook.name, spec.target, spec.key)

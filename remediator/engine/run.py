@@ -7,10 +7,10 @@ from remediator.config.site import Site
 from remediator.engine.measuring import Measurement
 from remediator.ladder.spec import Spec
 from remediator.model.calls import Answer, Reading, Request
-from remediator.notation import templates
 from remediator.store import calls, runs
 from remediator.store.calls import NodeCall
 from remediator.store.database import Tx, id_from, time_of
+from remediator.syntax import templates
 
 A = TypeVar("A")
 

@@ -2,7 +2,7 @@
 
 from remediator.engine import results
 from remediator.engine.controller import Controller
-from remediator.engine.stepping_in import runs_named
+from remediator.engine.operator_commands import runs_named
 from remediator.model.errors import UserError
 from remediator.model.plans import Result, Status
 from remediator.model.times import iso

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from remediator.config.site import Site
 from remediator.engine import ending
-from remediator.ladder import rulings
+from remediator.ladder import policy
 from remediator.ladder.spec import Spec
 from remediator.store import calls, controllers, operations, runs
 from remediator.store.database import Database, Tx, time_of
@@ -51,7 +51,7 @@ def claim(
         calls.remove_all(tx, row.id)
         if row.ended_at is None:
             runs.record(tx, spec, "run.resumed", f"Carried on by {me}")
-    elif spec.operator and (rulings.why_withdrawn(site, spec) or rulings.edit_warning(site, spec)):
+    elif spec.operator and (policy.why_withdrawn(site, spec) or policy.edit_warning(site, spec)):
         # The person's files are newer than those loaded here. It is as if they had named a file.
         spec = spec.model_copy(update={"source": ""})
         runs.change(tx, row.id, spec=spec)

@@ -3,7 +3,7 @@
 from remediator.approvals.wording import subject
 from remediator.engine.planning import situation, tell
 from remediator.engine.run import Run
-from remediator.ladder import guards, rulings
+from remediator.ladder import guards, policy
 from remediator.ladder.spec import Operator, Spec, undo_spec
 from remediator.model.errors import UserError
 from remediator.model.times import iso
@@ -32,7 +32,7 @@ def _goes_first(later: Undo, undo: Undo) -> bool:
 
 def _start_timed(run: Run, undo: Undo) -> None:
     tx, spec = run.tx, _spec(run.tx, run.spec, [undo], None)
-    if held_by := rulings.why_withdrawn(run.site, spec):
+    if held_by := policy.why_withdrawn(run.site, spec):
         held_by = f"the site's files: {held_by}"
     elif (refusal := guards.check(situation(tx, run.site, spec))[0]) and refusal.then != "wait":
         held_by = f"the {refusal.guard} guard: {refusal.reason}"

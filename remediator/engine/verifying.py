@@ -8,8 +8,8 @@ from remediator.ladder.state import Fact, Proceed, Verified
 from remediator.model.calls import MakePlans, Plans
 from remediator.model.outcomes import Verdict
 from remediator.model.times import format_duration, iso
-from remediator.notation import templates
 from remediator.store import operations
+from remediator.syntax import templates
 
 
 def held(run: Run, measurement: Measurement) -> Verified | None:

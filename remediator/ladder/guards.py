@@ -13,7 +13,7 @@ from remediator.ladder.spec import Spec
 from remediator.ladder.state import Refused
 from remediator.model.plans import Plan
 from remediator.model.times import format_duration, iso
-from remediator.notation import templates
+from remediator.syntax import templates
 
 MOVE = "cluster.move"
 

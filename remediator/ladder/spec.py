@@ -6,15 +6,15 @@ from typing import Any, Literal
 from remediator.config.inventory import Node
 from remediator.config.playbook import Playbook, Step
 from remediator.config.site import Site
-from remediator.model.base import Noun, canonical, sha256
+from remediator.model.base import Model, canonical, sha256
 from remediator.model.plans import Binding, Call, Plan
 from remediator.model.references import Values
-from remediator.notation import templates
+from remediator.syntax import templates
 
 Kind = Literal["incident", "manual", "timed_undo", "manual_undo"]
 
 
-class Rung(Noun):
+class Rung(Model):
     name: str
     steps: list[Step]
     context: Values
@@ -27,7 +27,7 @@ class Rung(Noun):
         return [*self.within, self.name]
 
 
-class Cause(Noun):
+class Cause(Model):
     """The incident that a run is for."""
 
     id: str
@@ -42,7 +42,7 @@ class Cause(Noun):
     evidence: list[str] = []
 
 
-class Operator(Noun):
+class Operator(Model):
     """The person who starts a manual run, and how it gets its answers."""
 
     name: str
@@ -59,7 +59,7 @@ class Operator(Noun):
     reason: str = ""
 
 
-class Spec(Noun):
+class Spec(Model):
     id: str
     kind: Kind
     playbook: Playbook

@@ -5,14 +5,14 @@ from typing import Any, Literal
 
 from remediator.config.playbook import Step
 from remediator.ladder.spec import Spec
-from remediator.model.base import Noun
+from remediator.model.base import Model
 from remediator.model.outcomes import Outcome, Verdict
 from remediator.model.plans import Plan, Result
 
 Move = Literal["plan", "grace", "guard", "approve", "apply", "back_off", "verify", "end"]
 
 
-class Wait(Noun):
+class Wait(Model):
     """How far the present move has come. Each move begins with a new one."""
 
     stage: Literal["rechecking", "unconfirmed"] | None = None
@@ -21,7 +21,7 @@ class Wait(Noun):
     """What the audit log has been told once, and need not hear again."""
 
 
-class State(Noun):
+class State(Model):
     """Stored in the run's row, so a field may be added but never renamed or removed."""
 
     move: Move = "plan"

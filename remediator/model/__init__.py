@@ -1,1 +1,1 @@
-"""The shared nouns."""
+"""The shared types."""

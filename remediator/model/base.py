@@ -1,4 +1,4 @@
-"""The base of every noun that is read from a file or stored as JSON."""
+"""The base of every model that is read from a file or stored as JSON."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ STORED = object()
 """Tells a field's validator that the model is being read back, and not made anew."""
 
 
-class Noun(BaseModel):
+class Model(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", serialize_by_alias=True, defer_build=True
     )

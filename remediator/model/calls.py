@@ -6,18 +6,18 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from remediator.model.base import Noun
+from remediator.model.base import Model
 from remediator.model.facts import EventFilter, Fact, Probe
 from remediator.model.plans import Call, Operation, Plan, Result
 
 
-class MakePlans(Noun):
+class MakePlans(Model):
     kind: Literal["plan"] = "plan"
     calls: list[tuple[str, Call]]
     """Each with its node, or with the cluster whose owner is to be asked."""
 
 
-class Read(Noun):
+class Read(Model):
     kind: Literal["read"] = "read"
     target: str
     probes: list[Probe] = []
@@ -28,13 +28,13 @@ class Read(Noun):
     """A lock is held until it is answered."""
 
 
-class Apply(Noun):
+class Apply(Model):
     kind: Literal["apply"] = "apply"
     operation: Operation
     timeout: float
 
 
-class Inquire(Noun):
+class Inquire(Model):
     """Ask an operation's receipt. If the operation has not begun, it now never will."""
 
     kind: Literal["inquire"] = "inquire"

@@ -1,4 +1,4 @@
-"""Kept apart from the nouns, so that a command can refuse bad usage without loading pydantic."""
+"""Kept apart from the models, so that a command can refuse bad usage without loading pydantic."""
 
 
 class UserError(Exception):

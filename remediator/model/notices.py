@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from remediator.model.base import Noun
+from remediator.model.base import Model
 
 Choice = Literal["approve", "skip", "deny"]
 Severity = Literal["info", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
-class Notice(Noun):
+class Notice(Model):
     """Plain text throughout, in parts, so that a short message can drop the evidence first."""
 
     title: str

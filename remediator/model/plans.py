@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any, Literal
 
-from remediator.model.base import Noun, canonical, sha256
+from remediator.model.base import Model, canonical, sha256
 from remediator.model.references import Values
 
 
@@ -18,14 +18,14 @@ class Risk(StrEnum):
         return list(Risk).index(self)
 
 
-class Call(Noun):
+class Call(Model):
     """An action with its parameters rendered. Secrets among them are still references."""
 
     action: str
     parameters: Values = {}
 
 
-class Destination(Noun):
+class Destination(Model):
     """The machine that a node's changes are sent to, and where it keeps their receipts."""
 
     address: str
@@ -43,7 +43,7 @@ class Destination(Noun):
         return f"{self.behind}, through {place}" if self.gateway else place
 
 
-class Binding(Noun):
+class Binding(Model):
     """What the names in a plan stood for in the site's files when the plan was made."""
 
     destinations: dict[str, Destination] = {}
@@ -52,7 +52,7 @@ class Binding(Noun):
     """For the plan's action and its undo's: a digest of the scripts and parameters' defaults."""
 
 
-class Plan(Noun):
+class Plan(Model):
     host: str
     """The node that was asked, and the only one that may apply it."""
     call: Call
@@ -80,7 +80,7 @@ class Plan(Noun):
         return sha256(canonical(self.model_dump(mode="json", include=shown)))
 
 
-class Operation(Noun):
+class Operation(Model):
     """One attempt to apply a plan. Sending it again never applies it again."""
 
     id: str
@@ -119,7 +119,7 @@ class Status(StrEnum):
         return self.is_known or self is Status.LOST
 
 
-class Result(Noun):
+class Result(Model):
     status: Status
     summary: str = ""
     """What was done, or what went wrong and the state it left."""

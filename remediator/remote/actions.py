@@ -15,7 +15,6 @@ from remediator.model.facts import Probe
 from remediator.model.plans import Call, Plan, Result, Risk
 from remediator.model.references import MARK, Reference, has_look_alike
 from remediator.model.text import clip, one_line
-from remediator.notation import secrets
 from remediator.remote.errors import Failed, NotSent
 from remediator.remote.jobs import (
     OUTPUT_LIMIT,
@@ -25,6 +24,7 @@ from remediator.remote.jobs import (
     script_job,
     shared_vars,
 )
+from remediator.syntax import secrets
 
 OWN_SCRIPT = "powershell"
 LONGEST_PLAN = 1_000_000

@@ -18,9 +18,9 @@ from remediator.remote import actions
 from remediator.remote.accounts import Accounts
 from remediator.remote.errors import Failed, NotSent, RemoteError
 from remediator.remote.events import Batch, Bookmarks, read_events
-from remediator.remote.flight import Flight, ask, believed
 from remediator.remote.jobs import CLOCK, Job, script_job
 from remediator.remote.link import Lane, Link, Stop, in_background
+from remediator.remote.operation import Sender, ask, believed
 from remediator.remote.retries import retried
 from remediator.remote.session import Answer
 
@@ -48,7 +48,7 @@ class Fleet:
         self._watch_links: dict[str, Link] = {}
         """By node, that of its latest watch, which a reload may since have replaced."""
         self._kept_warm: set[str] = set()
-        self._flights: dict[str, Flight] = {}
+        self._senders: dict[str, Sender] = {}
         self._owners: dict[str, str] = {}
         self._closed = threading.Event()
 
@@ -166,10 +166,10 @@ class Fleet:
         out of reach be said not to have run it: NOT_SENT, and not UNKNOWN.
         """
         try:
-            flight = self._flight(operation)
+            sender = self._sender(operation)
         except NotSent as error:
             return self._withdraw(operation, Status.NOT_SENT, str(error), first)
-        if not flight:
+        if not sender:
             plan = operation.plan
             why = (
                 f"The scripts of {plan.call.action}, or the inventory's entry for {plan.host},"
@@ -177,7 +177,7 @@ class Fleet:
             )
             return self._withdraw(operation, Status.STALE, why, first)
         try:
-            return believed(operation, flight.wait(timeout, stop))
+            return believed(operation, sender.wait(timeout, stop))
         except NotSent as error:
             certain = first or not operation.receipt
             return Result(status=Status.NOT_SENT if certain else Status.UNKNOWN, summary=str(error))
@@ -212,7 +212,7 @@ class Fleet:
             )
         return usual if host == usual.node else Link(host, self._accounts)
 
-    def _flight(self, operation: Operation) -> Flight | None:
+    def _sender(self, operation: Operation) -> Sender | None:
         """None if the scripts or the machine are no longer those that were approved."""
         site, plan = self.site, operation.plan
         node = self._node(plan.host)
@@ -229,10 +229,10 @@ class Fleet:
             raise NotSent(f"The plan has no changes: {plan.reason}")
         job = actions.apply_job(site, node, plan)
         read = partial(actions.read_result, site, node, plan.call)
-        flight = Flight(link, operation, job, read, self._closed.is_set)
+        sender = Sender(link, operation, job, read, self._closed.is_set)
         with self._lock:
-            self._flights = {id: flight for id, flight in self._flights.items() if not flight.over}
-            return self._flights.setdefault(operation.id, flight)
+            self._senders = {id: sender for id, sender in self._senders.items() if not sender.over}
+            return self._senders.setdefault(operation.id, sender)
 
     def _withdraw(self, operation: Operation, status: Status, why: str, first: bool) -> Result:
         """We cannot send it now, but it may have been sent before."""

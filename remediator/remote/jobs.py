@@ -9,9 +9,9 @@ from remediator.actions.declaration import Definition
 from remediator.config.inventory import Cluster, Inventory, Node
 from remediator.model.errors import UserError
 from remediator.model.times import parse_duration
-from remediator.notation import secrets
 from remediator.remote.accounts import Hop
 from remediator.remote.errors import NotSent
+from remediator.syntax import secrets
 
 OUTPUT_LIMIT = 64_000
 """Characters kept of what a playbook's own script outputs."""

@@ -11,12 +11,12 @@ from remediator.model.errors import UserError
 from remediator.model.facts import Event, Match, Sample, probe_name
 from remediator.model.text import counted, one_line
 from remediator.model.times import format_duration, format_time, iso
-from remediator.notation.secrets import conceal
-from remediator.notation.templates import Context, duration, holds, render
 from remediator.replay.backtest import Backtest
 from remediator.replay.near_misses import NearMiss
 from remediator.replay.notes import notes
 from remediator.replay.recording import Recording
+from remediator.syntax.secrets import conceal
+from remediator.syntax.templates import Context, duration, holds, render
 
 EVENTS_SHOWN = 4
 Mark = Literal["met", "not met", "no data", "event", "reading", "first try", "if needed"]

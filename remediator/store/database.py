@@ -17,7 +17,7 @@ from sqlalchemy import URL, Connection, create_engine, event, inspect, make_url,
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from remediator.config.settings import Settings
-from remediator.model.base import Noun
+from remediator.model.base import Model
 from remediator.model.errors import UserError
 from remediator.store.keys import Signer
 
@@ -227,7 +227,7 @@ def id_from(tx: Tx, letter: str) -> str:
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(value, default=Noun.as_stored)
+    return json.dumps(value, default=Model.as_stored)
 
 
 def create_private(path: Path) -> None:

@@ -18,8 +18,8 @@ from remediator.store import tables
 from remediator.store.database import Tx
 
 
-def _between(table: Table, noun: type[Event | Sample]) -> Select[Any]:
-    query = select(*(table.c[each.name] for each in fields(noun)))
+def _between(table: Table, model: type[Event | Sample]) -> Select[Any]:
+    query = select(*(table.c[each.name] for each in fields(model)))
     query = query.where(table.c.time.between(bindparam("since"), bindparam("until")))
     return query.order_by(table.c.time, table.c.seq).execution_options(yield_per=1000)
 

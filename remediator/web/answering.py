@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from remediator.approvals import links, requests, votes
 from remediator.approvals.votes import Voter
-from remediator.ladder import rulings
+from remediator.ladder import policy
 from remediator.model.notices import Choice, Reply
 from remediator.store import audit, runs, tables
 from remediator.store.database import Tx
@@ -133,7 +133,7 @@ def _page(
         409 if refusal else 200,
         approval=approval,
         spec=spec,
-        edited=rulings.edit_warning(visit.site, spec),
+        edited=policy.edit_warning(visit.site, spec),
         run=runs.get(tx, approval.run),
         voter=voter,
         by_link=by_link,

@@ -12,10 +12,10 @@ from remediator.approvals import requests
 from remediator.daemon import views
 from remediator.model.errors import UserError
 from remediator.model.times import parse_moment
-from remediator.notation.secrets import conceal
 from remediator.replay import report as reports
 from remediator.store import browsing, incidents, operations, pauses, runs, tables, undos
 from remediator.store.database import Tx
+from remediator.syntax.secrets import conceal
 from remediator.web import timeline
 from remediator.web.visit import SignedIn, Visit
 

@@ -11,8 +11,8 @@ from remediator.detect.rules import rule_for
 from remediator.detect.verify import Verifier
 from remediator.lab.transport import RECOVERY_LOG, DeliveryQueue
 from remediator.model.plans import Call, Status
-from remediator.notation.templates import render
 from remediator.remote.events import read_events
+from remediator.syntax.templates import render
 from tests.actions.served import serve
 
 TRANSPORT = "MSExchangeTransport"

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from sqlalchemy import update
 
 from remediator.approvals import requests, votes
-from remediator.approvals.courier import Courier
+from remediator.approvals.dispatcher import Dispatcher
 from remediator.config.load import load_site
 from remediator.config.settings import Settings
 from remediator.engine import ending
@@ -118,17 +118,17 @@ class Office(TestSite):
                 outbox.post(tx, Notice(title=title, **{"lines": ["Look."]} | fields))
 
     @contextmanager
-    def courier(self):
-        courier = Courier(self.db, lambda: self.site)
-        courier.start()
+    def dispatcher(self):
+        dispatcher = Dispatcher(self.db, lambda: self.site)
+        dispatcher.start()
         try:
             yield
         finally:
-            courier.stop(patience=120)
+            dispatcher.stop(patience=120)
 
     def flush(self):
         """As at the end of a manual run."""
-        with self.courier():
+        with self.dispatcher():
             pass
 
     def settled(self):

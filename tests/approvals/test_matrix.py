@@ -100,10 +100,10 @@ def test_what_came_while_nobody_listened_is_heard_once_and_late_is_late(office, 
     room.postmaster.react(room.id, first, offered[1])
     room.postmaster.react(room.id, second, "✅")
     office.lapse(late)
-    with office.courier(), office.courier():
+    with office.dispatcher(), office.dispatcher():
         room.said("Not counted: it expired at")
         until(lambda: "Skipped by postmaster" in room.now(first))
-    with office.courier():
+    with office.dispatcher():
         room.oncall.react(room.id, first, offered[2])
         room.said("Not counted: it is already skipped by postmaster")
         room.said("Opposite answers")
@@ -114,7 +114,7 @@ def test_what_came_while_nobody_listened_is_heard_once_and_late_is_late(office, 
 def test_only_an_answer_to_the_bots_own_request_counts_even_after_a_restart(office, room, synapse):
     office.set(**room.settings)
     approval = office.ask()
-    with office.courier():
+    with office.dispatcher():
         request = room.said("Approval needed")
         lookalike = request["content"] | {"body": "Pizza?"}
         room.postmaster.react(

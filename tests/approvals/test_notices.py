@@ -122,7 +122,7 @@ def test_a_failure_is_audited_once_and_retried_and_delays_no_other_route(office,
         secret = stuck.url("hunter2") + "?rto=120"
         office.set(notify=[secret, receiver.url("ops")])
         office.tell("one")
-        with office.courier():
+        with office.dispatcher():
             until(lambda: receiver.posts)
             free.set()
             summary = office.record("notice.failed")["summary"]
@@ -167,7 +167,7 @@ def test_an_address_added_by_a_reload_gets_what_still_waits(office, receiver):
     office.set(notify=receiver.url("old"))
     office.tell("past")
     office.ask()
-    with office.courier():
+    with office.dispatcher():
         office.settled()
         office.set(notify=[receiver.url("old"), receiver.url("new")])
         until(lambda: receiver.got("new"))
@@ -179,7 +179,7 @@ def test_a_storm_is_folded_but_its_requests_are_not(office, receiver):
     office.tell(*(f"NODE{n} is not answering" for n in range(200)), severity="warning")
     office.tell("The breaker has tripped", severity="critical")
     approval = office.ask()
-    with office.courier():
+    with office.dispatcher():
         until(lambda: ASKED in receiver.titles("ops"))
     *singles, request, digest = receiver.got("ops")
     assert len(singles) == routing.STORM
@@ -195,14 +195,14 @@ def test_a_digest_goes_out_by_itself(office, receiver, monkeypatch):
     monkeypatch.setattr(routing, "DIGEST_AFTER", 0.2)
     office.set(notify=receiver.url("ops"))
     office.tell(*["flapping"] * (routing.STORM + 3))
-    with office.courier():
+    with office.dispatcher():
         office.settled()
     assert receiver.got("ops")[-1]["message"].startswith("- flapping (3 times)")
 
 
-def test_several_couriers_send_each_notice_once_and_in_order(office, receiver):
+def test_several_dispatchers_send_each_notice_once_and_in_order(office, receiver):
     office.set(notify=[receiver.url("ops"), {"url": receiver.url("ops"), "groups": "print"}])
-    with office.courier(), office.courier(), office.courier():
+    with office.dispatcher(), office.dispatcher(), office.dispatcher():
         office.tell(*"abcdefgh")
         office.settled()
     assert receiver.titles("ops") == list("abcdefgh")

@@ -65,7 +65,7 @@ def test_a_quorum_by_buttons_where_a_repeat_counts_once(office, slack, caplog):
     caplog.set_level(logging.DEBUG, "slack_sdk")
     office.set(policy={"quorum": {"high": 2}})
     approval = office.ask()
-    with office.courier():
+    with office.dispatcher():
         message = request(slack)
         assert "@U0CALL @U0POST Answer by" in shown(message)
         assert "[Approve] [Skip] [Deny] [Details]" in shown(message)
@@ -107,7 +107,7 @@ def test_an_incident_has_one_thread_and_only_what_is_urgent_leaves_it(office, sl
 def test_it_connects_again_and_says_when_it_cannot(office, slack, monkeypatch):
     monkeypatch.setattr(listening, "TELL_AFTER", 0.1)
     approval = office.ask()
-    with office.courier():
+    with office.dispatcher():
         message = request(slack)
         slack.replace_socket("refresh")
         assert "Not counted" in slack.click(message, "Deny", "U0STRANGER")
@@ -135,7 +135,7 @@ def database(request, office):
 
 def test_two_controllers_hear_opposite_answers_and_one_wins(office, slack, database):
     approval = office.ask()
-    with office.courier(), office.courier():
+    with office.dispatcher(), office.dispatcher():
         message = request(slack)
         yes, no = slack.press(message, "Approve", "U0POST"), slack.press(message, "Deny", "U0CALL")
         until(lambda: len(slack.sockets) == 2)
@@ -153,7 +153,7 @@ def test_two_controllers_hear_opposite_answers_and_one_wins(office, slack, datab
 def test_a_reload_starts_and_ends_the_listening(office, slack):
     office.set(notify=[])
     approval = office.ask()
-    with office.courier():
+    with office.dispatcher():
         office.settled()
         office.set(notify={"slack": CHANNEL})
         message = request(slack)

@@ -16,7 +16,7 @@ from remediator.daemon import monitor
 from remediator.daemon.daemon import Daemon
 from remediator.engine import advance, applying, ending
 from remediator.engine.controller import Controller
-from remediator.remote import flight
+from remediator.remote import operation
 from remediator.store import audit, controllers
 from remediator.store.database import Database
 
@@ -114,6 +114,6 @@ def serve(config, port, receipts):
     Controller.make_call = around_calls(tell, Controller.make_call)
     Database.write, audit.append = around_commits(tell, Database.write, audit.append)
     if not receipts:
-        real = flight._receipt
-        flight._receipt = lambda *given: real(*given) | {"Receipt": f"{uuid.uuid4()}.receipt"}
+        real = operation._receipt
+        operation._receipt = lambda *given: real(*given) | {"Receipt": f"{uuid.uuid4()}.receipt"}
     main(["daemon", "--config", str(config)])

@@ -7,7 +7,7 @@ from tests.postgres import postgres_server
 
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
-    monkeypatch.setattr("remediator.daemon.upkeep.LOOK_EVERY", 0.05)
+    monkeypatch.setattr("remediator.daemon.periodic.LOOK_EVERY", 0.05)
     monkeypatch.setattr("remediator.daemon.pruner._BREATHER", 0)
 
 

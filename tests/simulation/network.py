@@ -80,7 +80,7 @@ class Network:
 
 
 class Sending:
-    """An apply on its way. As in `remote.flight`, it is sent again while it is unclaimed."""
+    """An apply on its way. As in `remote.operation`, it is sent again while it is unclaimed."""
 
     def __init__(self, process, call):
         self.process, self.world, self.call = process, process.world, call

@@ -3,7 +3,7 @@
 from contextlib import contextmanager, suppress
 
 from remediator.approvals import requests, votes
-from remediator.engine import settling, stepping_in, undoing
+from remediator.engine import operator_commands, settling, undoing
 from remediator.engine.controller import Controller
 from remediator.ladder.guards import Pause
 from remediator.ladder.spec import Operator, spec_for
@@ -107,19 +107,19 @@ class People:
     def cancel(self, id=None):
         id = id or self._any("SELECT id FROM runs WHERE wake_at IS NOT NULL ORDER BY rowid")
         self.faults.count("cancel", run=id)
-        stepping_in.cancel(self.db, id, "operator")
+        operator_commands.cancel(self.db, id, "operator")
 
     def close(self):
         id = self._any("SELECT id FROM incidents WHERE closed_at IS NULL ORDER BY rowid")
-        stepping_in.close(self.db, id, "operator", "")
+        operator_commands.close(self.db, id, "operator", "")
 
     def retry(self):
         id = self._any("SELECT id FROM incidents WHERE closed_at IS NULL ORDER BY rowid")
-        stepping_in.retry(self.db, self.site, id, "operator", "")
+        operator_commands.retry(self.db, self.site, id, "operator", "")
 
     def undo(self):
         id = self._any("SELECT run FROM undos WHERE done_at IS NULL ORDER BY rowid")
-        if not stepping_in.cancel_live(self.db, id, "operator"):
+        if not operator_commands.cancel_live(self.db, id, "operator"):
             with self.db.write() as tx:
                 undoing.manual_undo(tx, id, OPERATOR, dry_run=False)
 

@@ -7,8 +7,9 @@ import pytest
 
 from remediator.lab.endpoint import Endpoint
 from remediator.model.plans import Result, Status
-from remediator.remote import actions, flight
+from remediator.remote import actions
 from remediator.remote.fleet import Fleet
+from remediator.remote.operation import ask
 from tests.remote.support import count, counting, node_at, site_of, until
 from tests.simulation.receipts import Receipts
 
@@ -67,7 +68,7 @@ class Real:
             )
             return answers[-1]
 
-        flight.ask(self.fleet._link(node), self.operation, read, lambda: False, void=mode == "void")
+        ask(self.fleet._link(node), self.operation, read, lambda: False, void=mode == "void")
         return answers[0].status if answers else None
 
     def do(self, step):
@@ -100,7 +101,7 @@ class Real:
             update={"expires_at": time.time() + (-60 if expired else 300)}
         )
         with Fleet(self.fleet.site) as fleet:
-            sending = fleet._flight(operation)
+            sending = fleet._sender(operation)
             read = sending._read
             sending._read = lambda answer: heard.append(read(answer)) or heard[-1]
             sending.wait(120, lambda: heard or self.began > before)

@@ -3,9 +3,9 @@
 from typing import Annotated
 
 from remediator.chats.keys import Key, Keys, Server
-from remediator.model.base import Noun
-from remediator.notation.secrets import Secret
-from remediator.notation.values import like
+from remediator.model.base import Model
+from remediator.syntax.secrets import Secret
+from remediator.syntax.values import like
 
 _Room = Annotated[
     str, like(r"#[^\s:]+:\S+|!\S+", "give a room's address or ID, as in '#ops:example.org'")
@@ -15,7 +15,7 @@ _User = Annotated[
 ]
 
 
-class MatrixAccount(Noun):
+class MatrixAccount(Model):
     homeserver: Server
     """Its server's URL."""
     token: Secret

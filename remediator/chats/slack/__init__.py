@@ -3,9 +3,9 @@
 from typing import Annotated
 
 from remediator.chats.keys import Key, Keys, Server
-from remediator.model.base import Noun
-from remediator.notation.secrets import Secret
-from remediator.notation.values import like
+from remediator.model.base import Model
+from remediator.syntax.secrets import Secret
+from remediator.syntax.values import like
 
 _Channel = Annotated[
     str, like(r"[CGDUW][A-Z0-9]+", "give the channel's ID, as in C012AB3CD, and not its name")
@@ -15,7 +15,7 @@ _Member = Annotated[
 ]
 
 
-class SlackApp(Noun):
+class SlackApp(Model):
     bot_token: Secret
     """Starts with xoxb-. It posts."""
     app_token: Secret

@@ -11,8 +11,8 @@ from remediator.conditions.events import LATE, EventPattern, Hearing, Pattern, S
 from remediator.conditions.keys import Keys, Scene
 from remediator.model.facts import Event
 from remediator.model.times import format_duration
-from remediator.notation import templates
-from remediator.notation.values import Duration, Number
+from remediator.syntax import templates
+from remediator.syntax.values import Duration, Number
 
 EVIDENCE = 50
 """A match carries at most this many of a condition's events, unless its `count` is more."""

@@ -9,8 +9,8 @@ from remediator.conditions.events import EventPattern, Hearing, Pattern, Sieve
 from remediator.conditions.keys import Keys, Scene
 from remediator.model.facts import Event
 from remediator.model.times import format_duration, iso
-from remediator.notation import templates
-from remediator.notation.values import Duration
+from remediator.syntax import templates
+from remediator.syntax.values import Duration
 
 
 class Condition(Keys):

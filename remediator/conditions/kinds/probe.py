@@ -12,8 +12,8 @@ from remediator.conditions.check import FAILS, UNKNOWN, Finding, Reader, State
 from remediator.conditions.keys import ProbeKeys, Scene
 from remediator.model.facts import Probe, Sample
 from remediator.model.times import format_duration
-from remediator.notation.templates import duration, interval, number
-from remediator.notation.values import Duration, Number
+from remediator.syntax.templates import duration, interval, number
+from remediator.syntax.values import Duration, Number
 
 EVIDENCE = 12
 """About how many of a condition's samples a match carries."""

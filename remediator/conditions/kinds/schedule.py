@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 from remediator.conditions.check import FAILS, Finding, State, Timer
 from remediator.conditions.keys import Keys, Scene
 from remediator.model.times import iso
-from remediator.notation import calendar
-from remediator.notation.templates import text_for
+from remediator.syntax import calendar
+from remediator.syntax.templates import text_for
 
 MINUTE = 60.0
 """A schedule holds for the minute that it names. A time noticed later than that was missed."""

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from sqlalchemy import select
 
-from remediator.ladder.rulings import HEALTHY
+from remediator.ladder.policy import HEALTHY
 from remediator.model.outcomes import Outcome
 from remediator.model.text import one_line
 from remediator.store import audit

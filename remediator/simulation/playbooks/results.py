@@ -14,10 +14,10 @@ from remediator.model.errors import UserError
 from remediator.model.plans import Call
 from remediator.model.text import one_line
 from remediator.model.times import format_duration
-from remediator.notation.problems import Problem, SiteError, short
 from remediator.simulation.playbooks.nodes import includes
 from remediator.simulation.playbooks.player import Player
 from remediator.simulation.playbooks.story import Happened
+from remediator.syntax.problems import Problem, SiteError, short
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from remediator.conditions.check import UNKNOWN, Finding, Reader, State
 from remediator.conditions.keys import ProbeKeys
-from remediator.notation.templates import interval
-from remediator.notation.values import Duration
+from remediator.syntax.templates import interval
+from remediator.syntax.values import Duration
 
 
 class Condition(ProbeKeys):

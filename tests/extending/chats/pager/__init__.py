@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Annotated
 
 from remediator.chats.keys import Key, Keys
-from remediator.model.base import Noun
-from remediator.notation.values import like
+from remediator.model.base import Model
+from remediator.syntax.values import like
 
 
-class Spool(Noun):
+class Spool(Model):
     folder: Path
     """Where messages are left, and answers found."""
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import yaml
 
-from remediator.notation.problems import Problem, SiteError
+from remediator.syntax.problems import Problem, SiteError
 
 MOST_BYTES = 4 * 2**20
 MOST_DEPTH = 32

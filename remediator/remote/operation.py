@@ -1,6 +1,6 @@
 """One operation on its way: sent at most once to effect, and never cut short.
 
-A flight has a thread of its own and outlasts those who wait for it. It sends only while someone
+A sender has a thread of its own and outlasts those who wait for it. It sends only while someone
 waits, and it keeps each shell that may be at work until the receipt says that the work has ended.
 """
 
@@ -66,7 +66,7 @@ def believed(operation: Operation, result: Result) -> Result:
     return result
 
 
-class Flight:
+class Sender:
     def __init__(
         self, link: Link, operation: Operation, job: Job, read: Reader, closed: Stop
     ) -> None:
@@ -93,7 +93,7 @@ class Flight:
         return self._cancelled or bool(self._result and self._result.done())
 
     def wait(self, timeout: float, stop: Stop) -> Result:
-        """Raises NotSent if this flight sent nothing, and never will."""
+        """Raises NotSent if this sender sent nothing, and never will."""
         deadline = time.monotonic() + timeout
         with self._lock:
             self._waiters += 1

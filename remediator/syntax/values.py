@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator
 
 from remediator.model.times import parse_duration
-from remediator.notation.templates import is_template
+from remediator.syntax.templates import is_template
 
 _DECIMAL = re.compile(r"[-+]?[0-9]{0,18}\.?[0-9]{1,18}([eE][-+]?[0-9]{1,2})?")
 

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from remediator.ladder import state as facts
-from remediator.ladder.climb import next_state
 from remediator.ladder.state import State
+from remediator.ladder.state_machine import next_state
 from remediator.model.outcomes import Outcome, Verdict
 from remediator.model.plans import Result, Status
 from tests.ladder.specs import STEP, plan, spec

@@ -13,7 +13,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from remediator.model.errors import UserError
 from remediator.model.references import Reference
 from remediator.model.times import parse_duration
-from remediator.notation.secrets import is_reference, look_up, names_in, reveal
+from remediator.syntax.secrets import is_reference, look_up, names_in, reveal
 
 Context = Mapping[str, Any]
 Read = Callable[[Any, Context], Any]

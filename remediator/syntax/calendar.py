@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from remediator.notation.problems import nearest
+from remediator.syntax.problems import nearest
 
 
 def cron(text: str) -> str:

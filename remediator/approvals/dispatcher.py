@@ -15,7 +15,7 @@ POLL = 0.5
 LONGEST_WAIT = 5.0
 
 
-class Courier:
+class Dispatcher:
     """Any number may share a database: a delivery is claimed, and an answer is heard once."""
 
     def __init__(

@@ -13,9 +13,9 @@ from pydantic_core import ErrorDetails
 
 from remediator.model.errors import UserError
 from remediator.model.references import MARK
-from remediator.notation.problems import Problem, SiteError, hint, nearest, short
-from remediator.notation.reader import NO_BREAK, Item, read_tree
-from remediator.notation.secrets import REFERENCE, Secret, anchored, expand, reference
+from remediator.syntax.problems import Problem, SiteError, hint, nearest, short
+from remediator.syntax.reader import NO_BREAK, Item, read_tree
+from remediator.syntax.secrets import REFERENCE, Secret, anchored, expand, reference
 
 Place = Sequence[str | int]
 """The keys and indexes that lead to a value."""

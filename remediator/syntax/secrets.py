@@ -10,8 +10,8 @@ from pydantic import RootModel
 
 from remediator.model.errors import UserError
 from remediator.model.references import MARK, Reference
-from remediator.notation.problems import SiteError
-from remediator.notation.reader import read_text
+from remediator.syntax.problems import SiteError
+from remediator.syntax.reader import read_text
 
 REFERENCE = re.compile(r"\$\{(file:[^}\0]+|[A-Za-z_]\w*)\}")
 

@@ -4,7 +4,7 @@ from remediator.approvals import requests
 from remediator.config.site import Site
 from remediator.engine import ending, opening, undoing
 from remediator.engine.controller import POLL
-from remediator.ladder import rulings
+from remediator.ladder import policy
 from remediator.model.errors import UserError
 from remediator.store import audit, controllers, incidents, runs, undos
 from remediator.store.database import Database, Tx
@@ -85,13 +85,13 @@ def retry(db: Database, site: Site, id: str, actor: str, reason: str) -> tuple[r
             raise UserError(f"{incident.id} is closed. Its trigger opens a new one if need be.")
         if incident.outcome is None:
             raise UserError(f"{incident.id} has a run under way. See `remediate status`.")
-        if incident.outcome not in rulings.RETRIABLE:
+        if incident.outcome not in policy.RETRIABLE:
             raise UserError(
                 f"{incident.id} ended as {incident.outcome}, and only one that was observed,"
                 f" expired or blocked can be retried. `remediate close {incident.id}` lets its"
                 " trigger fire afresh."
             )
-        if why := rulings.why_withdrawn(site, runs.spec_of(tx, incident.run)):
+        if why := policy.why_withdrawn(site, runs.spec_of(tx, incident.run)):
             raise UserError(f"{incident.id} cannot be retried, because {why}.")
         summary = f"{actor} asks for a new run{f': {reason}' if reason else ''}"
         audit.append(
