@@ -53,7 +53,7 @@ def fill(site: Rig) -> None:
     event = Event("NODE0", "Application", SOURCE, EVENT_ID, now, "error", "NODE0", ("x",), record=1)
     match = Match(str(ON_EVENT["name"]), "NODE0", "x", "NODE0", now, (event,), (), False)
     with site.db.write() as tx:
-        facts.add_events(tx, [event], held_by="NODE0", scope="NODE0", late_before=0)
+        facts.add_events(tx, [event], held_by="NODE0", unit="NODE0", late_before=0)
         incident, run = open_incident(tx, load_site(site.config), match)
         incidents.change(tx, incident, closed_at=now, outcome="done", changed=True)
         runs.change(tx, str(run), ended_at=now, outcome="done", wake_at=None)

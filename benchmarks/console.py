@@ -13,15 +13,17 @@ from sqlalchemy import insert
 
 from benchmarks import Figures
 from benchmarks.commands import timed
-from remediator.cli.access import sign_in_link
+from remediator.approvals.actors import at_terminal
 from remediator.config.load import load_site
 from remediator.engine.controller import Controller
 from remediator.engine.opening import open_incident
 from remediator.model.facts import Match, Sample
 from remediator.model.times import iso
+from remediator.operations.access import sign_in_link
 from remediator.remote.fleet import Fleet
 from remediator.store import audit, facts, tables, tickets
-from remediator.store.database import Database, Tx
+from remediator.store.connect import connect
+from remediator.store.database import Tx
 from remediator.web.server import serving
 
 NODES = [f"NODE{number:04}" for number in range(1000)]
@@ -48,7 +50,7 @@ def fill(tx: Tx, now: float) -> None:
         times = {"matched_at": at, "opened_at": at, "closed_at": at + 600}
         own = {"id": f"i-{n}", "key": "", "scheduled": False, "evidence": {}}
         tx.execute(insert(tables.incidents), both | times | own)
-        own = {"id": f"r-{n}", "kind": "incident", "incident": f"i-{n}", "scope": node, "spec": {}}
+        own = {"id": f"r-{n}", "kind": "incident", "incident": f"i-{n}", "unit": node, "spec": {}}
         times = {"started_at": at, "ended_at": at + 600}
         tx.execute(insert(tables.runs), both | times | own | {"actor": "daemon", "dry_run": False})
     for node in NODES:
@@ -62,14 +64,15 @@ def measure() -> Figures:
         Path(folder, "nodes.yaml").write_text(yaml.safe_dump({"nodes": nodes}))
         config.write_text(yaml.safe_dump({"inventory": "nodes.yaml", "web": {"listen": listen}}))
         site, now, node = load_site(config), time.time(), NODES[0]
-        db = Database(site.settings)
+        db = connect(site.settings)
         read = [Sample(node, node, "queue.local", now - 30 * n, n % 500) for n in range(SAMPLES)]
         with db.write() as tx:
             fill(tx, now)
             facts.add_samples(tx, read)
             match = Match("tracking-stall", node, "", node, now, samples=(read[-1],))
             incident, _ = open_incident(tx, site, match)
-            link, token = sign_in_link(tx, site, "reader"), tickets.issue(tx, "token", "tool", None)
+            token = tickets.issue(tx, "token", "tool", None)
+        link = sign_in_link(db, site, at_terminal(site.settings), "reader")
         pages = {
             "overview": "/",
             "incidents": "/incidents",

@@ -8,10 +8,10 @@ from pathlib import Path
 from remediator.config.inventory import Inventory, Node
 from remediator.config.load import load_catalogue
 from remediator.config.playbook import Playbook
+from remediator.config.rules import rules_for
 from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.detect.detector import Detector
-from remediator.detect.rules import rules_for
 from remediator.model.facts import Event
 
 NODES = [f"NODE{number:02}" for number in range(20)]

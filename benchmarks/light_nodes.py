@@ -24,8 +24,8 @@ import psrpcore
 import trustme
 
 from benchmarks.rig import EVENT_ID, SOURCE
-from remediator.lab.logon import Account, Logon
-from remediator.lab.shells import NS, Fault, action_of, operation_timeout, timed_out
+from remediator.lab.winrm.logon import Account, Logon
+from remediator.lab.winrm.shells import NS, WsmanFault, action_of, operation_timeout, timed_out
 
 _NAMESPACES = " ".join(f'xmlns:{prefix}="{uri}"' for prefix, uri in NS.items())
 _FRAGMENT, _MESSAGE = struct.Struct(">QQBI"), struct.Struct("<II32s")
@@ -110,7 +110,7 @@ class Node:
     async def _envelope(self, request: ET.Element) -> tuple[str, bytes]:
         try:
             status, body = "200 OK", await self._body(request)
-        except Fault as fault:
+        except WsmanFault as fault:
             status, body = "500 Internal Server Error", fault.xml
         relates = f"<a:RelatesTo>{request.findtext('s:Header/a:MessageID', '', NS)}</a:RelatesTo>"
         parts = f"<s:Header>{relates}</s:Header><s:Body>{body}</s:Body>"

@@ -7,8 +7,8 @@ from statistics import median
 
 from benchmarks import Figures, peer
 from benchmarks.rig import inventory_of, rig, until
-from remediator.lab.endpoint import Endpoint
 from remediator.lab.powershell import find_pwsh
+from remediator.lab.winrm.endpoint import Endpoint
 
 WARM, COLD, PEER = 15, 3, 5
 

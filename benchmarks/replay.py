@@ -12,7 +12,7 @@ from benchmarks.detector import events, site
 from remediator.config.site import Site
 from remediator.model.facts import Event
 from remediator.model.times import iso
-from remediator.replay.backtest import Choice, backtest
+from remediator.replay.backtest import Selection, backtest
 from remediator.replay.exports import Options, read_exports
 from remediator.replay.recording import Wanted
 
@@ -38,7 +38,7 @@ def replay(path: Path, watched: Site) -> int:
     """The number of records read."""
     playbooks = list(watched.playbooks.values())
     recordings = read_exports([path], Wanted(playbooks), Options(), lambda *_: None)
-    result = backtest(watched, Choice(playbooks, everywhere=True), recordings)
+    result = backtest(watched, Selection(playbooks, everywhere=True), recordings)
     assert result.incidents, f"{path.name} matched nothing, so the detector was not exercised"
     return result.records
 

@@ -14,9 +14,9 @@ import psutil
 import yaml
 
 from remediator.config.load import load_site
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from remediator.store import facts, incidents, runs
-from remediator.store.database import Database
+from remediator.store.connect import connect
 
 T = TypeVar("T")
 
@@ -76,7 +76,7 @@ class Rig:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.config = folder / "remediator.yaml"
-        self.db = Database(load_site(self.config).settings)
+        self.db = connect(load_site(self.config).settings)
 
     def command(self, *arguments: str) -> list[Any]:
         return [sys.executable, "-m", "remediator", *arguments, "--config", self.config]

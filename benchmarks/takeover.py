@@ -5,8 +5,8 @@ from contextlib import ExitStack
 
 from benchmarks import Figures
 from benchmarks.rig import inventory_of, rig, until
-from remediator.lab.endpoint import Endpoint
 from remediator.lab.powershell import find_pwsh
+from remediator.lab.winrm.endpoint import Endpoint
 from remediator.store import controllers, runs
 from tests.postgres import postgres_server
 

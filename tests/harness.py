@@ -18,7 +18,7 @@ from remediator.config.load import load_site
 from remediator.daemon.daemon import Daemon
 from remediator.remote.fleet import Fleet
 from remediator.store import audit, tables
-from remediator.store.database import Database
+from remediator.store.connect import connect
 
 PATIENCE = 120
 
@@ -121,7 +121,7 @@ class TestSite:
 
     @cached_property
     def db(self):
-        return Database(load_site(self.config).settings)
+        return connect(load_site(self.config).settings)
 
     def rows(self, table, **equal):
         with self.db.read() as tx:

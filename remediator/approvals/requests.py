@@ -22,7 +22,7 @@ Ending = Literal["approved", "skipped", "denied", "expired", "withdrawn"]
 class Approval(NamedTuple):
     id: str
     run: str
-    turn: int
+    transition: int
     rung: int
     incident: str | None
     playbook: str
@@ -49,13 +49,19 @@ _VOTERS = (
 
 
 def ask(
-    tx: Tx, spec: Spec, turn: int, plan: Plan, undo_after: float | None, terms: Terms, rung: int = 0
+    tx: Tx,
+    spec: Spec,
+    transition: int,
+    plan: Plan,
+    undo_after: float | None,
+    terms: Terms,
+    rung: int = 0,
 ) -> Approval:
     now = time_of(tx)
     approval = Approval(
         id=id_from(tx, "a"),
         run=spec.id,
-        turn=turn,
+        transition=transition,
         rung=rung,
         incident=spec.incident_id,
         playbook=spec.playbook.name,

@@ -1,20 +1,16 @@
 """Who may answer, and what their answers add up to."""
 
-import getpass
-import os
-from dataclasses import dataclass
-
 from sqlalchemy import bindparam, delete, insert
 
 from remediator.approvals import requests
+from remediator.approvals.actors import Actor
 from remediator.approvals.requests import Approval
 from remediator.approvals.wording import subject
 from remediator.config.inventory import Node
-from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.ladder import guards, policy
 from remediator.ladder.spec import Spec
-from remediator.model.errors import UserError
+from remediator.model.errors import NotFound
 from remediator.model.notices import Choice, Notice, Reply
 from remediator.model.text import one_line
 from remediator.model.times import iso
@@ -35,37 +31,11 @@ _DROP = delete(votes).where(
 )
 
 
-@dataclass(frozen=True)
-class Voter:
-    name: str
-    """Their key under `approvers`, or else the account that they answered from."""
-    via: str
-    known: bool = True
-    """False where the site lists approvers and the account is none of theirs."""
-
-
-def at_terminal(settings: Settings, via: str = "terminal") -> Voter:
-    """Whoever runs this command, as through `sudo -u` to the account that owns the state."""
-    user = os.environ.get("SUDO_USER") or getpass.getuser()
-    for name, approver in settings.approvers.items():
-        if (approver.os_user or "").casefold() == user.casefold():
-            return Voter(name, via)
-    return Voter(user, via, known=not settings.approvers)
-
-
-def in_chat(settings: Settings, chat: str, account: str) -> Voter:
-    """Anyone can be in a channel, so an account counts only if `approvers` names it."""
-    for name, approver in settings.approvers.items():
-        if getattr(approver, chat) == account:
-            return Voter(name, chat)
-    return Voter(one_line(account, 255), chat, known=False)
-
-
-def cast(tx: Tx, site: Site, id: str, voter: Voter, choice: Choice, reason: str = "") -> Reply:
+def cast(tx: Tx, site: Site, id: str, voter: Actor, choice: Choice, reason: str = "") -> Reply:
     """One `skip` or `deny` decides. `approve` decides once the quorum has given it."""
     approval = requests.find(tx, id=id)
     if approval is None:
-        raise UserError(f"There is no approval {id}. `remediate approvals` lists the pending ones.")
+        raise NotFound(f"There is no approval {id}. `remediate approvals` lists the pending ones.")
     reason = one_line(reason, LONGEST_REASON)
     detail = {"choice": choice, "via": voter.via, "reason": reason}
     if why := objection(tx, site, approval, voter, choice):
@@ -104,7 +74,7 @@ def _held_back(tx: Tx, site: Site, spec: Spec) -> str | None:
 
 
 def objection(
-    tx: Tx, site: Site, approval: Approval, voter: Voter, choice: Choice = "approve"
+    tx: Tx, site: Site, approval: Approval, voter: Actor, choice: Choice = "approve"
 ) -> str | None:
     """Why this answer would not count, in words that follow "Not counted: "."""
     if why := _no_standing(tx, site, approval, voter, choice):
@@ -128,7 +98,7 @@ def awaited(tx: Tx, site: Site, approval: Approval) -> list[str]:
     return [
         name
         for name in site.settings.approvers
-        if name not in done and not objection(tx, site, approval, Voter(name, ""))
+        if name not in done and not objection(tx, site, approval, Actor(name, ""))
     ]
 
 
@@ -143,7 +113,7 @@ def _deciders(tx: Tx, approval: Approval) -> list[str]:
 
 
 def _no_standing(
-    tx: Tx, site: Site, approval: Approval, voter: Voter, choice: Choice
+    tx: Tx, site: Site, approval: Approval, voter: Actor, choice: Choice
 ) -> str | None:
     """The rules about the person, which go by the settings as they are now."""
     name, approvers = voter.name, site.settings.approvers
@@ -169,13 +139,13 @@ def _no_standing(
 def _drop_lapsed_votes(tx: Tx, site: Site, approval: Approval) -> None:
     """Whoever has lost the right since they approved is no part of a quorum."""
     for name in requests.voters(tx, approval.id, "approve"):
-        if why := _no_standing(tx, site, approval, Voter(name, ""), "approve"):
+        if why := _no_standing(tx, site, approval, Actor(name, ""), "approve"):
             tx.execute(_DROP, {"id": approval.id, "name": name})
             summary = f"The approval of {name} no longer counts: {why}"
             requests.record(tx, approval, "vote.dropped", summary, "daemon")
 
 
-def _tell_of_clash(tx: Tx, approval: Approval, voter: Voter, choice: Choice) -> None:
+def _tell_of_clash(tx: Tx, approval: Approval, voter: Actor, choice: Choice) -> None:
     """The one whose answer won must hear that a colleague saw it otherwise."""
     winners = _deciders(tx, approval)
     if not winners or _ENDINGS[choice] == approval.state or time_of(tx) >= approval.expires_at:

@@ -1,12 +1,13 @@
 """A plan in words, the same at the terminal, in notices and in the audit log."""
 
 import json
+from typing import Any
 
 from remediator.ladder.spec import Spec
 from remediator.model.plans import Plan
+from remediator.model.secrets import conceal
 from remediator.model.text import clip
 from remediator.model.times import format_duration
-from remediator.syntax.secrets import conceal
 
 
 def what_is_wrong(spec: Spec) -> str:
@@ -32,12 +33,14 @@ def change_lines(plan: Plan, undo_after: float | None = None) -> list[str]:
     return lines
 
 
+def worth_showing(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Without the script, empty values and secrets."""
+    given = conceal(parameters).items()
+    return {name: x for name, x in given if name != "script" and x not in ("", None, [], {})}
+
+
 def fine_print(plan: Plan) -> list[str]:
-    given = {
-        name: value
-        for name, value in conceal(plan.call.parameters).items()
-        if name != "script" and value not in ("", None, [], {})
-    }
+    given = worth_showing(plan.call.parameters)
     parameters = [f"Parameters: {json.dumps(given, ensure_ascii=False)}"] if given else []
     return [*parameters, *binding_lines(plan)]
 

@@ -9,7 +9,7 @@ from remediator.model.notices import Choice, Reply
 TIMEOUT = 15
 
 
-class Trouble(Exception):
+class DeliveryError(Exception):
     """What went wrong and what to do, in words that hold no secret."""
 
     def __init__(self, text: str, wait: float = 0) -> None:
@@ -18,7 +18,7 @@ class Trouble(Exception):
         """How long the service asked to be left alone."""
 
 
-class Unstored(Trouble):
+class AnswerNotStored(DeliveryError):
     """An answer was not counted, and would be if it were given again."""
 
 
@@ -32,7 +32,7 @@ class Channel(Protocol):
     def edit(self, id: str, message: Message) -> None: ...
 
 
-class Desk(Protocol):
+class Inbox(Protocol):
     """Where a chat hands in answers."""
 
     places: list[str]
@@ -40,7 +40,7 @@ class Desk(Protocol):
 
     def connected(self) -> None: ...
 
-    def answer(self, event: str, account: str, id: str, choice: Choice) -> Reply | None:
+    def answer(self, event: str, user_id: str, id: str, choice: Choice) -> Reply | None:
         """What to tell them. None for an `event` that was dealt with before. Raises Unstored."""
 
     def recent_requests(self, place: str) -> list[str]:
@@ -52,8 +52,8 @@ class Chat(Protocol):
 
     def channel(self, place: str) -> Channel: ...
 
-    def listen(self, desk: Desk) -> None:
-        """Until the desk is stopping. Raises if the connection is lost."""
+    def listen(self, inbox: Inbox) -> None:
+        """Until the inbox is stopping. Raises if the connection is lost."""
 
     def try_listening(self) -> None:
         """Raises if answers could not be heard. It takes none."""

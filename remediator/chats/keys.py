@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, NamedTuple
 
-from remediator.syntax.values import like
+from remediator.model.values import like
 
-Server = Annotated[
+ServerUrl = Annotated[
     str, like(r"https?://[^\s/@?#]+(/[^\s?#]*)?", "give a URL, as in https://chat.example.org")
 ]
 
@@ -15,12 +15,12 @@ class Key(NamedTuple):
     """For the manual."""
 
 
-class Keys(NamedTuple):
+class ChatKeys(NamedTuple):
     """Each goes under the chat's name."""
 
-    account: Key
+    login: Key
     """At the top of the settings."""
     place: Key
     """In a route."""
-    member: Key
+    user: Key
     """In an approver's entry."""

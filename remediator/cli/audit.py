@@ -1,12 +1,9 @@
 """`audit`, `audit export`, `audit key` and `audit verify`."""
 
-import io
 import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -25,7 +22,6 @@ from remediator.model.text import one_line
 
 app = typer.Typer(invoke_without_command=True)
 
-LONGEST_LINE = 50_000_000
 
 When = Annotated[
     str | None,
@@ -110,14 +106,14 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check the chain, and name the first bad record. Exits with 1 if there is one."""
-    from remediator.store import audit, chain
+    from remediator.store import audit, chain, exports
 
-    keys = {key for each in given or [] for key in _keys_in(each)}
+    keys = {key for each in given or [] for key in exports.keys_in(each)}
     head = head and head.strip().lower()
     if head is not None and not re.fullmatch("[0-9a-f]{64}", head):
         raise UserError("--head takes the 64 letters and digits that follow `Audit head N:`.")
     if file:
-        check = chain.verify(_exported(file), head, keys or None)
+        check = chain.verify(exports.records_in(file), head, keys or None)
     else:
         with open_site(config) as (site, db), db.read() as tx:
             check = audit.check(tx, site.settings, head, keys)
@@ -133,48 +129,3 @@ def verify(
         else:
             out.print("Signatures were not checked: give the public key with --key.")
     raise typer.Exit(1 if check.fault else 0)
-
-
-def _keys_in(given: str) -> list[str]:
-    from remediator.config.settings import public_key
-
-    with suppress(ValueError):
-        return [public_key(given.strip())]
-    # What was given is not repeated: it may be a private key.
-    with suppress(ValueError, UserError):
-        if keys := [public_key(word) for line in _lines(Path(given)) for word in line.split()]:
-            return keys
-    raise UserError(
-        "--key takes a public key as `remediate audit key` prints it, or a file of them."
-    )
-
-
-def _lines(file: Path) -> Iterator[str]:
-    """PowerShell 5.1's `>` writes UTF-16, which `json` knows by its first bytes."""
-    try:
-        with file.open("rb") as raw:
-            text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors="replace")
-            while line := text.readline(LONGEST_LINE + 1):
-                if len(line) > LONGEST_LINE:
-                    raise UserError(f"{file} has a line of over {LONGEST_LINE:,} characters.")
-                if line.strip():
-                    yield line
-    except OSError as error:
-        raise UserError(f"Cannot read {file}: {error.strerror}.") from None
-
-
-def _exported(file: Path) -> Iterator[dict[str, Any]]:
-    """A line that is no record is passed on as an empty one, for the check to name."""
-    for line in _lines(file):
-        try:
-            record = json.loads(line, object_pairs_hook=_each_name_once)
-        except (ValueError, RecursionError):
-            record = None
-        yield record if isinstance(record, dict) else {}
-
-
-def _each_name_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Else a line could show a reader one value, and the check another."""
-    if len(named := dict(pairs)) < len(pairs):
-        raise ValueError("a name is repeated")
-    return named

@@ -1,6 +1,7 @@
 """Options and output shared by the commands."""
 
 import json
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -14,6 +15,7 @@ from remediator.model.errors import UserError
 from remediator.model.times import parse_moment
 
 if TYPE_CHECKING:
+    from remediator.approvals.actors import Actor
     from remediator.config.site import Site
     from remediator.store.database import Database
 
@@ -49,10 +51,11 @@ def open_site(config: Path) -> Iterator[tuple["Site", "Database"]]:
 
 @contextmanager
 def open_state(site: "Site") -> Iterator["Database"]:
-    from remediator.store.database import Database, Unusable
+    from remediator.store.connect import connect
+    from remediator.store.database import Unusable
 
     try:
-        db = Database(site.settings)
+        db = connect(site.settings)
     except Unusable as error:
         raise with_cause(site, str(error)) from None
     with closing(db), explaining(site, db):
@@ -79,11 +82,11 @@ def with_cause(site: "Site", failure: str) -> UserError:
     return Unusable(f"{failure}\n{disk.shortage(site.settings)}" if is_full else failure)
 
 
-def actor(site: "Site") -> str:
-    """The audit log's name for whoever runs this command."""
-    from remediator.approvals.votes import at_terminal
+def actor(site: "Site") -> "Actor":
+    """Whoever runs this command."""
+    from remediator.approvals.actors import at_terminal
 
-    return at_terminal(site.settings).name
+    return at_terminal(site.settings)
 
 
 def moment(text: str | None, option: str, *, ahead: bool = False) -> float | None:
@@ -96,3 +99,12 @@ def moment(text: str | None, option: str, *, ahead: bool = False) -> float | Non
         raise UserError(
             f"{option} {text}: give a duration such as 4h, or a time such as 2030-01-31T22:00Z."
         ) from None
+
+
+def has_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def names_a_site(config: Path) -> bool:
+    """False with no --config and no site in this folder, where some commands still work."""
+    return config != DEFAULT_CONFIG or config.exists()

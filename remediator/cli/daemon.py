@@ -13,7 +13,7 @@ from remediator.model.text import one_line
 from remediator.model.times import iso
 
 if TYPE_CHECKING:
-    from remediator.background import Job
+    from remediator.common.background import Job
     from remediator.engine.controller import Controller
 
 log = logging.getLogger("remediator")
@@ -54,7 +54,7 @@ def daemon(
 
 
 def _log_audit(controller: "Controller") -> "Job":
-    from remediator.background import Job
+    from remediator.common.background import Job
     from remediator.store import audit
 
     db = controller.db

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.text import Text
 
-from remediator.cli.common import AsJson, actor, err, out, print_json
+from remediator.cli.common import AsJson, actor, err, has_terminal, out, print_json
 from remediator.model.errors import UserError
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def demo(
     find_pwsh(console.print)
     console.print(Text("A simulated two-node Exchange 2003 cluster, and the real daemon.", "bold"))
     console.print("The client, WinRM and PowerShell are real. The playbooks' minutes are seconds.")
-    at_terminal = sys.stdin is not None and sys.stdin.isatty()
+    at_terminal = has_terminal()
     answers: Answers = (
         "itself" if yes else "web" if web else "terminal" if at_terminal else "itself"
     )
@@ -77,9 +77,9 @@ def demo(
 
 @contextmanager
 def _with_console(servers: "Lab", folder: Path, console: "Console") -> Iterator["Daemon"]:
-    from remediator.cli.access import sign_in_link
     from remediator.daemon.daemon import Daemon
     from remediator.lab.scenarios import write_site
+    from remediator.operations.access import sign_in_link
     from remediator.web.server import serving
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -87,8 +87,7 @@ def _with_console(servers: "Lab", folder: Path, console: "Console") -> Iterator[
         daemon = Daemon(write_site(servers, folder, policy={"mode": "act"}, web=web))
         site = daemon.controller.site
         with daemon.in_background(), serving(daemon.controller, listener):
-            with daemon.controller.db.write() as tx:
-                link = sign_in_link(tx, site, actor(site))
+            link = sign_in_link(daemon.controller.db, site, actor(site), actor(site).name)
             console.print(Text("Open this link, and sign in:", "bold"))
             console.print(f"{link}\n", soft_wrap=True)
             yield daemon

@@ -1,20 +1,16 @@
 """`doctor`: tries each node, read-only."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.text import Text
 
 from remediator.cli.common import DEFAULT_CONFIG, AsJson, Config, err, out, print_json
-from remediator.model.errors import UserError
 
 if TYPE_CHECKING:
-    from remediator.daemon.doctor import Report
+    from remediator.operations.doctor import NodeReport
 
-AT_ONCE = 8
 _MARKS = {
     "ok": Text("ok", "green"),
     "info": Text("-", "dim"),
@@ -31,28 +27,13 @@ def doctor(
 ) -> None:
     """Try each node, changing nothing: its connection, rights, logs, probes and playbooks."""
     from remediator.config.load import load_site
-    from remediator.daemon.doctor import examine
-    from remediator.remote.fleet import Fleet
+    from remediator.operations.doctor import chosen_nodes, examining
     from remediator.store import disk
 
     site = load_site(config)
-    everyone = list(site.inventory.nodes.values())
-    if not everyone:
-        raise UserError(
-            f"The inventory has no nodes. List your servers in {site.settings.inventory}."
-        )
-    for name in group or []:
-        if not any(each.in_any([name]) for each in everyone):
-            raise UserError(f"No node is in the group {name}.")
-    named = {site.inventory.node(name).name for name in node or []}
-    nodes = [
-        each for each in everyone if each.name in named or each.in_any(group or [])
-    ] or everyone
-
+    nodes = chosen_nodes(site, node or [], group or [])
     reports = []
-    # The fleet closes first, so that Ctrl-C does not wait for a silent node.
-    with ThreadPoolExecutor(AT_ONCE) as pool, Fleet(site) as fleet:
-        coming = pool.map(partial(examine, fleet), nodes)
+    with examining(site, nodes) as coming:
         for each in nodes:
             with err.status(Text(f"Trying {each.name}")):
                 reports.append(next(coming))
@@ -74,7 +55,7 @@ def doctor(
     raise typer.Exit(0 if ok else 1)
 
 
-def _print(report: "Report") -> None:
+def _print(report: "NodeReport") -> None:
     rows: list[tuple[Text, str, Text]] = []
     for at, finding in enumerate(report.findings):
         if finding.name and report.findings[at - 1].check != finding.check:

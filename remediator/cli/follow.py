@@ -6,38 +6,40 @@ from functools import partial
 
 from rich.console import Console
 
-from remediator.approvals import requests, votes
+from remediator.approvals import actors, requests, votes
 from remediator.cli.prompt import Prompt
 from remediator.cli.story import tell
 from remediator.config.site import Site
-from remediator.engine import manual, operator_commands, taking_over
+from remediator.engine import takeover
 from remediator.engine.controller import POLL
 from remediator.ladder.spec import Spec
 from remediator.model.outcomes import Outcome
+from remediator.operations import cancel, executor
+from remediator.operations.answer import answer
 from remediator.store import audit, controllers, liveness, runs
 from remediator.store.database import Database
 
-CarryOut = Callable[[Spec], Outcome]
-
 
 @contextmanager
-def carrier(site: Site, db: Database, console: Console, *, dry_run: bool) -> Iterator[CarryOut]:
-    """What carries out a stored run, and returns when it has ended."""
+def follower(
+    site: Site, db: Database, console: Console, *, dry_run: bool
+) -> Iterator[Callable[[Spec], Outcome]]:
+    """The terminal's `operations.run.Runner`."""
     prompt = Prompt(console)
 
-    def carry_out(start: Callable[[Spec], None] | None, spec: Spec) -> Outcome:
-        follower = _Follower(site, db, spec, console, prompt, by_daemon=start is None)
+    def run_to_end(start: Callable[[Spec], None] | None, spec: Spec) -> Outcome:
+        following = _Follower(site, db, spec, console, prompt, by_daemon=start is None)
         try:
             if start:
                 start(spec)
-            return follower.follow()
+            return following.follow()
         except KeyboardInterrupt:
             prompt.drop()
-            operator_commands.cancel_live(db, spec.id, spec.actor)
-            return follower.follow()
+            cancel.cancel_live(db, spec.id, spec.actor)
+            return following.follow()
 
-    with manual.executor_for_command(site, db, console.print, dry_run=dry_run) as start:
-        yield partial(carry_out, start)
+    with executor.executor_for_command(site, db, console.print, dry_run=dry_run) as start:
+        yield partial(run_to_end, start)
 
 
 class _Follower:
@@ -71,19 +73,17 @@ class _Follower:
                 self._seen = record["seq"]
             if run.outcome:
                 return Outcome(run.outcome)
-            if taking_over.has_lapsed(run, self._db.now()):
+            if takeover.has_lapsed(run, self._db.now()):
                 with self._db.write() as tx:
-                    taking_over.close_deserted(tx)
+                    takeover.close_deserted(tx)
             if daemon_died and not liveness.daemon_holds_lock(self._db.folder):
                 self._daemon_is_up = False
                 self._console.print("The daemon has gone. The run goes on when it is back.")
             # Only once the story has caught up, so that the plan stands above its question.
             if pending and not records and pending.id != self._offered:
                 self._offer(pending.id)
-            if answer := self._prompt.answer():
-                with self._db.write() as tx:
-                    voter = votes.at_terminal(self._site.settings)
-                    votes.cast(tx, self._site, answer[0], voter, answer[1])
+            if typed := self._prompt.answer():
+                answer(self._db, self._site, actors.at_terminal(self._site.settings), *typed)
             elif not (pending and records):
                 self._db.wait(POLL)
 
@@ -95,7 +95,7 @@ class _Follower:
             has_voted = operator.name in requests.voters(tx, approval, "approve")
             row = requests.find(tx, id=approval)
             assert row
-            refused = votes.objection(tx, self._site, row, votes.at_terminal(self._site.settings))
+            refused = votes.objection(tx, self._site, row, actors.at_terminal(self._site.settings))
         if operator.asks and not has_voted and not refused:
             self._prompt.ask(approval)
         else:

@@ -8,17 +8,19 @@ from typing import Any, Literal
 
 from rich.console import Console
 
-from remediator.approvals import links, requests, votes
+from remediator.approvals import actors, links, requests
 from remediator.cli.prompt import Prompt
 from remediator.cli.story import line, tell
-from remediator.daemon import views
 from remediator.engine.controller import POLL, Controller
+from remediator.lab.parts.locks import Locks
 from remediator.lab.scenarios import Scenario
 from remediator.lab.world import Lab
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Sample, probe_name
 from remediator.model.outcomes import Outcome
 from remediator.model.times import iso
+from remediator.operations import views
+from remediator.operations.answer import answer
 from remediator.store import audit, facts, incidents, tickets
 from remediator.store.database import Tx
 
@@ -32,7 +34,7 @@ Line = tuple[str, Callable[[], None]]
 
 
 @dataclass(frozen=True)
-class Ending:
+class DemoResult:
     document: dict[str, Any]
     exit_code: int
 
@@ -49,7 +51,7 @@ class Narrator:
         self._told: set[object] = set()
         self._last_drawn: Sample | None = None
 
-    def tell(self) -> Ending:
+    def tell(self) -> DemoResult:
         self._wait_for_watchers()
         if self._in_console:
             self._wait_for_sign_in()
@@ -139,21 +141,19 @@ class Narrator:
                 page = links.page_for(self._site.settings, approval)
                 self._say("console", "bold yellow", f"Answer at {page}")
             return
-        voter = votes.at_terminal(self._site.settings, "terminal" if self._prompt else "the demo")
+        actor = actors.at_terminal(self._site.settings, "terminal" if self._prompt else "the demo")
         if self._prompt and approval not in self._told:
             self._told.add(approval)
             self._prompt.ask(approval)
-        answer = self._prompt.answer() if self._prompt else (approval, "approve")
-        if answer:
-            with self._db.write() as tx:
-                votes.cast(tx, self._site, answer[0], voter, answer[1])
+        if typed := self._prompt.answer() if self._prompt else (approval, "approve"):
+            answer(self._db, self._site, actor, typed[0], typed[1])
 
-    def _end(self, incident: str) -> Ending:
+    def _end(self, incident: str) -> DemoResult:
         with self._db.read() as tx:
             story = views.story(tx, incident)
             check = audit.check(tx, self._site.settings)
         mail, owner = self._lab.mail, self._lab.cluster.owner
-        log = "writable" if mail.server.locks.writable else "locked"
+        log = "writable" if mail.server.part(Locks).writable else "locked"
         state = (
             f"{owner} runs Exchange. Queued: {mail.local} local, {mail.remote} remote."
             f" Tracking is {'on' if mail.tracking else 'off'}, and its log is {log}."
@@ -162,7 +162,7 @@ class Narrator:
         verified = f"Verified: {check.records} records in an unbroken chain, to {check.head[:16]}"
         self._say("audit", "bold red" if check.fault else "bold green", check.fault or verified)
         document = story | {"owner": owner, "audit_intact": not check.fault}
-        return Ending(document, 1 if check.fault else Outcome(story["outcome"]).exit_code)
+        return DemoResult(document, 1 if check.fault else Outcome(story["outcome"]).exit_code)
 
     def _say(self, label: str, style: str, text: str) -> None:
         line(self._console, iso(time.time()), label, style, text)

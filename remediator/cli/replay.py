@@ -1,10 +1,8 @@
 """`replay`: what the playbooks would have done, on exported logs or the stored history."""
 
-import io
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
-from zoneinfo import ZoneInfo
 
 import typer
 from rich.text import Text
@@ -15,6 +13,7 @@ from remediator.cli.common import (
     Config,
     err,
     moment,
+    names_a_site,
     out,
     print_json,
     write_file,
@@ -23,8 +22,6 @@ from remediator.model.errors import UserError
 from remediator.model.times import TO_THE_SECOND, format_time
 
 if TYPE_CHECKING:
-    from remediator.config.site import Site
-    from remediator.replay.backtest import Choice
     from remediator.replay.exports import Options
     from remediator.replay.recording import Recording, Wanted
     from remediator.replay.story import Entry, Story
@@ -76,8 +73,10 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Show what would have been done, from exported logs. Needs no site and touches no node."""
+    from remediator.config.load import load_site, shipped_site
     from remediator.replay import story
     from remediator.replay.backtest import backtest
+    from remediator.replay.options import counters_for, file_options, select
     from remediator.replay.page import page
     from remediator.replay.recording import Wanted
 
@@ -91,11 +90,11 @@ def replay(
         raise UserError("--since and --until go with --history; files are replayed whole.")
     if html and html.resolve() in [file.resolve() for file in files or []]:
         raise UserError(f"--html would overwrite {html}. Name another file.")
-    site = _site(config, needed=history)
-    choice = _choice(site, playbook or [], var or [], node)
+    site = load_site(config) if history or names_a_site(config) else shipped_site()
+    choice = select(site, playbook or [], var or [], node)
     wanted = Wanted(choice.playbooks)
     if files:
-        options = _options(zone, day_first, encoding, _counters(counter or [], site, choice))
+        options = file_options(zone, day_first, encoding, counters_for(counter or [], site, choice))
         recordings = _read(files, wanted, options)
     else:
         from remediator.replay.history import read_history
@@ -109,62 +108,6 @@ def replay(
         _print(story.tell(result))
     if html:
         write_file(html, page(result, story.tell(result)).encode())
-
-
-def _site(config: Path, *, needed: bool) -> "Site":
-    from remediator.config.load import load_site, shipped_site
-
-    if needed or config != DEFAULT_CONFIG or config.exists():
-        return load_site(config)
-    return shipped_site()
-
-
-def _choice(site: "Site", names: list[str], pairs: list[str], node: str | None) -> "Choice":
-    from remediator.config.load import load_playbook
-    from remediator.config.site import parse_vars
-    from remediator.replay.backtest import Choice
-
-    chosen = {}
-    for name in names:
-        is_file = Path(name).suffix.lower() in (".yaml", ".yml")
-        playbook = load_playbook(Path(name), site) if is_file else site.playbook(name)
-        if not playbook.trigger:
-            raise UserError(f"{playbook.name} has no `trigger`, so there is nothing to replay.")
-        chosen[playbook.name] = playbook
-    if pairs and len(chosen) != 1:
-        raise UserError("--var needs exactly one --playbook, whose vars it sets.")
-    playbooks = list(chosen.values()) or [each for each in site.playbooks.values() if each.trigger]
-    variables = parse_vars(pairs, playbooks[0], site) if pairs else None
-    return Choice(playbooks, bool(chosen), node, variables)
-
-
-def _options(
-    zone: str | None, day_first: bool | None, encoding: str | None, counters: dict[str, str]
-) -> "Options":
-    from remediator.replay.exports import Options
-    from remediator.syntax import calendar
-
-    try:
-        known_zone = ZoneInfo(calendar.zone(zone)) if zone else None
-        io.TextIOWrapper(io.BytesIO(), encoding or "utf-8")
-    except ValueError as error:
-        raise UserError(f"--zone: {error}") from None
-    except LookupError:
-        raise UserError(f"--encoding: {encoding} is not a code page, such as cp1252.") from None
-    return Options(known_zone, day_first, encoding, counters)
-
-
-def _counters(pairs: list[str], site: "Site", choice: "Choice") -> dict[str, str]:
-    from remediator.syntax.problems import hint
-
-    probes = [*site.catalogue.probes, *(name for each in choice.playbooks for name in each.probes)]
-    chosen = dict(pair.partition("=")[::2] for pair in pairs)
-    for probe, counter in chosen.items():
-        if not counter:
-            raise UserError("Write --counter as PROBE=COUNTER, as in 'queue.local=Local Queue'.")
-        if probe not in probes:
-            raise UserError(f"--counter: no probe is named {probe}{hint(probe, probes)}")
-    return chosen
 
 
 def _read(files: list[Path], wanted: "Wanted", options: "Options") -> list["Recording"]:

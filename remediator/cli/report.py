@@ -21,7 +21,7 @@ from remediator.cli.common import (
 from remediator.model.errors import UserError
 
 if TYPE_CHECKING:
-    from remediator.replay.report import Report
+    from remediator.report import Report
 
 ROWS_SHOWN = 10
 
@@ -36,7 +36,7 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Show how incidents went, and name the causes that recur."""
-    from remediator.replay import report as reports
+    from remediator import report as reports
 
     start = max(moment(since, "--since") or 0, 0)
     if start > time.time():
@@ -55,7 +55,7 @@ def report(
 
 
 def _print(made: "Report") -> None:
-    from remediator.replay.report import wording
+    from remediator.report import wording
 
     out.print(Text(f"{wording.headline(made)}.", "bold"))
     out.print(Text("\nFindings", "bold underline"))

@@ -12,8 +12,8 @@ from remediator.model.errors import UserError
 from remediator.model.text import counted
 
 if TYPE_CHECKING:
+    from remediator.config.problems import Problem
     from remediator.config.site import Site
-    from remediator.syntax.problems import Problem
 
 
 def init(
@@ -42,7 +42,7 @@ def init(
 def check(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Find every mistake in the site's files. No node is contacted."""
     from remediator.config.check import check_site
-    from remediator.syntax.problems import SiteError
+    from remediator.config.problems import SiteError
 
     try:
         found = check_site(config)

@@ -43,7 +43,7 @@ def move_state(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None
     if site.settings.database is None:
         raise UserError(f"Name an empty PostgreSQL database with `database` in {config} first.")
     with open_state(site) as db:
-        rows = move(site.settings, db, actor(site))
+        rows = move(site.settings, db, actor(site).name)
     if as_json:
         print_json({"database": db.url.database, "rows": rows})
     else:

@@ -9,8 +9,16 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from remediator.cli.common import DEFAULT_CONFIG, AsJson, Config, err, out, print_json, write_file
-from remediator.model.errors import UserError
+from remediator.cli.common import (
+    DEFAULT_CONFIG,
+    AsJson,
+    Config,
+    err,
+    names_a_site,
+    out,
+    print_json,
+    write_file,
+)
 
 if TYPE_CHECKING:
     from remediator.simulation.playbooks.results import Result
@@ -34,35 +42,16 @@ def test(
     as_json: AsJson = False,
 ) -> None:
     """Run the tests of playbooks. Touches no node."""
-    from remediator.config.load import SHIPPED, load_site, shipped_site
-    from remediator.config.playbook_test_files import files_under, read_tests
+    from remediator.config.load import load_site, shipped_site
     from remediator.simulation.playbooks import results
-    from remediator.syntax.problems import Problem, SiteError, short
+    from remediator.simulation.playbooks.suite import load_tests
 
-    has_site = config != DEFAULT_CONFIG or config.exists()
+    has_site = names_a_site(config)
     site = load_site(config) if has_site else shipped_site()
     if not (has_site or files or shipped):
         err.print(f"There is no {config}, so these are the shipped playbooks' tests.")
         shipped = True
-    for file in files or []:
-        if not file.exists() and str(file) in site.playbooks:
-            usual = short(site.settings.playbooks / "tests" / f"{file}.yaml")
-            raise UserError(
-                f"{file} is a playbook. Name a file of tests, such as {usual}, or give --shipped."
-            )
-    paths = [*(file.absolute() for file in files or []), *(files_under(SHIPPED) if shipped else [])]
-    if folder := next((path for path in paths if path.is_dir()), None):
-        raise UserError(f"{short(folder)} is a folder. Name files, or none to run all the site's.")
-    if not (paths := paths or files_under(site.settings.playbooks)):
-        raise UserError(
-            f"There are no tests in {short(site.settings.playbooks / 'tests')}. Write one as"
-            " PLAYBOOK.yaml there, or give --shipped."
-        )
-    problems: list[Problem] = []
-    tests = read_tests(dict.fromkeys(paths), site, problems)
-    if problems:
-        raise SiteError(problems)
-    ran = [results.run_test(site, each) for each in tests]
+    ran = [results.run_test(site, each) for each in load_tests(site, files or [], shipped=shipped)]
     if junit:
         write_file(junit, results.as_junit(ran))
     if as_json:

@@ -12,11 +12,12 @@ from remediator.actions.declaration import (
     ProbeDeclaration,
     ProbeDefinition,
 )
+from remediator.config.document import Document
 from remediator.config.parameters import misfit, settle_switch
+from remediator.config.problems import Problem, SiteError
+from remediator.config.yaml_reader import read_site_file
+from remediator.model.text import hint
 from remediator.model.times import parse_duration
-from remediator.syntax.document import Document
-from remediator.syntax.problems import Problem, SiteError, hint
-from remediator.syntax.reader import read_text
 
 SHIPPED = Path(actions.__file__).parent
 D = TypeVar("D", bound=Declaration)
@@ -80,13 +81,13 @@ def _sources(
     try:
         for stem in stems:
             if (path := document.path.with_name(f"{stem}.ps1")).exists():
-                scripts[stem] = read_text(path)
+                scripts[stem] = read_site_file(path)
             else:
                 document.report(["summary"], f"there is no {path.name} beside it")
         for at, name in enumerate(declaration.uses):
             file = name if name.endswith((".cs", ".ps1")) else f"{name}.ps1"
             if file in known:
-                libraries[file] = read_text(known[file])
+                libraries[file] = read_site_file(known[file])
             else:
                 document.report(["uses", at], f"lib/ has no {file}{hint(file, known)}")
     except SiteError as error:

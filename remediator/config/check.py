@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from remediator.config.document import Document, Place
 from remediator.config.load import read_site
 from remediator.config.playbook_test_files import files_under, read_tests
+from remediator.config.problems import Problem, short
 from remediator.config.site import Site
-from remediator.config.site_checks import Reading, check_vars, inventory_vars
+from remediator.config.site_checks import SiteAsRead, check_vars, inventory_vars
 from remediator.config.uses import DISCOVERED, vars_of
 from remediator.model.errors import UserError
-from remediator.syntax.document import Document, Place
-from remediator.syntax.problems import Problem, nearest, short
-from remediator.syntax.secrets import REFERENCE, Secret, look_up
+from remediator.model.secrets import REFERENCE, Secret, look_up
+from remediator.model.text import nearest
 
 Doubt = tuple[Document, Place, str]
 
@@ -27,45 +28,45 @@ class Findings:
 
 
 def check_site(path: Path) -> Findings:
-    reading = read_site(path)
-    check_vars(reading, manual=True)
-    _check_secrets(reading)
-    _check_certificates(reading)
-    _check_notify(reading)
-    if not reading.problems:  # A playbook with an error would look unknown to its tests.
-        read_tests(files_under(reading.site.settings.playbooks), reading.site, reading.problems)
+    as_read = read_site(path)
+    check_vars(as_read, manual=True)
+    _check_secrets(as_read)
+    _check_certificates(as_read)
+    _check_notify(as_read)
+    if not as_read.problems:  # A playbook with an error would look unknown to its tests.
+        read_tests(files_under(as_read.site.settings.playbooks), as_read.site, as_read.problems)
     # With a part of the site unread, much else would look unused.
-    found = [] if reading.problems else [*_groups(reading), *_vars(reading), *_votes(reading)]
+    found = [] if as_read.problems else [*_groups(as_read), *_vars(as_read), *_votes(as_read)]
     warnings = {Problem(doc.path, doc.find(place)[0].line, cause) for doc, place, cause in found}
-    return Findings(reading.site, sorted(set(reading.problems)), sorted(warnings))
+    return Findings(as_read.site, sorted(set(as_read.problems)), sorted(warnings))
 
 
-def _check_secrets(reading: Reading) -> None:
-    for document in [reading.settings, *reading.inventory.documents]:
+def _check_secrets(as_read: SiteAsRead) -> None:
+    for document in [as_read.settings, *as_read.inventory.documents]:
         for line, text in document.references:
             for name in REFERENCE.findall(text):
                 try:
                     look_up(name)
                 except UserError as error:
-                    reading.problems.append(Problem(document.path, line, str(error)))
+                    as_read.problems.append(Problem(document.path, line, str(error)))
 
 
-def _check_certificates(reading: Reading) -> None:
-    for node in reading.site.inventory.nodes.values():
+def _check_certificates(as_read: SiteAsRead) -> None:
+    for node in as_read.site.inventory.nodes.values():
         for key, path in (("ca", node.ca), ("certificate", node.certificate)):
             if path and not path.is_file():
-                reading.inventory.report(node.name, key, f"`{key}`: there is no file {short(path)}")
+                as_read.inventory.report(node.name, key, f"`{key}`: there is no file {short(path)}")
 
 
-def _check_notify(reading: Reading) -> None:
-    settings = reading.site.settings
+def _check_notify(as_read: SiteAsRead) -> None:
+    settings = as_read.site.settings
     urls: list[tuple[Place, Secret]] = [
         (("notify", at), route.url) for at, route in enumerate(settings.routes) if route.url
     ]
     for at, route in enumerate(settings.routes):
         if route.chat and getattr(settings, route.chat) is None:
             cause = f"this route needs `{route.chat}` at the top of the settings, with its tokens"
-            reading.settings.report(("notify", at), cause)
+            as_read.settings.report(("notify", at), cause)
     for name, approver in settings.approvers.items():
         if approver.notify:
             urls.append((("approvers", name, "notify"), approver.notify))
@@ -79,7 +80,7 @@ def _check_notify(reading: Reading) -> None:
                 "`notify`: apprise does not accept this URL; "
                 "compare it with the service's page in apprise's documentation"
             )
-            reading.settings.report(place, cause)
+            as_read.settings.report(place, cause)
 
 
 def _apprise_takes(url: str) -> bool:
@@ -90,29 +91,29 @@ def _apprise_takes(url: str) -> bool:
     return bool(apprise.Apprise().add(url))
 
 
-def _groups(reading: Reading) -> Iterator[Doubt]:
-    site = reading.site
+def _groups(as_read: SiteAsRead) -> Iterator[Doubt]:
+    site = as_read.site
     real = {group.casefold(): group for n in site.inventory.nodes.values() for group in n.groups}
     named: list[tuple[Document, Place, list[str] | None]] = [
         *(
-            (reading.settings, ("policy", "overrides", at, "groups"), override.groups)
+            (as_read.settings, ("policy", "overrides", at, "groups"), override.groups)
             for at, override in enumerate(site.settings.policy.overrides)
         ),
         *(
-            (reading.settings, ("guards", "maintenance", at, "groups"), window.groups)
+            (as_read.settings, ("guards", "maintenance", at, "groups"), window.groups)
             for at, window in enumerate(site.settings.guards.maintenance)
         ),
         *(
-            (reading.settings, ("notify", at, "groups"), route.groups)
+            (as_read.settings, ("notify", at, "groups"), route.groups)
             for at, route in enumerate(site.settings.routes)
         ),
         *(
-            (reading.settings, ("approvers", name, "groups"), approver.groups)
+            (as_read.settings, ("approvers", name, "groups"), approver.groups)
             for name, approver in site.settings.approvers.items()
         ),
         *(
             (document, ("groups", name), [name])
-            for document, name in reading.inventory.homes["groups"].values()
+            for document, name in as_read.inventory.homes["groups"].values()
         ),
     ]
     for document, place, groups in named if site.inventory.nodes else []:
@@ -130,15 +131,15 @@ def _guess(word: str, choices: Iterable[str]) -> str:
     return f"; did you mean `{near}`?" if near else ""
 
 
-def _vars(reading: Reading) -> Iterator[Doubt]:
-    known = set(DISCOVERED).union(*map(vars_of, reading.site.playbooks.values()))
-    for document, place, key in inventory_vars(reading):
+def _vars(as_read: SiteAsRead) -> Iterator[Doubt]:
+    known = set(DISCOVERED).union(*map(vars_of, as_read.site.playbooks.values()))
+    for document, place, key in inventory_vars(as_read):
         if "." not in key and key not in known:
             yield document, place, f"no playbook uses the var `{key}`{_guess(key, known)}"
 
 
-def _votes(reading: Reading) -> Iterator[Doubt]:
-    policy, approvers = reading.site.settings.policy, reading.site.settings.approvers
+def _votes(as_read: SiteAsRead) -> Iterator[Doubt]:
+    policy, approvers = as_read.site.settings.policy, as_read.site.settings.approvers
     places = [("policy",), *(("policy", "overrides", at) for at in range(len(policy.overrides)))]
     for place, terms in zip(places, [policy, *policy.overrides], strict=True):
         for risk, needed in terms.quorum.items():
@@ -146,4 +147,4 @@ def _votes(reading: Reading) -> Iterator[Doubt]:
             if approvers and able < needed:
                 cause = f"{risk} risk needs {needed} approvers, but `approvers` has {able}"
                 cause += " who may answer it" if able < len(approvers) else ""
-                yield reading.settings, (*place, "quorum", risk.value), cause
+                yield as_read.settings, (*place, "quorum", risk.value), cause

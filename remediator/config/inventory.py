@@ -1,6 +1,7 @@
 """The nodes, and the clusters and groups that they belong to."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +12,9 @@ from pydantic import AfterValidator, Field, model_validator
 from remediator.model.base import Model
 from remediator.model.errors import UserError
 from remediator.model.plans import Destination
-from remediator.syntax.problems import nearest
-from remediator.syntax.secrets import Secret
-from remediator.syntax.values import Names
+from remediator.model.secrets import Secret
+from remediator.model.text import nearest
+from remediator.model.values import Names
 
 
 def _address(text: str) -> str:
@@ -66,6 +67,11 @@ class Node(Model):
     # A text that holds `${...}` is kept as a `secrets.reference`.
     vars: dict[str, Any] = {}
     """See [Vars](#vars)."""
+
+    @property
+    def unit(self) -> str:
+        """Its cluster, or else itself. A unit has one change at a time, and one daemon."""
+        return self.cluster or self.name
 
     @model_validator(mode="after")
     def _can_log_on(self) -> Self:
@@ -143,6 +149,18 @@ class Inventory:
         if scope == "cluster" and node.cluster and self.clusters[node.cluster].kind == "group":
             return node.cluster
         return node.name
+
+    def one_for_each_target(self, nodes: Iterable[Node], scope: str) -> list[Node]:
+        """The nodes, with a cluster's first member standing for it where it is the target."""
+        first: dict[str, Node] = {}
+        for node in nodes:
+            first.setdefault(self.target(node, scope), node)
+        return list(first.values())
+
+    def in_group(self, group: str) -> list[Node]:
+        if nodes := [node for node in self.nodes.values() if node.in_any([group])]:
+            return nodes
+        raise UserError(f"No node is in the group {group}.")
 
     def has(self, target: str) -> bool:
         return target in self.clusters or self.find(target) is not None

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from remediator.config.document import Document
 from remediator.config.inventory import Cluster, Group, Inventory, Node
+from remediator.config.problems import Problem
 from remediator.model.base import Model
-from remediator.syntax.document import Document
-from remediator.syntax.problems import Problem, hint
-from remediator.syntax.secrets import REFERENCE
+from remediator.model.secrets import REFERENCE
+from remediator.model.text import hint
 
 
 class InventoryFile(Model):

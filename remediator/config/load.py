@@ -5,17 +5,22 @@ from pathlib import Path
 import remediator
 from remediator.actions.declaration import Catalogue
 from remediator.config.catalogue import read_catalogue
+from remediator.config.document import Document
 from remediator.config.inventory import Inventory
 from remediator.config.inventory_files import InventoryFiles
 from remediator.config.playbook import Playbook
 from remediator.config.playbook_checks import check_playbook, sound_ladders
+from remediator.config.problems import Problem, SiteError, short
 from remediator.config.settings import Settings
 from remediator.config.site import Site
-from remediator.config.site_checks import Reading, check_inventory_vars, check_settings, check_vars
-from remediator.config.var_checks import ANY_NODE, Trial
+from remediator.config.site_checks import (
+    SiteAsRead,
+    check_inventory_vars,
+    check_settings,
+    check_vars,
+)
+from remediator.config.var_checks import ANY_NODE, TemplateChecker
 from remediator.model.errors import UserError
-from remediator.syntax.document import Document
-from remediator.syntax.problems import Problem, SiteError, short
 
 _PACKAGE = Path(remediator.__file__).parent
 # The wheel holds them inside the package, and a checkout beside it.
@@ -23,10 +28,10 @@ SHIPPED = next((p for p in [_PACKAGE / "playbooks"] if p.is_dir()), _PACKAGE.par
 
 
 def load_site(path: Path) -> Site:
-    reading = read_site(path)
-    check_vars(reading, manual=False)
-    _refuse(reading.problems)
-    return reading.site
+    as_read = read_site(path)
+    check_vars(as_read, manual=False)
+    _refuse(as_read.problems)
+    return as_read.site
 
 
 def load_catalogue(own: Path | None = None) -> Catalogue:
@@ -34,6 +39,14 @@ def load_catalogue(own: Path | None = None) -> Catalogue:
     catalogue, _ = read_catalogue(own, problems)
     _refuse(problems)
     return catalogue
+
+
+def playbook_or_file(name: str, site: Site) -> Playbook:
+    """For --playbook, which takes the name of one of the site's playbooks or the path of a file."""
+    path = Path(name)
+    if name not in site.playbooks and (path.suffix.lower() in (".yaml", ".yml") or path.is_file()):
+        return load_playbook(path, site)
+    return site.playbook(name)
 
 
 def load_playbook(path: Path, site: Site) -> Playbook:
@@ -45,7 +58,9 @@ def load_playbook(path: Path, site: Site) -> Playbook:
     sound_ladders(site.playbooks | playbooks, documents, playbooks)
     _refuse(problems)
     [(name, playbook)] = playbooks.items()
-    for fault in Trial(playbook, site.catalogue).faults(site.context([playbook], ANY_NODE)):
+    for fault in TemplateChecker(playbook, site.catalogue).faults(
+        site.context([playbook], ANY_NODE)
+    ):
         if not fault.missing:  # `parse_vars` looks for those, once it knows what was given.
             documents[name].report(fault.use.place, fault.cause)
     _refuse(problems)
@@ -64,7 +79,7 @@ def shipped_site() -> Site:
     return Site(Settings(), Inventory(), shipped_playbooks(), load_catalogue(), Path())
 
 
-def read_site(path: Path) -> Reading:
+def read_site(path: Path) -> SiteAsRead:
     if not path.exists():
         raise UserError(
             f"There is no {path}. Run `remediate init` to make a site here, "
@@ -92,10 +107,10 @@ def read_site(path: Path) -> Reading:
     sound = sound_ladders(playbooks, documents, playbooks)
     playbooks = {name: playbook for name, playbook in playbooks.items() if name in sound}
     site = Site(settings, inventory.inventory, playbooks, catalogue, root)
-    reading = Reading(site, problems, document, inventory, documents)
-    check_settings(reading, broken)
-    check_inventory_vars(reading)
-    return reading
+    as_read = SiteAsRead(site, problems, document, inventory, documents)
+    check_settings(as_read, broken)
+    check_inventory_vars(as_read)
+    return as_read
 
 
 def _refuse(problems: list[Problem]) -> None:

@@ -15,23 +15,23 @@ from pydantic import (
 )
 
 from remediator import chats
-from remediator.chats.keys import Key, Keys
+from remediator.chats.keys import ChatKeys, Key
 from remediator.model.base import Model
 from remediator.model.notices import Severity
 from remediator.model.plans import Risk
-from remediator.syntax.secrets import Secret
-from remediator.syntax.values import Names, listed
+from remediator.model.secrets import Secret
+from remediator.model.values import Names, listed
 
 M = TypeVar("M", bound=Model)
 
-CHATS: dict[str, Keys] = {
+CHATS: dict[str, ChatKeys] = {
     module.name: import_module(f"{chats.__name__}.{module.name}").KEYS
     for module in iter_modules(chats.__path__)
     if module.ispkg
 }
 
 
-def _with_each_chats(key: Callable[[Keys], Key]) -> Callable[[type[M]], type[M]]:
+def _with_each_chats(key: Callable[[ChatKeys], Key]) -> Callable[[type[M]], type[M]]:
     """Gives a model an optional key for each chat, under the chat's name."""
     added: dict[str, Any] = {
         name: (key(keys).type | None, Field(None, description=key(keys).meaning))
@@ -75,7 +75,7 @@ Routes = Annotated[
 ]
 
 
-@_with_each_chats(lambda keys: keys.member)
+@_with_each_chats(lambda keys: keys.user)
 class Approver(Model):
     os_user: str | None = None
     """Their account on the controller."""
@@ -92,9 +92,9 @@ def _one_entry_a_person(approvers: dict[str, Approver]) -> dict[str, Approver]:
     owners: dict[tuple[str, str], str] = {}
     for name, approver in approvers.items():
         for key in ("os_user", *CHATS):
-            account = getattr(approver, key)
-            if account and owners.setdefault((key, account.casefold()), name) != name:
-                other = owners[key, account.casefold()]
+            user = getattr(approver, key)
+            if user and owners.setdefault((key, user.casefold()), name) != name:
+                other = owners[key, user.casefold()]
                 raise ValueError(f"{other} and {name} have the same `{key}`; list a person once")
     return approvers
 
@@ -102,7 +102,7 @@ def _one_entry_a_person(approvers: dict[str, Approver]) -> dict[str, Approver]:
 Approvers = Annotated[dict[str, Approver], AfterValidator(_one_entry_a_person)]
 
 
-@_with_each_chats(lambda keys: keys.account)
+@_with_each_chats(lambda keys: keys.login)
 class Notifying(Model):
     """A base of `Settings`."""
 

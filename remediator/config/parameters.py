@@ -3,9 +3,9 @@
 from typing import Any
 
 from remediator.actions.declaration import Parameter
+from remediator.config.document import SWITCHES, Document, Place
+from remediator.model.secrets import is_reference
 from remediator.model.times import parse_duration
-from remediator.syntax.document import SWITCHES, Document, Place
-from remediator.syntax.secrets import is_reference
 
 
 def settle_switch(document: Document, place: Place, parameter: Parameter, value: Any) -> Any:

@@ -4,27 +4,13 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from remediator.conditions.written import Condition
+from remediator.detect.conditions.condition import Condition
+from remediator.detect.playbook import OwnProbe, Verify
 from remediator.model.base import Model
 from remediator.model.plans import Risk
 from remediator.model.references import Values
-from remediator.syntax.values import Duration, Names
-
-
-class Verify(Condition):
-    timeout: Duration | None = None
-    """Absent: five minutes more than the longest `for`."""
-
-
-class OwnProbe(Model):
-    script: str
-    """PowerShell that returns a number."""
-    parameters: dict[str, Any] = {}
-    """Values for the script's `param` block."""
-    every: Duration = "30s"
-    """The interval between readings."""
-    runs_on: Literal["node", "gateway"] = "node"
-    """Or `gateway`: for a `via` node it may run on the gateway."""
+from remediator.model.templates import Context, render
+from remediator.model.values import Duration, Names
 
 
 class Retry(Model):
@@ -55,6 +41,10 @@ class Step(Model):
     short."""
     undo_after: Duration | None = None
     """Puts the change back after this long. Only for an action that has an undo."""
+
+    def parameters(self, context: Context) -> dict[str, Any]:
+        """`with`, rendered. A script is never a template."""
+        return {k: x if k == "script" else render(x, context) for k, x in self.with_.items()}
 
 
 class Playbook(Model):

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from remediator.actions.declaration import Catalogue, Definition
-from remediator.conditions.keys import ProbeKeys
+from remediator.config.document import Document
 from remediator.config.parameters import misfit, settle_switch
 from remediator.config.playbook import Playbook, Step
 from remediator.config.uses import RESERVED, Place, Use, conditions, uses
-from remediator.syntax.document import Document
-from remediator.syntax.problems import hint
-from remediator.syntax.templates import TemplateError, is_template
+from remediator.detect.conditions.keys import ProbeKeys
+from remediator.model.templates import TemplateError, is_template
+from remediator.model.text import hint
 
 MOST_RUNGS = 50
 _EVENT = ("log", "source", "id", "level", "time", "computer", "params", "message")

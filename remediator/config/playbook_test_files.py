@@ -4,15 +4,16 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from remediator.conditions.keys import ProbeKeys
+from remediator.config.document import Document, Place
 from remediator.config.load import is_test, yaml_files
 from remediator.config.playbook import Playbook
 from remediator.config.playbook_tests import PlaybookTests, Scenario
+from remediator.config.problems import Problem
 from remediator.config.site import Site
 from remediator.config.uses import conditions, vars_of
-from remediator.config.var_checks import ANY_NODE, Trial
-from remediator.syntax.document import Document, Place
-from remediator.syntax.problems import Problem, hint
+from remediator.config.var_checks import ANY_NODE, TemplateChecker
+from remediator.detect.conditions.keys import ProbeKeys
+from remediator.model.text import hint
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ class _Checker:
             self._among((*place, "vars", name), name, known, "has no var")
         for way in self._ways:
             context = self._site.context(way, ANY_NODE, scenario.vars)
-            for fault in Trial(way[-1], self._site.catalogue).faults(context):
+            for fault in TemplateChecker(way[-1], self._site.catalogue).faults(context):
                 lacks = f"needs a value for `{fault.missing}`; give it under the test's `vars`"
                 cause = f" {lacks}" if fault.missing else f": {fault.cause}"
                 self._document.report((*place, "vars"), way[-1].name + cause)

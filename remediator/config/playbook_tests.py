@@ -9,7 +9,7 @@ from remediator.config.settings import Guards, Seconds, Terms
 from remediator.model.base import Model
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Risk
-from remediator.syntax.values import listed
+from remediator.model.values import listed
 
 LONGEST_TEST = 31 * 86400
 
@@ -42,7 +42,7 @@ _KEYS: dict[str, set[str]] = {
 }
 
 
-class Happening(Model):
+class TimelineEntry(Model):
     """An event is logged, a probe begins to read a value, or a person pauses or resumes."""
 
     at: Seconds = 0
@@ -165,7 +165,7 @@ class Scenario(Model):
     policy: Terms = Field(default_factory=Terms)
     """As in the settings, but the mode is `act` unless it says otherwise."""
     guards: Guards = Field(default_factory=Guards)
-    timeline: list[Happening] = []
+    timeline: list[TimelineEntry] = []
     answers: dict[str, Answer] = {}
     """By action, or by a step's id."""
     lasts: Seconds | None = None

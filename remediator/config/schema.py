@@ -12,12 +12,12 @@ from remediator.actions.declaration import (
     Definition,
     ProbeDeclaration,
 )
-from remediator.conditions.keys import ProbeKeys
-from remediator.conditions.written import KINDS
 from remediator.config.inventory_files import InventoryFile
 from remediator.config.playbook import Playbook
 from remediator.config.playbook_tests import PlaybookTests
 from remediator.config.settings import Settings
+from remediator.detect.conditions.condition import KINDS
+from remediator.detect.conditions.keys import ProbeKeys
 from remediator.model.times import format_duration
 
 

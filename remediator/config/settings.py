@@ -12,12 +12,12 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from remediator.config.inventory import Node
 from remediator.config.notify import Notifying
 from remediator.config.web import Web
+from remediator.model import calendar
 from remediator.model.base import Model
 from remediator.model.plans import Risk
+from remediator.model.secrets import Secret
 from remediator.model.times import parse_duration
-from remediator.syntax import calendar
-from remediator.syntax.secrets import Secret
-from remediator.syntax.values import Names
+from remediator.model.values import Names
 
 Seconds = Annotated[float, BeforeValidator(parse_duration, json_schema_input_type=str)]
 Mode = Literal["observe", "act", "off"]

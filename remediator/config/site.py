@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from remediator.actions.declaration import Catalogue
+from remediator.config.document import SWITCHES
 from remediator.config.inventory import Group, Inventory, Node
 from remediator.config.playbook import Playbook
 from remediator.config.settings import Mode, Settings
 from remediator.config.uses import DISCOVERED, vars_of
-from remediator.config.var_checks import ANY_NODE, Trial
+from remediator.config.var_checks import ANY_NODE, TemplateChecker
 from remediator.model.errors import UserError
 from remediator.model.plans import Binding, Plan
-from remediator.syntax.document import SWITCHES
-from remediator.syntax.problems import hint
+from remediator.model.text import hint
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,9 @@ def _try(ways: list[list[Playbook]], given: dict[str, Any], site: Site) -> None:
     owners: list[Node | Group] = [*inventory.nodes.values(), *inventory.groups.values()]
     somewhere = {key.rpartition(".")[2] for owner in owners for key in owner.vars}
     for way in ways:
-        for fault in Trial(way[-1], site.catalogue).faults(site.context(way, ANY_NODE, given)):
+        for fault in TemplateChecker(way[-1], site.catalogue).faults(
+            site.context(way, ANY_NODE, given)
+        ):
             if not fault.missing:
                 raise UserError(f"{way[-1].name}: {fault.cause}")
             if fault.missing not in somewhere:

@@ -3,18 +3,19 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
+from remediator.config.document import Document
 from remediator.config.inventory import Node
 from remediator.config.inventory_files import InventoryFiles
 from remediator.config.playbook import Playbook
+from remediator.config.problems import Problem
 from remediator.config.site import Site
 from remediator.config.uses import DISCOVERED, RESERVED, Place, vars_of
-from remediator.config.var_checks import ANY_NODE, Fault, Trial
-from remediator.syntax.document import Document
-from remediator.syntax.problems import Problem, hint
+from remediator.config.var_checks import ANY_NODE, TemplateChecker, TemplateFault
+from remediator.model.text import hint
 
 
 @dataclass(frozen=True)
-class Reading:
+class SiteAsRead:
     """As much of a site as could be read, and the files that it came from."""
 
     site: Site
@@ -24,18 +25,22 @@ class Reading:
     playbooks: dict[str, Document]
     """Also of those that are not in the site, because of their errors."""
 
+    @property
+    def has_bad_settings(self) -> bool:
+        return any(problem.file == self.settings.path for problem in self.problems)
 
-def check_settings(reading: Reading, broken_actions: Collection[str]) -> None:
-    site, document = reading.site, reading.settings
-    nodes = reading.inventory.homes["nodes"]
+
+def check_settings(as_read: SiteAsRead, broken_actions: Collection[str]) -> None:
+    site, document = as_read.site, as_read.settings
+    nodes = as_read.inventory.homes["nodes"]
     for at, override in enumerate(site.settings.policy.overrides):
         place = ("policy", "overrides", at)
         for index, name in enumerate(override.playbooks or []):
-            if name not in reading.playbooks:
-                cause = f"no playbook is named `{name}`{hint(name, reading.playbooks)}"
+            if name not in as_read.playbooks:
+                cause = f"no playbook is named `{name}`{hint(name, as_read.playbooks)}"
                 document.report([*place, "playbooks", index], cause)
         for index, name in enumerate(override.nodes or []):
-            if name.casefold() not in nodes and reading.inventory.complete:
+            if name.casefold() not in nodes and as_read.inventory.complete:
                 cause = f"the inventory has no node `{name}`{hint(name, site.inventory.nodes)}"
                 document.report([*place, "nodes", index], cause)
     for name in site.settings.guards.budgets:
@@ -44,28 +49,28 @@ def check_settings(reading: Reading, broken_actions: Collection[str]) -> None:
             document.report(["guards", "budgets", name], cause)
 
 
-def inventory_vars(reading: Reading) -> Iterator[tuple[Document, Place, str]]:
+def inventory_vars(as_read: SiteAsRead) -> Iterator[tuple[Document, Place, str]]:
     """Each var that the inventory sets: its file, its place and its key."""
-    inventory = reading.site.inventory
+    inventory = as_read.site.inventory
     for name, group in inventory.groups.items():
-        document, _ = reading.inventory.homes["groups"][name.casefold()]
+        document, _ = as_read.inventory.homes["groups"][name.casefold()]
         yield from ((document, ("groups", name, "vars", key), key) for key in group.vars)
     for name, node in inventory.nodes.items():
-        yield from ((*reading.inventory.origin(name, "vars", key), key) for key in node.vars)
+        yield from ((*as_read.inventory.origin(name, "vars", key), key) for key in node.vars)
 
 
-def check_inventory_vars(reading: Reading) -> None:
+def check_inventory_vars(as_read: SiteAsRead) -> None:
     known: dict[str, set[str]] = {}
-    for document, place, key in inventory_vars(reading):
+    for document, place, key in inventory_vars(as_read):
         prefix, _, name = key.rpartition(".")
         if name in RESERVED:
             document.report(place, f"`{name}` is taken; give the var another name")
-        elif prefix and prefix not in reading.playbooks:
-            near = hint(prefix, reading.playbooks)
+        elif prefix and prefix not in as_read.playbooks:
+            near = hint(prefix, as_read.playbooks)
             document.report(place, f"`{key}`: no playbook is named `{prefix}`{near}")
-        elif prefix in reading.site.playbooks:
+        elif prefix in as_read.site.playbooks:
             if prefix not in known:
-                ways = reading.site.ways(reading.site.playbooks[prefix])
+                ways = as_read.site.ways(as_read.site.playbooks[prefix])
                 known[prefix] = set().union(*(vars_of(way[-1]) for way in ways))
             if name not in known[prefix]:
                 cause = f"{prefix} has no var `{name}`{hint(name, known[prefix])}"
@@ -74,17 +79,19 @@ def check_inventory_vars(reading: Reading) -> None:
                 document.report(place, cause)
 
 
-def check_vars(reading: Reading, *, manual: bool) -> None:
+def check_vars(as_read: SiteAsRead, *, manual: bool) -> None:
     """Without `manual`, a playbook with no trigger may lack a var, as `--var` can give it."""
-    site = reading.site
+    site = as_read.site
     nodes = {repr((node.groups, node.vars)): node for node in site.inventory.nodes.values()}
-    somewhere = {key.rpartition(".")[2] for _, _, key in inventory_vars(reading)}
+    somewhere = {key.rpartition(".")[2] for _, _, key in inventory_vars(as_read)}
     rungs = {name for playbook in site.playbooks.values() for name in playbook.ladder}
-    trials = {name: Trial(playbook, site.catalogue) for name, playbook in site.playbooks.items()}
+    trials = {
+        name: TemplateChecker(playbook, site.catalogue) for name, playbook in site.playbooks.items()
+    }
     for top in site.playbooks.values():
         # A rung may take a var from its ladder.
         strict = bool(top.trigger) or (manual and top.name not in rungs)
-        strict &= reading.inventory.complete
+        strict &= as_read.inventory.complete
         members = [node for node in nodes.values() if node.in_any(top.groups)]
         for way in site.ways(top):
             for node in [ANY_NODE, *_distinct(members, vars_of(way[-1]))]:
@@ -92,15 +99,15 @@ def check_vars(reading: Reading, *, manual: bool) -> None:
                 context = site.context(way, node)
                 for fault in trials[way[-1].name].faults(context):
                     if not fault.missing:
-                        _blame(reading, way, node, fault)
+                        _blame(as_read, way, node, fault)
                     elif strict and fault.missing not in somewhere:
-                        reading.playbooks[way[-1].name].report(fault.use.place, fault.cause)
+                        as_read.playbooks[way[-1].name].report(fault.use.place, fault.cause)
                     elif strict and watched:
                         cause = (
                             f"`{fault.missing}` has no value for {node.name}; "
                             "give it a default under `vars`, or set it in the inventory"
                         )
-                        reading.playbooks[way[-1].name].report(fault.use.place, cause)
+                        as_read.playbooks[way[-1].name].report(fault.use.place, cause)
 
 
 def _distinct(nodes: Iterable[Node], names: set[str]) -> Iterable[Node]:
@@ -112,18 +119,18 @@ def _distinct(nodes: Iterable[Node], names: set[str]) -> Iterable[Node]:
     return kinds.values()
 
 
-def _blame(reading: Reading, way: list[Playbook], node: Node, fault: Fault) -> None:
+def _blame(as_read: SiteAsRead, way: list[Playbook], node: Node, fault: TemplateFault) -> None:
     """Point at the inventory's line where the bad value came from there."""
-    used = reading.playbooks[way[-1].name]
+    used = as_read.playbooks[way[-1].name]
     prefixes = [f"{playbook.name}." for playbook in reversed(way)] + [""]
     keys = [prefix + name for prefix in prefixes for name in sorted(fault.use.names.read)]
     cause = f"{fault.cause} with this value, as used at {used.at(*fault.use.place)}"
     for key in keys:
         if key in node.vars:
-            document, place = reading.inventory.origin(node.name, "vars", key)
+            document, place = as_read.inventory.origin(node.name, "vars", key)
             return document.report(place, cause)
     for group in reversed(node.groups):
-        document, name = reading.inventory.homes["groups"].get(group.casefold(), (used, ""))
+        document, name = as_read.inventory.homes["groups"].get(group.casefold(), (used, ""))
         for key in keys:
             if name and document.has("groups", name, "vars", key):
                 return document.report(["groups", name, "vars", key], cause)

@@ -7,11 +7,11 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError, meta, nodes
 
-from remediator.conditions.keys import Keys, ProbeKeys
-from remediator.conditions.written import Condition
 from remediator.config.playbook import Playbook
-from remediator.syntax import templates
-from remediator.syntax.templates import Read, duration, holds, interval, render
+from remediator.detect.conditions.condition import Condition
+from remediator.detect.conditions.keys import ConditionKeys, ProbeKeys
+from remediator.model import templates
+from remediator.model.templates import Evaluator, duration, holds, interval, render
 
 Place = tuple[str | int, ...]
 
@@ -21,7 +21,7 @@ DISCOVERED = frozenset({"windows_version", "exchange_version", "log_path"})
 
 
 @dataclass(frozen=True)
-class Names:
+class NamesRead:
     read: frozenset[str]
     needed: frozenset[str]
     """Those that are not guarded by `| default` or `is defined`."""
@@ -33,12 +33,12 @@ class Names:
 class Use:
     place: Place
     source: Any
-    read: Read
+    read: Evaluator
     sees: frozenset[str] = frozenset()
     """What it sees besides `node` and the vars."""
 
     @property
-    def names(self) -> Names:
+    def names(self) -> NamesRead:
         """Raises TemplateError where the source cannot be parsed."""
         if self.read is holds:
             return _names(templates.braced(self.source))
@@ -46,7 +46,7 @@ class Use:
 
 
 @cache
-def _names(source: str) -> Names:
+def _names(source: str) -> NamesRead:
     try:
         tree = templates.environment.parse(source)
         read = frozenset(meta.find_undeclared_variables(tree))
@@ -60,7 +60,7 @@ def _names(source: str) -> Names:
         and isinstance(guard.node, nodes.Name)
     }
     paths = (_path(each) for each in tree.find_all(nodes.Getattr))
-    return Names(read, read - guarded, frozenset(path for path in paths if path[0] in read))
+    return NamesRead(read, read - guarded, frozenset(path for path in paths if path[0] in read))
 
 
 def _path(node: nodes.Node) -> tuple[str, ...]:
@@ -69,10 +69,10 @@ def _path(node: nodes.Node) -> tuple[str, ...]:
     return (node.name if isinstance(node, nodes.Name) else "",)
 
 
-def conditions(playbook: Playbook) -> Iterator[tuple[Place, Keys]]:
+def conditions(playbook: Playbook) -> Iterator[tuple[Place, ConditionKeys]]:
     """The leaves of `trigger` and `verify`."""
 
-    def walk(place: Place, condition: Condition) -> Iterator[tuple[Place, Keys]]:
+    def walk(place: Place, condition: Condition) -> Iterator[tuple[Place, ConditionKeys]]:
         parts = condition.all or condition.any or []
         for at, part in enumerate(parts):
             yield from walk((*place, "all" if condition.all else "any", at), part)
@@ -92,7 +92,7 @@ def _values(place: Place, value: Any, sees: frozenset[str]) -> Iterator[Use]:
         yield Use(place, value, render, sees)
 
 
-def _condition(place: Place, leaf: Keys, sees: frozenset[str]) -> Iterator[Use]:
+def _condition(place: Place, leaf: ConditionKeys, sees: frozenset[str]) -> Iterator[Use]:
     for key, read in leaf.reads.items():
         if key in leaf.model_fields_set and getattr(leaf, key) is not None:
             yield Use((*place, key.rstrip("_")), getattr(leaf, key), read, sees)

@@ -5,43 +5,43 @@ from dataclasses import dataclass
 from typing import Any
 
 from remediator.actions.declaration import Catalogue, Definition, Parameter
-from remediator.conditions.keys import ProbeKeys
 from remediator.config.inventory import Node
 from remediator.config.parameters import misfit
 from remediator.config.playbook import Playbook
 from remediator.config.uses import RESERVED, Use, conditions, uses
+from remediator.detect.conditions.keys import ProbeKeys
 from remediator.model.base import canonical
-from remediator.syntax.problems import hint
-from remediator.syntax.secrets import names_in
-from remediator.syntax.templates import TemplateError, holds
+from remediator.model.secrets import names_in
+from remediator.model.templates import TemplateError, holds
+from remediator.model.text import hint
 
 ANY_NODE = Node.model_construct(name="", address="")
 """A node with no vars, which sees each playbook's defaults."""
 
 
 @dataclass(frozen=True)
-class Fault:
+class TemplateFault:
     use: Use
     cause: str
     missing: str = ""
     """The var that has no value, if that is the fault."""
 
 
-class Trial:
+class TemplateChecker:
     """Works out one playbook's templates, each only once for the values that it reads."""
 
     def __init__(self, playbook: Playbook, catalogue: Catalogue) -> None:
         self.uses = [(use, _parameter(playbook, catalogue, use)) for use in uses(playbook)]
         self.tried: set[str] = set()
 
-    def faults(self, context: Mapping[str, Any]) -> Iterator[Fault]:
+    def faults(self, context: Mapping[str, Any]) -> Iterator[TemplateFault]:
         for use, parameter in self.uses:
             names = use.names
             lacking = names.needed - RESERVED - context.keys()
             values = {name: context[name] for name in names.read & context.keys()}
             for name in sorted(lacking):
                 near = hint(name, context.keys() - RESERVED)
-                yield Fault(use, f"unknown variable `{name}`{near}", missing=name)
+                yield TemplateFault(use, f"unknown variable `{name}`{near}", missing=name)
             # What depends on an incident or a secret is known only when it is used.
             if lacking or names.read & RESERVED or any(names_in(values)):
                 continue
@@ -53,10 +53,10 @@ class Trial:
             try:
                 value = use.read(use.source, context)
             except TemplateError as error:
-                yield Fault(use, f"`{key}`: {error}")
+                yield TemplateFault(use, f"`{key}`: {error}")
             else:
                 if parameter and (cause := misfit(parameter, value)):
-                    yield Fault(use, f"`{key}`: {use.source} {cause}")
+                    yield TemplateFault(use, f"`{key}`: {use.source} {cause}")
 
 
 def _parameter(playbook: Playbook, catalogue: Catalogue, use: Use) -> Parameter | None:

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator
 
 from remediator.model.base import Model
-from remediator.syntax.values import Names
+from remediator.model.values import Names
 
 
 def _listen(text: str) -> str:

@@ -11,24 +11,26 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from remediator.approvals.dispatcher import Dispatcher
-from remediator.background import Job
+from remediator.common.background import Job
 from remediator.config.load import load_site
-from remediator.daemon import reload, syslog, tuning
+from remediator.daemon import reload, tuning
 from remediator.daemon.health import Health
 from remediator.daemon.heartbeat import Heartbeat
-from remediator.daemon.monitor import Monitor
 from remediator.daemon.periodic import repeating
 from remediator.daemon.pruner import Pruner
-from remediator.daemon.scheduler import Scheduler, rules_by_scope
 from remediator.engine.controller import POLL, Controller
 from remediator.engine.engine import LONGEST_BACKOFF, Engine
 from remediator.engine.workers import Workers
 from remediator.model.errors import UserError
+from remediator.notify import syslog
+from remediator.notify.dispatcher import Dispatcher
 from remediator.remote.fleet import Fleet
-from remediator.store import audit, pauses, saved_pauses
-from remediator.store.database import Database, StoreError
+from remediator.store import audit, pauses, saved_pauses, site_loads
+from remediator.store.connect import connect
+from remediator.store.database import StoreError
 from remediator.store.liveness import RUNNING, controller_id, present, state_lock
+from remediator.watch.monitor import Monitor
+from remediator.watch.scheduler import Scheduler, rules_by_unit
 from remediator.watch.watcher import Watcher
 
 log = logging.getLogger(__name__)
@@ -45,10 +47,10 @@ class Daemon:
         self._config = config
         site = load_site(config)
         self._stamp = reload.stamp(config, site)
-        rules = rules_by_scope(site)
+        rules = rules_by_unit(site)
         self.fleet = fleet or Fleet(site)
         self.fleet.update(site)
-        self.controller = Controller(controller_id(), site, Database(site.settings), self.fleet)
+        self.controller = Controller(controller_id(), site, connect(site.settings), self.fleet)
         self._scheduler = Scheduler(self.controller, rules, self._stop_watchers)
         self.ready = threading.Event()
         self._db = self.controller.db
@@ -104,7 +106,7 @@ class Daemon:
             stack.callback(self.fleet.close)
             stack.callback(self._record, "daemon.stopped", f"{self.controller.id} has stopped")
             engine = stack.enter_context(Workers(self.controller, self._scheduler.is_mine))
-            pruner = Pruner(self.controller, self._scheduler.has_the_strays)
+            pruner = Pruner(self.controller, self._scheduler.is_leader)
             repeat("Pruning", pruner.prune_if_due)
             repeat("Calling the heartbeat URL", self._heartbeat.call_if_due)
             stack.callback(lambda: self._stop_watchers(list(self._watchers)))
@@ -112,7 +114,7 @@ class Daemon:
             stack.callback(self.controller.stopping.set)
             self._record("daemon.started", f"{self.controller.id} has started")
             with self._db.write() as tx:
-                reload.record_load(tx, self.controller.site)
+                site_loads.record_load(tx, self.controller.site)
             name, step = "Looking for incidents", partial(self._round, engine)
             rounds = Job(supervisor, name, step, vital=True, longest_wait=LONGEST_BACKOFF)
             stack.callback(rounds.start().stop)
@@ -193,13 +195,13 @@ class Daemon:
         try:
             site = load_site(self._config)
             reload.refuse_what_needs_a_restart(running, site)
-            rules = rules_by_scope(site)
+            rules = rules_by_unit(site)
         except UserError as error:
             with self._db.write() as tx:
-                reload.record_refusal(tx, error)
+                site_loads.record_refusal(tx, error)
         else:
             with self._db.write() as tx:
-                reload.record_load(tx, site)
+                site_loads.record_load(tx, site)
             self.fleet.update(site)
             self._scheduler.load(site, rules)
         self._reload_asked = False

@@ -5,14 +5,14 @@ import math
 import time
 from typing import Any
 
-from remediator.approvals.direct import DirectSender
-from remediator.background import Job
+from remediator.common.background import Job
 from remediator.config.settings import Settings
 from remediator.engine.controller import Controller
 from remediator.model.notices import Notice
 from remediator.model.times import format_duration, iso
+from remediator.notify.direct import DirectSender
+from remediator.operations.views import FAILING_JOBS
 from remediator.store import audit, disk, outbox
-from remediator.store.database import Tx
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,6 @@ OUTAGE_AFTER = 10.0
 QUIET = 300.0
 """After a notice that jobs fail, so that a thousand broken watchers are not a thousand notices."""
 JOBS_NAMED = 10
-_JOBS = "daemon.jobs"
 
 
 class Health:
@@ -121,7 +120,7 @@ class Health:
             notice = Notice(title="Every part of Remediator works again", lines=[f"This is {me}."])
         self._failing = set(failing)
         summary = " ".join(lines) or notice.title
-        self._unrecorded.append((_JOBS, summary, {"daemon": me, "failing": lines}))
+        self._unrecorded.append((FAILING_JOBS, summary, {"daemon": me, "failing": lines}))
         self._of_jobs.send(self._settings, notice)
 
     def _record(self) -> float:
@@ -143,20 +142,6 @@ class Health:
                 audit.append(tx, "daemon.disk_low", shortage)
                 outbox.post(tx, Notice(title=title, lines=[shortage], severity="warning"))
             self._warned = True
-
-
-def troubles(tx: Tx, settings: Settings, daemons: list[str], *, running: bool) -> list[str]:
-    """What a command can find out from outside the daemon. `daemons` have a fresh heartbeat."""
-    found = [*filter(None, [disk.shortage(settings)])]
-    if running and not daemons:
-        found.append(
-            "The daemon has not written to the database lately, so it opens no incident and"
-            " begins no change." + ("" if disk.is_full(settings) else " Its log says why.")
-        )
-    latest = {
-        x["detail"].get("daemon"): x["detail"] for x in audit.search(tx, kind=_JOBS, last=100)
-    }
-    return found + [f"{id}: {x}" for id in daemons for x in latest.get(id, {}).get("failing", ())]
 
 
 def _when(monotonic: float) -> str:

@@ -8,8 +8,8 @@ import requests
 
 from remediator.engine.controller import Controller
 from remediator.model.errors import UserError
+from remediator.model.secrets import Secret
 from remediator.store import controllers
-from remediator.syntax.secrets import Secret
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from remediator.background import Job, Supervisor
+from remediator.common.background import Job, Supervisor
 
 LOOK_EVERY = 0.5
 _PATIENCE = 5.0

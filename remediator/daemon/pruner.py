@@ -1,98 +1,35 @@
-"""Applies `retention`, lengthened by whatever the guards and the detector still look back on."""
+"""Prunes the state every hour, and whenever `retention` is edited."""
 
 import threading
 import time
 from collections.abc import Callable
-from functools import partial
 
-from remediator.approvals.listening import LOOK_BACK
 from remediator.config.settings import Retention
 from remediator.config.site import Site
-from remediator.daemon import reload, syslog
-from remediator.daemon.monitor import TOO_OLD
-from remediator.detect.rules import rules_for
 from remediator.engine.controller import Controller
-from remediator.model.notices import Notice
-from remediator.model.times import iso
-from remediator.store import audit, outbox, retention
+from remediator.notify.listener import LOOK_BACK
+from remediator.store import pruning
 from remediator.store.database import Database
-from remediator.watch.recorder import MAX_AGE
+from remediator.watch.monitor import history_needed
 
 PRUNE_EVERY = 3600.0
-# Between batches, so that other writers get their turn.
-_BREATHER = 0.1
 
 
 class Pruner:
-    def __init__(self, controller: Controller, has_the_turn: Callable[[], bool]) -> None:
-        """`has_the_turn` holds for one daemon at a time."""
+    def __init__(self, controller: Controller, is_leader: Callable[[], bool]) -> None:
+        """`is_leader` holds for one daemon at a time."""
         self._controller = controller
-        self._has_the_turn = has_the_turn
+        self._is_leader = is_leader
         self._pruned_at = float("-inf")
         self._pruned_for: Retention | None = None
 
     def prune_if_due(self, stopping: threading.Event) -> None:
         site, now = self._controller.site, time.monotonic()
         due = now >= self._pruned_at + PRUNE_EVERY or site.settings.retention != self._pruned_for
-        if due and self._has_the_turn() and not stopping.is_set():
+        if due and self._is_leader() and not stopping.is_set():
             prune(self._controller.db, site, stopping)
             self._pruned_at, self._pruned_for = now, site.settings.retention
 
 
 def prune(db: Database, site: Site, stopping: threading.Event) -> None:
-    """One pass, until nothing more is old enough."""
-    now, keep, rules = time.time(), site.settings.retention, rules_for(site)
-    # What rebuilds the detector, and what tells a late copy of an event from a new one.
-    window = max((rule.horizon for rule in rules), default=0) + TOO_OLD + MAX_AGE
-    cooldown = max((rule.cooldown for rule in rules), default=0)
-    finished_before = now - max(keep.runs, site.settings.guards.memory, window + cooldown)
-    batches: list[Callable[[], int]] = [
-        partial(retention.prune_events, db, now - max(keep.events, window)),
-        partial(retention.prune_samples, db, now - max(keep.samples, window), window),
-        partial(retention.prune_notices, db, now - keep.notices, now - LOOK_BACK),
-        partial(retention.prune_pauses, db, finished_before),
-        partial(retention.prune_tickets, db, now),
-        partial(_prune_runs, db, finished_before),
-    ]
-    if keep.audit is not None:
-        batches.append(partial(_prune_audit, db, site, now - keep.audit))
-    for batch in batches:
-        while not stopping.is_set() and batch():
-            stopping.wait(_BREATHER)
-
-
-def _prune_runs(db: Database, before: float) -> int:
-    with db.read() as tx:
-        old = retention.old_runs(tx, before)
-    if not old:
-        return 0
-    with db.write() as tx:
-        # A person may have begun to undo one meanwhile.
-        if retention.old_runs(tx, before) == old:
-            retention.remove_runs(tx, old)
-    return len(old)
-
-
-def _prune_audit(db: Database, site: Site, before: float) -> int:
-    receiver = site.settings.audit.syslog
-    with db.write() as tx:
-        keys = audit.trusted_keys(tx, site.settings)
-        sent = syslog.sent_so_far(tx, receiver) if receiver else None
-        # The next load is compared with the last, so the log must always hold one.
-        loads = list(audit.search(tx, kind="site.loaded", last=1))
-        if loads and loads[0]["at"] < iso(max(before, 0), "milliseconds"):
-            reload.record_load(tx, site)
-    try:
-        return retention.prune_audit(db, before, keys, sent)
-    except retention.BrokenChain as fault:
-        _report(db, f"The audit log is not pruned, because {fault}.")
-        return 0
-
-
-def _report(db: Database, summary: str) -> None:
-    with db.write() as tx:
-        if [x["summary"] for x in audit.search(tx, kind="audit.broken", last=1)] != [summary]:
-            audit.append(tx, "audit.broken", summary)
-            title = "The audit log fails its check"
-            lines = [summary, "Run `remediate audit verify`."]
-            outbox.post(tx, Notice(title=title, lines=lines, severity="critical"))
+    pruning.prune(db, site, stopping, window=history_needed(site), answers_for=LOOK_BACK)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from math import inf
 
-from remediator.detect.rules import Rule
+from remediator.detect.rule import Rule
 from remediator.detect.tracker import Tracker
 from remediator.model.facts import Event, Fact, Match, Sample
 
@@ -89,5 +89,5 @@ class Detector:
 
     def faults(self) -> dict[str, str]:
         """By playbook, why its `where` or `per` last had to leave an event out."""
-        faulty = (each for each in self.trackers.values() if each.trigger.sieve.fault)
-        return {tracker.rule.playbook.name: tracker.trigger.sieve.fault for tracker in faulty}
+        faulty = (each for each in self.trackers.values() if each.trigger.matcher.fault)
+        return {tracker.rule.playbook.name: tracker.trigger.matcher.fault for tracker in faulty}

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from math import inf, nextafter
 
-from remediator.conditions.check import Finding, State
-from remediator.conditions.events import LATE
-from remediator.detect.rules import Rule
+from remediator.detect.conditions.check import CheckResult, CheckState
+from remediator.detect.conditions.events import LATE
+from remediator.detect.rule import Rule
 from remediator.model.facts import Event, Heard, Match, Sample
 
 
@@ -41,11 +41,11 @@ class Tracker:
         return self._look_at_all(sample.time) if self.trigger.add_sample(sample) else []
 
     def heard(self, heard: Heard) -> list[Match]:
-        hearing = self.trigger.hearing
-        before = hearing.of(heard.node)
-        hearing.feed(heard)
+        watermark = self.trigger.watermark
+        before = watermark.of(heard.node)
+        watermark.feed(heard)
         # Silence has grown over a stretch, in any part of which a follower may have fallen due.
-        return self._look_at_all(hearing.until, after=before - LATE)
+        return self._look_at_all(watermark.until, after=before - LATE)
 
     def tick(self, now: float) -> list[Match]:
         return self._look_at_all(now) if self.trigger.tick(now) else []
@@ -79,11 +79,11 @@ class Tracker:
         for moment in sorted({at, *later}) if later else (at,):
             if moment >= past.since:
                 finding = root.judge(key, past.since, moment)
-                if finding.state is State.HOLDS and self._is_news(key, past, finding, moment):
+                if finding.state is CheckState.HOLDS and self._is_news(key, past, finding, moment):
                     return [self._match(key, finding, moment)]
         return []
 
-    def _is_news(self, key: str, past: _Past, finding: Finding, at: float) -> bool:
+    def _is_news(self, key: str, past: _Past, finding: CheckResult, at: float) -> bool:
         if finding.events:
             return True
         # Probes and schedules are shared by the keys, so on their own they speak for none.
@@ -92,7 +92,7 @@ class Tracker:
         last = past.since if past.matched is None else past.matched
         return finding.scheduled or finding.began > last or at >= past.cooled
 
-    def _match(self, key: str, finding: Finding, at: float) -> Match:
+    def _match(self, key: str, finding: CheckResult, at: float) -> Match:
         self._pasts[key] = _Past(live=True, matched=at, since=nextafter(at, inf))
         rule = self.rule
         # A sample is read on the owner, whereas an event may be a copy in another node's log.

@@ -3,14 +3,22 @@
 from math import inf
 
 from remediator.actions.declaration import Catalogue
-from remediator.conditions.check import SLACK, AllOf, Check, Joined, Listener, Reader, State
-from remediator.conditions.kinds.probe import ProbeCheck
-from remediator.config.playbook import Playbook
-from remediator.detect.conditions import Conditions
+from remediator.detect.check_tree import CheckTree
+from remediator.detect.conditions.check import (
+    SLACK,
+    AllOf,
+    Check,
+    CheckState,
+    EventBased,
+    Joined,
+    ProbeBased,
+)
+from remediator.detect.conditions.kinds.probe import ProbeCheck
+from remediator.detect.playbook import Detectable
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Fact, Sample
 from remediator.model.outcomes import Verdict
-from remediator.syntax.templates import Context, duration
+from remediator.model.templates import Context, duration
 
 SPARE = 300.0
 """With no `timeout`, what is allowed on top of the longest `for`."""
@@ -25,7 +33,7 @@ class _Fault:
     Healthy readings take no part, so a counter that is zeroed for a moment is no fall.
     """
 
-    def __init__(self, check: Reader, timeout: float) -> None:
+    def __init__(self, check: ProbeBased, timeout: float) -> None:
         self._check, self._timeout = check, timeout
         self._below = check.limits.below if isinstance(check, ProbeCheck) else None
         self._node: str | None = None
@@ -39,7 +47,7 @@ class _Fault:
 
     def add(self, sample: Sample) -> None:
         state = self._check.judge("", -inf, sample.time).state
-        if state is State.UNKNOWN:
+        if state is CheckState.UNKNOWN:
             return
         if self._node not in (None, sample.node):
             self._count, self._from, self._latest = 0, -inf, -inf
@@ -48,7 +56,7 @@ class _Fault:
         if not 0 < sample.time - self._last_read <= self._check.stale:
             self._count = 0
         self._node, self._last_read = sample.node, sample.time
-        if state is State.FAILS:
+        if state is CheckState.FAILS:
             if not self._count:
                 self._first = sample.time
             self._count, self._last = self._count + 1, sample.time
@@ -87,7 +95,7 @@ class _Fault:
 class Verifier:
     def __init__(
         self,
-        playbook: Playbook,
+        playbook: Detectable,
         context: Context,
         catalogue: Catalogue,
         *,
@@ -104,7 +112,7 @@ class Verifier:
             self.timeout = max(lasting) + SPARE
         else:
             self.timeout = duration(written.timeout, context)
-        self._verify = Conditions(written, playbook, context, catalogue, timeout=self.timeout)
+        self._verify = CheckTree(written, playbook, context, catalogue, timeout=self.timeout)
         self.filters, self.probes = self._verify.filters, self._verify.probes
         self.span = inf if self._verify.timers else self._verify.root.span
         """After the same readings for this long, more of the same cannot make it hold."""
@@ -125,22 +133,22 @@ class Verifier:
         if isinstance(fact, Event):
             self._verify.add_event(fact)
         elif not isinstance(fact, Sample):
-            self._verify.hearing.feed(fact)
+            self._verify.watermark.feed(fact)
         elif fact.target == self._target:
             for check in self._verify.add_sample(fact):
                 self._faults[check].add(fact)
 
     def holds(self, now: float) -> bool:
         self._verify.tick(now)
-        return self._verify.root.judge("", self._since, now).state is State.HOLDS
+        return self._verify.root.judge("", self._since, now).state is CheckState.HOLDS
 
     def sick(self, now: float) -> bool:
         """Whether its probes measurably read unhealthy. True if it has none."""
         return self._sick(self._verify.root, now) is not False
 
     def _sick(self, check: Check, now: float) -> bool | None:
-        if isinstance(check, Reader):
-            return check.judge("", self._since, now).state is State.FAILS
+        if isinstance(check, ProbeBased):
+            return check.judge("", self._since, now).state is CheckState.FAILS
         parts = check.parts if isinstance(check, Joined) else ()
         answers = [sick for part in parts if (sick := self._sick(part, now)) is not None]
         if not answers:
@@ -156,9 +164,9 @@ class Verifier:
             return None
         root = self._verify.root
         finding = root.judge("", self._since, now)
-        if finding.state is State.PENDING and finding.began <= self.deadline:
+        if finding.state is CheckState.PENDING and finding.began <= self.deadline:
             return None
-        if finding.state is State.UNKNOWN:
+        if finding.state is CheckState.UNKNOWN:
             if not (self._waiting or self._readings_are_late(now)):
                 return Verdict.UNREADABLE
         elif any(fault.fell for fault in self._faults.values()):
@@ -177,8 +185,8 @@ class Verifier:
 
     def _readings_are_late(self, now: float) -> bool:
         """Whether a reading is missing, or the controller was frozen: the node may be readable."""
-        hearing = self._verify.hearing
-        if self.filters and hearing.first == inf and not hearing.lost(self._since, now):
+        watermark = self._verify.watermark
+        if self.filters and watermark.first == inf and not watermark.lost(self._since, now):
             return True
         return now > self._round_ends + SLACK or any(
             check.last is None or now - check.last.time > check.stale for check in self._faults
@@ -190,18 +198,18 @@ class Verifier:
             parts = (self._refuted(part, now) for part in check.parts)
             return any(parts) if isinstance(check, AllOf) else all(parts)
         finding = check.judge("", self._since, now)
-        if isinstance(check, Reader):
-            return finding.state is State.FAILS and self._faults[check].stays
-        if finding.state is State.PENDING:
+        if isinstance(check, ProbeBased):
+            return finding.state is CheckState.FAILS and self._faults[check].stays
+        if finding.state is CheckState.PENDING:
             return finding.began > self._round_ends
-        if isinstance(check, Listener) and finding.state is State.FAILS:
-            return self._verify.hearing.until >= self._round_ends - self.timeout / 2
-        return finding.state is State.FAILS
+        if isinstance(check, EventBased) and finding.state is CheckState.FAILS:
+            return self._verify.watermark.until >= self._round_ends - self.timeout / 2
+        return finding.state is CheckState.FAILS
 
     def describe(self) -> str:
         """What is wanted and what was last read, for people."""
         verify = self._verify
         read = (check.last.time for check in verify.readers if check.last)
-        latest = max([self._since, verify.hearing.until, *read])
+        latest = max([self._since, verify.watermark.until, *read])
         text = verify.root.describe("", self._since, latest)
         return f"{text}; too few readings to judge the fix" if self._waiting else text

@@ -1,11 +1,11 @@
-"""One transaction of a run: take one input, make every move that follows, and say what is next."""
+"""One transaction of a run: take one input, and go through phases until one has to wait."""
 
 from collections.abc import Callable
 
-from remediator.engine import applying, approving, ending, following, planning, results, verifying
+from remediator.engine import applying, approving, ending, follow_up, planning, results, verifying
 from remediator.engine.run import Run
 from remediator.ladder import policy
-from remediator.ladder.state import Fact, Move, Stopped
+from remediator.ladder.state import Phase, PhaseResult, Stopped
 from remediator.ladder.state_machine import next_state
 from remediator.model.calls import Answer, Reading
 from remediator.model.errors import UserError
@@ -15,8 +15,8 @@ from remediator.model.plans import Result
 from remediator.store import calls, facts, operations, runs
 from remediator.store.calls import NodeCall
 
-# Each returns the fact that ends its move, or None once it has said what it waits for.
-MOVES: dict[Move, Callable[[Run], Fact | None]] = {
+# Each returns its result, or None once it has said what it waits for.
+PHASES: dict[Phase, Callable[[Run], PhaseResult | None]] = {
     "plan": planning.plan,
     "grace": verifying.grace,
     "guard": planning.guard,
@@ -32,13 +32,13 @@ def advance(run: Run, call: NodeCall | None = None, answer: Answer | None = None
     if call:
         _take_answer(run, call, answer)
     if run.row.ended_at is not None:
-        following.follow_up(run)
+        follow_up.follow_up(run)
     else:
-        while run.state.move != "end" and (fact := _move(run)):
+        while run.state.phase != "end" and (ended := _run_phase(run)):
             run.drop_calls()
             run.answers.clear()
-            run.state = next_state(run.spec, run.state, fact)
-        if run.state.move == "end":
+            run.state = next_state(run.spec, run.state, ended)
+        if run.state.phase == "end":
             ending.end(run.tx, run.spec, run.state)
             return
     _store(run, made_progress=bool(answer) or not run.calls)
@@ -56,20 +56,20 @@ def _take_answer(run: Run, call: NodeCall, answer: Answer | None) -> None:
         results.take_late_result(run, call.request.operation.id, answer)
 
 
-def _move(run: Run) -> Fact | None:
+def _run_phase(run: Run) -> PhaseResult | None:
     state = run.state
     try:
         # A change that was sent has its result fetched, whatever has happened since.
-        if state.move == "apply" and (
+        if state.phase == "apply" and (
             sent := operations.find(run.tx, state.operation_id(run.spec))
         ):
             return results.await_result(run, sent)
         if by := run.row.cancelled_by:
             stopped = Stopped(Outcome.CANCELLED, f"Cancelled by {by}.")
-        elif state.move != "verify" and (why := policy.why_withdrawn(run.site, run.spec)):
+        elif state.phase != "verify" and (why := policy.why_withdrawn(run.site, run.spec)):
             stopped = Stopped(Outcome.CANCELLED, f"Withdrawn, because {why}.", withdrawn=True)
         else:
-            return MOVES[state.move](run)
+            return PHASES[state.phase](run)
     except UserError as error:
         stopped = Stopped(Outcome.FAILED, str(error))
     unknown = operations.has_unsettled(run.tx, run.spec.id)
@@ -89,4 +89,4 @@ def _store(run: Run, *, made_progress: bool) -> None:
         return
     runs.change(run.tx, row.id, **columns)
     if row.queued_at and not run.queued:
-        runs.wake_next_in_queue(run.tx, run.spec.scope)
+        runs.wake_next_in_queue(run.tx, run.spec.unit)

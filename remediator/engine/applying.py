@@ -1,4 +1,4 @@
-"""The move that changes a node, as far as the record of it: no record, no change."""
+"""The phase that changes a node, as far as the record of it: no record, no change."""
 
 from remediator.approvals import requests, votes
 from remediator.approvals.requests import Approval
@@ -8,7 +8,7 @@ from remediator.engine.results import send, timeout_of
 from remediator.engine.run import Run
 from remediator.engine.verifying import held
 from remediator.ladder import guards, policy
-from remediator.ladder.state import Fact, Refused, Replan, Stopped
+from remediator.ladder.state import PhaseResult, Refused, Replan, Stopped
 from remediator.model.calls import Read, Reading
 from remediator.model.notices import Notice
 from remediator.model.outcomes import Outcome
@@ -23,7 +23,7 @@ LOOK_AT_QUEUE = 60.0
 _UNCONFIRMED = "its probe read healthy or unknown"
 
 
-def apply(run: Run) -> Fact | None:
+def apply(run: Run) -> PhaseResult | None:
     """Take the lock, recheck under it, and record the operation. The guards are asked each time."""
     tx, spec, state, plan = run.tx, run.spec, run.state, run.state.plan
     assert plan
@@ -46,7 +46,7 @@ def apply(run: Run) -> Fact | None:
     refusal, overridden = guards.check(situation(tx, run.site, spec, state))
     if refusal and refusal.then != "wait":
         record_refusal(run, refusal)
-        operations.unlock(tx, spec.id, spec.scope)
+        operations.unlock(tx, spec.id, spec.unit)
         return refusal
     if run.now >= deadline:
         why = (
@@ -57,7 +57,7 @@ def apply(run: Run) -> Fact | None:
 
     sick = measurement is None or measurement.verifier.sick(run.now)
     if state.wait.stage == "rechecking" and reading and not sick:
-        operations.unlock(tx, spec.id, spec.scope)
+        operations.unlock(tx, spec.id, spec.unit)
         run.remember(stage="unconfirmed")
         if run.is_first("unconfirmed"):
             run.record("run.waiting", f"Not applying while {_UNCONFIRMED}")
@@ -117,13 +117,13 @@ def _record(run: Run, approval: Approval | None, overridden: list[Refused]) -> N
         run=spec.id,
         rung=state.rung,
         step=state.step,
-        scope=spec.scope,
+        unit=spec.unit,
         action=plan.call.action,
         host=plan.host,
         plan=plan,
         undo_after=undo_after,
         approval=state.approval,
-        account=guards.account(spec, plan.call.action),
+        budget_key=guards.budget_key(spec, plan.call.action),
         sent_at=run.now,
         expires_at=operation.expires_at,
     )

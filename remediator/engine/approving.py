@@ -1,22 +1,22 @@
-"""The move that waits for people."""
+"""The phase that waits for people."""
 
-from remediator.approvals import requests, votes
+from remediator.approvals import actors, requests, votes
 from remediator.approvals.requests import Approval
 from remediator.approvals.wording import subject
 from remediator.engine.planning import tell
 from remediator.engine.run import Run
 from remediator.engine.verifying import has_passed_by_itself
 from remediator.ladder import policy
-from remediator.ladder.state import Approved, Fact, Replan, Skipped, Stopped
+from remediator.ladder.state import Approved, PhaseResult, Replan, Skipped, Stopped
 from remediator.model.outcomes import Outcome
 from remediator.model.times import iso
 from remediator.store import operations, outbox
 
 
-def approve(run: Run) -> Fact | None:
+def approve(run: Run) -> PhaseResult | None:
     tx, spec, plan = run.tx, run.spec, run.state.plan
     assert plan
-    approval = requests.find(tx, run=spec.id, turn=run.state.turn)
+    approval = requests.find(tx, run=spec.id, transition=run.state.transition)
     if approval is None:
         if not policy.needs_approval(run.site, spec, run.state):
             return Approved()
@@ -45,11 +45,13 @@ def _ask(run: Run) -> str:
     tx, spec, state, operator = run.tx, run.spec, run.state, run.spec.operator
     assert state.plan
     if not state.touched:
-        operations.unlock(tx, spec.id, spec.scope)
+        operations.unlock(tx, spec.id, spec.unit)
     terms = policy.terms_for(run.site, spec, state.rung, state.plan.host)
-    approval = requests.ask(tx, spec, state.turn, state.plan, run.undo_after, terms, state.rung)
+    approval = requests.ask(
+        tx, spec, state.transition, state.plan, run.undo_after, terms, state.rung
+    )
     if operator and operator.yes:
-        voter = votes.Voter(operator.name, "--yes", operator.known)
+        voter = actors.Actor(operator.name, "--yes", operator.known)
         votes.cast(tx, run.site, approval.id, voter, "approve")
     if operator and not (operator.asks or operator.waits):
         requests.withdraw(tx, spec.id, "nobody is waiting for an answer")
@@ -63,7 +65,7 @@ def _needs_others(run: Run, approval: Approval) -> bool:
     operator = run.spec.operator
     if operator is None or operator.waits or approval.quorum > 1:
         return True
-    voter = votes.Voter(operator.name, "terminal", operator.known)
+    voter = actors.Actor(operator.name, "terminal", operator.known)
     return votes.objection(run.tx, run.site, approval, voter) is not None
 
 
@@ -75,7 +77,7 @@ def _warn_of_edit(run: Run, approval: Approval) -> None:
         tell(run.tx, run.spec, f"Edited while it waits: {subject(run.spec)}", warning, instead)
 
 
-def _answer(run: Run, approval: Approval) -> Fact:
+def _answer(run: Run, approval: Approval) -> PhaseResult:
     by = votes.deciders(run.tx, approval)
     match approval.state:
         case "approved":

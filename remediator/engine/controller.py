@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
 
-from remediator.background import Supervisor
+from remediator.common.background import Supervisor
 from remediator.config.site import Site
 from remediator.model.calls import Answer, Inquire, MakePlans, Plans, Read, Reading
 from remediator.model.errors import UserError

@@ -1,4 +1,4 @@
-"""The last move: store the outcome, close what it closes, and tell people."""
+"""The last phase: store the outcome, close what it closes, and tell people."""
 
 from remediator.approvals import requests
 from remediator.approvals.wording import subject, what_is_wrong
@@ -47,7 +47,7 @@ def abandon(tx: Tx, id: str, why: str) -> None:
     outcome = Outcome.UNKNOWN if operations.has_unsettled(tx, id) else Outcome.CANCELLED
     state = runs.progress(tx, id).state
     changed = state.changed or bool(operations.of_run(tx, id))
-    last = {"move": "end", "outcome": outcome, "reason": why, "changed": changed}
+    last = {"phase": "end", "outcome": outcome, "reason": why, "changed": changed}
     end(tx, runs.spec_of(tx, id), state.model_copy(update=last))
 
 
@@ -100,15 +100,15 @@ def _close(tx: Tx, run: runs.Summary, outcome: Outcome, reason: str) -> list[str
     calls.remove_all(tx, run.id)
     over = {"waiting_for": None, "queued_at": None, "in_command": False}
     runs.change(tx, run.id, ended_at=time_of(tx), outcome=outcome, reason=printable(reason), **over)
-    operations.unlock(tx, run.id, run.scope)
-    runs.wake_next_in_queue(tx, run.scope)
+    operations.unlock(tx, run.id, run.unit)
+    runs.wake_next_in_queue(tx, run.unit)
     mark_work(tx)
     if run.incident:
         incidents.change(tx, run.incident, outcome=outcome)
     lines = _end_undos(tx, run, outcome) if run.kind.endswith("undo") else []
     if operations.has_unsettled(tx, run.id):
         lines.append(
-            f"Nothing else changes on {run.scope} until the node's receipt gives the result,"
+            f"Nothing else changes on {run.unit} until the node's receipt gives the result,"
             f" or you look and run `remediate settle {run.id}`."
         )
     return lines

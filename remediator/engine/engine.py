@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 
 from remediator.config.site import Site
-from remediator.engine import ending, taking_over
+from remediator.engine import ending, takeover
 from remediator.engine.advance import advance
 from remediator.engine.controller import Controller
 from remediator.engine.run import Memory, Run
@@ -23,7 +23,7 @@ LONGEST_BACKOFF = 5.0
 class Engine:
     """It has no thread, and never waits.
 
-    `start` has a call made somewhere else, which ends with `answer`. A daemon says which scopes it
+    `start` has a call made somewhere else, which ends with `answer`. A daemon says which units it
     holds with `is_mine`. A command holds none, and advances only the run that it has taken.
     """
 
@@ -83,10 +83,10 @@ class Engine:
         later = [time for time in times if time > now or len(times) >= 50]
         return min(later, default=runs.NO_TIMER)
 
-    def _may_advance(self, timer: runs.Timer) -> bool:
+    def _may_advance(self, timer: runs.DueRun) -> bool:
         if self._is_mine is None:
             return timer.in_command and timer.executor is not None
-        return timer.executor is not None or (self._is_mine(timer.scope) and not timer.in_command)
+        return timer.executor is not None or (self._is_mine(timer.unit) and not timer.in_command)
 
     def take(self, id: str, epoch: int = 0) -> None:
         """Carry a run on from where it stands, unless it has passed that epoch."""
@@ -95,7 +95,7 @@ class Engine:
     def take_over(self) -> None:
         """Take the runs in a daemon's share that no living controller is carrying out."""
         assert self._is_mine
-        for run in taking_over.unattended(self._db, self._controller.id, self._is_mine):
+        for run in takeover.unattended(self._db, self._controller.id, self._is_mine):
             self.take(run.id, run.epoch)
 
     def answer(self, call: NodeCall, answer: Answer | Exception) -> None:
@@ -142,10 +142,10 @@ class Engine:
         """The fence. A controller that was frozen and replaced gets no run to write for."""
         me, site, row = self._controller.id, self._controller.site, runs.progress(tx, id)
         if takes_epoch == row.epoch:
-            if taking_over.has_lapsed(runs.get(tx, id), self._db.now()):
-                taking_over.close_deserted(tx)
+            if takeover.has_lapsed(runs.get(tx, id), self._db.now()):
+                takeover.close_deserted(tx)
                 return None
-            row, spec = taking_over.claim(tx, site, row, me, in_command=self._is_mine is None)
+            row, spec = takeover.claim(tx, site, row, me, in_command=self._is_mine is None)
             self._memories[id] = Memory(spec)
         elif row.executor != me or (call and call.epoch != row.epoch):
             return None

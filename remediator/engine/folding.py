@@ -61,5 +61,5 @@ def _storm(tx: Tx, site: Site, match: Match, crowd: int) -> str:
         " `guards.open_keys`. Further keys are listed in this incident, and nothing is done for"
         " them. Look for one cause behind them all."
     )
-    ending.end(tx, spec, State(move="end", outcome=Outcome.ESCALATED, reason=reason))
+    ending.end(tx, spec, State(phase="end", outcome=Outcome.ESCALATED, reason=reason))
     return cause.id

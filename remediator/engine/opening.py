@@ -101,7 +101,7 @@ def _trip_breaker_if_due(tx: Tx, site: Site, name: str) -> None:
     if everywhere < breaker.min or any(pause.breaker for pause in pauses.in_force(tx)):
         return
     nodes, playbook = inventory.nodes.values(), site.playbook(name)
-    fleet = len({node.cluster or node.name for node in nodes})
+    fleet = len({node.unit for node in nodes})
     watching = (node for node in nodes if site.mode(playbook, node) != "off")
     watched = len({inventory.target(node, playbook.scope) for node in watching})
     own = sum(each == name for each, _ in firing)

@@ -1,4 +1,4 @@
-"""The moves that only read: plan a step, and ask the guards."""
+"""The phases that only read: plan a step, and ask the guards."""
 
 from dataclasses import asdict
 
@@ -6,20 +6,28 @@ from remediator.config.site import Site
 from remediator.engine.run import Run
 from remediator.ladder import guards, policy
 from remediator.ladder.spec import Spec, call_of
-from remediator.ladder.state import Fact, PassedOver, Planned, Proceed, Refused, State, Stopped
+from remediator.ladder.state import (
+    PassedOver,
+    PhaseResult,
+    Planned,
+    Proceed,
+    Refused,
+    State,
+    Stopped,
+)
+from remediator.model import templates
 from remediator.model.calls import MakePlans, Plans
 from remediator.model.notices import Notice
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Call, Plan
 from remediator.store import incidents, operations, outbox, pauses
 from remediator.store.database import Tx, time_of
-from remediator.syntax import templates
 
 # How long an automatic run keeps asking a node that does not answer, and how often.
 PATIENCE, ASK_AGAIN = 300.0, 2.0
 
 
-def plan(run: Run) -> Fact | None:
+def plan(run: Run) -> PhaseResult | None:
     spec, state = run.spec, run.state
     rung, step, context = spec.rungs[state.rung].name, state.current(spec), state.context(spec)
     answer = run.take("plan", Plans)
@@ -57,13 +65,13 @@ def _gist(plan: Plan) -> str:
 
 def _avoiding_nodes_left(run: Run, call: Call) -> Call:
     spec, site = run.spec, run.site
-    if not policy.has_choice_of_node(spec, call, len(site.inventory.members(spec.scope))):
+    if not policy.has_choice_of_node(spec, call, len(site.inventory.members(spec.unit))):
         return call
     since = run.now - site.settings.guards.fail_back
     return policy.avoiding(call, operations.nodes_left(run.tx, spec, since))
 
 
-def guard(run: Run) -> Fact:
+def guard(run: Run) -> PhaseResult:
     refusal, _ = guards.check(situation(run.tx, run.site, run.spec, run.state))
     # A turn is waited for after the approval, when the lock is taken.
     if refusal is None or refusal.then == "wait":
@@ -99,14 +107,16 @@ def situation(tx: Tx, site: Site, spec: Spec, state: State | None = None) -> gua
     now, limits = time_of(tx), site.settings.guards
     plan = state.plan if state else None
     action = plan.call.action if plan else ""
-    account, budget = guards.account(spec, action), limits.budget(action)
+    budget_key, budget = guards.budget_key(spec, action), limits.budget(action)
     spent, unattended = [], None
-    if state and account and budget:
-        spent = operations.spent(tx, account, now - budget.per, (spec.id, state.rung, state.step))
+    if state and budget_key and budget:
+        spent = operations.spent(
+            tx, budget_key, now - budget.per, (spec.id, state.rung, state.step)
+        )
     # A rung that has begun is not stopped half way.
     keyed = state and spec.incident and spec.key and not state.touched
     if state and keyed and not policy.needs_approval(site, spec, state):
-        fixed = operations.unattended_for_keys(tx, spec.scope, now - limits.across_keys.per)
+        fixed = operations.unattended_for_keys(tx, spec.unit, now - limits.across_keys.per)
         unattended = [at for run, at in fixed.items() if run != spec.id]
     alike = (spec.playbook.name, spec.target, spec.key)
     moving = action == guards.MOVE
@@ -114,8 +124,8 @@ def situation(tx: Tx, site: Site, spec: Spec, state: State | None = None) -> gua
         now=now,
         settings=site.settings,
         spec=spec,
-        # A move lands on another node, whatever the playbook's scope.
-        nodes=site.inventory.members(spec.scope if moving else spec.target),
+        # A move lands on another node, whatever the playbook's `scope`.
+        nodes=site.inventory.members(spec.unit if moving else spec.target),
         plan=plan,
         rung=state.rung if state else None,
         pauses=pauses.in_force(tx),

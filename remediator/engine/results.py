@@ -79,7 +79,7 @@ def store_result(
         detail={"operation": id, "action": attempt.action, "result": result.as_json()},
     )
     if result.status in (Status.STALE, Status.NOT_SENT):
-        operations.change(tx, id, account=None)
+        operations.change(tx, id, budget_key=None)
         return
     # Only an idempotent step has such attempts, and this one did what they may have done.
     for earlier in operations.unsettled(tx, spec.id):
@@ -113,7 +113,7 @@ def settle(tx: Tx, id: str, result: Result, actor: str = "daemon") -> None:
         return
     spec = runs.spec_of(tx, attempt.run)
     store_result(tx, spec, attempt, result, actor)
-    operations.unlock(tx, spec.id, spec.scope)
+    operations.unlock(tx, spec.id, spec.unit)
     runs.wake(tx, spec.id)
     notice = Notice(
         title=f"Settled: {subject(spec)}",

@@ -1,16 +1,16 @@
-"""A run as one transaction sees it: what each move reads, and how it says what it waits for."""
+"""A run as one transaction sees it: what each phase reads, and how it says what it waits for."""
 
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from remediator.config.site import Site
-from remediator.engine.measuring import Measurement
+from remediator.engine.measurement import Measurement
 from remediator.ladder.spec import Spec
+from remediator.model import templates
 from remediator.model.calls import Answer, Reading, Request
 from remediator.store import calls, runs
 from remediator.store.calls import NodeCall
 from remediator.store.database import Tx, id_from, time_of
-from remediator.syntax import templates
 
 A = TypeVar("A")
 
@@ -21,7 +21,7 @@ class Memory:
 
     spec: Spec
     measurement: tuple[int, Measurement] | None = None
-    """With the turn that it belongs to."""
+    """With the transition that it belongs to."""
 
 
 class Run:
@@ -62,7 +62,7 @@ class Run:
             self.wake_at = min(until, self.wake_at or until)
 
     def remember(self, **changes: Any) -> None:
-        """Note how far the present move has come."""
+        """Note how far the present phase has come."""
         wait = self.state.wait.model_copy(update=changes)
         self.state = self.state.model_copy(update={"wait": wait})
 
@@ -70,18 +70,22 @@ class Run:
         runs.record(self.tx, self.spec, kind, summary, **fields)
 
     def is_first(self, topic: str) -> bool:
-        """True only the first time in each move that it is asked about a topic."""
+        """True only the first time in each phase that it is asked about a topic."""
         if topic in (told := self.state.wait.told):
             return False
         self.remember(told=[*told, topic])
         return True
 
     def measure(self) -> tuple[Measurement, Reading | None]:
-        """This move's measurement of `verify`, and the reading that has just gone into it."""
-        turn, measurement = self._memory.measurement or (None, None)
-        if measurement is None or turn != self.state.turn or self.now < measurement.began:
+        """This phase's measurement of `verify`, and the reading that has just gone into it."""
+        transition, measurement = self._memory.measurement or (None, None)
+        if (
+            measurement is None
+            or transition != self.state.transition
+            or self.now < measurement.began
+        ):
             measurement = Measurement(self.spec, self.site.catalogue, self.now)
-            self._memory.measurement = (self.state.turn, measurement)
+            self._memory.measurement = (self.state.transition, measurement)
         if reading := self.take("read", Reading):
             measurement.feed(reading)
         return measurement, reading

@@ -1,15 +1,15 @@
-"""The moves that wait on readings or on the clock."""
+"""The phases that wait on readings or on the clock."""
 
-from remediator.engine.measuring import Measurement
+from remediator.engine.measurement import Measurement
 from remediator.engine.planning import ASK_AGAIN, is_worth_asking_again
 from remediator.engine.run import Run
 from remediator.ladder.spec import call_of
-from remediator.ladder.state import Fact, Proceed, Verified
+from remediator.ladder.state import PhaseResult, Proceed, Verified
+from remediator.model import templates
 from remediator.model.calls import MakePlans, Plans
 from remediator.model.outcomes import Verdict
 from remediator.model.times import format_duration, iso
 from remediator.store import operations
-from remediator.syntax import templates
 
 
 def held(run: Run, measurement: Measurement) -> Verified | None:
@@ -25,7 +25,7 @@ def has_passed_by_itself(run: Run) -> Verified | None:
     return passed
 
 
-def grace(run: Run) -> Fact | None:
+def grace(run: Run) -> PhaseResult | None:
     spec = run.spec
     assert spec.incident
     seconds = templates.duration(spec.playbook.grace, spec.context)
@@ -39,7 +39,7 @@ def grace(run: Run) -> Fact | None:
     return passed
 
 
-def back_off(run: Run) -> Fact | None:
+def back_off(run: Run) -> PhaseResult | None:
     retry = run.state.current(run.spec).retry
     assert retry
     until = run.state.wait.until or run.now + run.duration(retry.wait)
@@ -50,7 +50,7 @@ def back_off(run: Run) -> Fact | None:
     return None
 
 
-def verify(run: Run) -> Fact | None:
+def verify(run: Run) -> PhaseResult | None:
     spec = run.spec
     if not (fact := _plan_undo_again(run) if spec.undoes else _measure(run)):
         run.wait(f"{spec.target} to show whether it has worked")
@@ -58,7 +58,7 @@ def verify(run: Run) -> Fact | None:
     detail = {"rung": spec.rungs[run.state.rung].name, "verdict": fact.verdict}
     run.record(f"verify.{fact.verdict}", fact.reading, detail=detail)
     if fact.verdict is Verdict.FAILED:
-        operations.unlock(run.tx, spec.id, spec.scope)
+        operations.unlock(run.tx, spec.id, spec.unit)
     return fact
 
 

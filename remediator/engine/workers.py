@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from remediator.background import Job
+from remediator.common.background import Job
 from remediator.engine.controller import POLL, Controller
 from remediator.engine.engine import LONGEST_BACKOFF, Engine
 from remediator.model.calls import Answer

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 from typing import Any
 
-from remediator.lab.part import Refusal, Row
+from remediator.lab.base import Refusal, Row
 
 
 class Bridge(ThreadingTCPServer):

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from remediator.lab.parts.locks import Locks
 from remediator.lab.world import Lab
 from remediator.model.errors import UserError
 
@@ -36,7 +37,7 @@ SCENARIOS = (
         "locked-log",
         "A",
         "A backup agent takes hold of the message tracking log, and does not let go.",
-        lambda lab: lab.mail.server.locks.start_backup(),
+        lambda lab: lab.mail.server.part(Locks).start_backup(),
         "tracking.log_locked",
     ),
     Scenario(

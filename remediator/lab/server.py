@@ -1,60 +1,56 @@
 """One modelled machine: its parts, and the script that puts their stand-ins into a shell."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from remediator.lab.account import Account
-from remediator.lab.cluster import ClusterNode
-from remediator.lab.directory import Directory
-from remediator.lab.disks import Disks
-from remediator.lab.endpoint import Endpoint
-from remediator.lab.event_logs import EventLogs
-from remediator.lab.iis import Iis
-from remediator.lab.installation import Installation
-from remediator.lab.locks import Locks
-from remediator.lab.mail import Counters, Mail
-from remediator.lab.management import Management
-from remediator.lab.part import Part
+from remediator.lab.base import LabBase, ServerBase
+from remediator.lab.parts.cluster import Cluster, ClusterNode
+from remediator.lab.parts.directory import Directory
+from remediator.lab.parts.disks import Disks
+from remediator.lab.parts.event_logs import EventLogs
+from remediator.lab.parts.iis import Iis
+from remediator.lab.parts.installation import Installation
+from remediator.lab.parts.locks import Locks
+from remediator.lab.parts.mail import Counters, Mail
+from remediator.lab.parts.management import MailboxDatabase, Management
+from remediator.lab.parts.rights import Rights
+from remediator.lab.parts.services import Services
+from remediator.lab.parts.tracking import Tracking
+from remediator.lab.parts.transport import Transport
+from remediator.lab.parts.wmi import Wmi
 from remediator.lab.profiles import Profile
-from remediator.lab.services import Services
-from remediator.lab.tracking import Tracking
-from remediator.lab.transport import Transport
-from remediator.lab.wmi import Wmi
-
-if TYPE_CHECKING:
-    from remediator.lab.world import Lab
 
 STANDINS = Path(__file__).with_name("standins")
 
 
-class Server:
-    def __init__(self, lab: "Lab", name: str, profile: Profile) -> None:
-        self.lab = lab
-        self.name = name
-        self.profile = profile
-        self.folder = lab.folder / name
+class Server(ServerBase):
+    def __init__(
+        self,
+        lab: LabBase,
+        name: str,
+        profile: Profile,
+        cluster: Cluster,
+        mail_servers: dict[str, Mail],
+        databases: dict[str, MailboxDatabase],
+    ) -> None:
+        """The last three are shared with the lab's other servers."""
+        super().__init__(lab, name, profile)
         self.receipts = self.folder / "receipts"
         self.receipts.mkdir(parents=True, exist_ok=True)
-        self.endpoint: Endpoint | None = None
-        """None on a system that has no remoting."""
-        self.parts: list[Part] = []
-        self.routes: dict[tuple[str, ...], Callable[..., Any]] = {}
 
         mail_name = lab.group if profile.cluster == "group" else name
-        self.mail = lab.mail_servers.setdefault(mail_name, Mail(lab, mail_name))
+        self.mail = mail_servers.setdefault(mail_name, Mail(lab, cluster, mail_name))
         self.wmi = Wmi(self)
         self.events = EventLogs(self)
         self.log_event = self.events.write
         self.services = Services(self)
-        self.cluster_node = ClusterNode(self)
-        self.installation = Installation(self)
-        self.counters = Counters(self)
-        self.directory = Directory(self)
-        self.management = Management(self)
+        self.cluster_node = ClusterNode(self, cluster)
+        self.installation = Installation(self, cluster)
+        self.counters = Counters(self, self.mail)
+        self.directory = Directory(self, mail_servers)
+        self.management = Management(self, mail_servers, databases)
         self.tracking = Tracking(self)
         self.locks = Locks(self)
-        self.account = Account(self)
+        self.rights = Rights(self)
         self.disks = Disks(self)
         self.iis = Iis(self)
         self.transport = Transport(self)

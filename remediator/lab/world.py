@@ -4,55 +4,37 @@ import tempfile
 import threading
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from remediator.lab.base import Change, LabBase, Refusal, Row
 from remediator.lab.bridge import Bridge
-from remediator.lab.cluster import Cluster
-from remediator.lab.endpoint import Endpoint
-from remediator.lab.mail import Mail
-from remediator.lab.management import Database
-from remediator.lab.part import Refusal, Row
+from remediator.lab.parts.cluster import Cluster
+from remediator.lab.parts.mail import Mail
+from remediator.lab.parts.management import MailboxDatabase
 from remediator.lab.powershell import find_pwsh
 from remediator.lab.profiles import GATEWAY, PROFILES
 from remediator.lab.server import STANDINS, Server
+from remediator.lab.winrm.endpoint import Endpoint
 from remediator.model.errors import UserError
 
 _TICK = 0.05
 
 
-@dataclass(frozen=True)
-class Change:
-    """One line of the journal: something that a script did to a server."""
-
-    node: str
-    by: str
-    """What it went through: cluster, service manager, directory, exchange, process or smb."""
-    verb: str
-    name: str
-    time: float
-
-
-class Lab:
+class Lab(LabBase):
     """`with Lab("2003-cluster") as lab:` gives EXCH01, and EXCH02 if the profile is a cluster.
 
     A system without remoting is reached through a gateway, JUMP01.
     """
 
-    domain = "lab.example"
-    group = "EVS1"
-    """The cluster group, and the virtual server in it."""
+    servers: dict[str, Server]
 
     def __init__(self, profile: str = "2003-cluster", *, culture: str = "en-US") -> None:
         if profile not in PROFILES:
             raise UserError(f"The lab has no profile {profile}. Use one of {', '.join(PROFILES)}.")
-        self.profile = PROFILES[profile]
+        super().__init__(PROFILES[profile])
         self.culture = culture
-        self.lock = threading.RLock()
-        """Guards the whole model."""
-        self.journal: list[Change] = []
-        self.servers: dict[str, Server] = {}
+        self.servers = {}
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -95,17 +77,17 @@ class Lab:
         with self.lock:
             self._close_parts()
             self.journal.clear()
-            self.delegates = False
-            """True is a CredSSP logon: a shell may reach other machines without a credential."""
-            self.mixed_mode = False
+            self.delegates = self.mixed_mode = False
             self.cluster = Cluster(self)
-            self.databases = {"DB1": Database(), "DB2": Database()}
+            self.databases = {"DB1": MailboxDatabase(), "DB2": MailboxDatabase()}
             """Those of a DAG."""
             # The organization has another server, which no fix should touch.
-            self.mail_servers = {"EXCH99": Mail(self, "EXCH99")}
+            self.mail_servers = {"EXCH99": Mail(self, self.cluster, "EXCH99")}
             for name, profile in profiles.items():
                 old = self.servers.get(name)
-                self.servers[name] = Server(self, name, profile)
+                self.servers[name] = Server(
+                    self, name, profile, self.cluster, self.mail_servers, self.databases
+                )
                 self.servers[name].endpoint = old.endpoint if old else None
 
     def inventory(self) -> dict[str, Any]:
@@ -140,19 +122,8 @@ class Lab:
         cluster = {"kind": "dag"} if self.profile.cluster == "dag" else {"group": self.group}
         return {"nodes": nodes, "clusters": {"mail": cluster}}
 
-    def record(self, server: Server, by: str, verb: str, name: str) -> None:
-        self.journal.append(Change(server.name, by, verb, name, time.time()))
-
     def changes(self, verb: str | None = None, *, by: str | None = None) -> list[Change]:
         return [c for c in self.journal if verb in (None, c.verb) and by in (None, c.by)]
-
-    def authenticate(self, credential: list[str] | None) -> None:
-        """The second hop: a remote shell has no logon to pass on."""
-        if credential is None and self.delegates:
-            return
-        passwords = [s.endpoint.password for s in self.servers.values() if s.endpoint]
-        if credential is None or credential[1] not in passwords:
-            raise Refusal("Access is denied. (0x80070005)", "UnauthorizedAccessException")
 
     def _endpoint(self, server: Server) -> Endpoint:
         env = {

@@ -11,9 +11,9 @@ from remediator.config.inventory import Node
 from remediator.config.settings import Allowance, Settings, Window
 from remediator.ladder.spec import Spec
 from remediator.ladder.state import Refused
+from remediator.model import templates
 from remediator.model.plans import Plan
 from remediator.model.times import format_duration, iso
-from remediator.syntax import templates
 
 MOVE = "cluster.move"
 
@@ -29,10 +29,10 @@ class Pause:
 
 
 @dataclass(frozen=True)
-class Holder:
+class HeldLock:
     """A run that holds the right to change a cluster or node."""
 
-    scope: str
+    unit: str
     run: str
     unknown: bool = False
     """It ended with a change whose result nobody knows."""
@@ -48,7 +48,7 @@ class Situation:
     plan: Plan | None = None
     rung: int | None = None
     pauses: Sequence[Pause] = ()
-    holders: Sequence[Holder] = ()
+    holders: Sequence[HeldLock] = ()
     spent: Sequence[float] = ()
     """When other steps drew on this plan's budget."""
     fixes: Sequence[float] = ()
@@ -59,10 +59,10 @@ class Situation:
     """The nodes that this playbook's incidents moved away from, and when."""
 
 
-def account(spec: Spec, action: str) -> str | None:
+def budget_key(spec: Spec, action: str) -> str | None:
     """The budget that a change spends. A person's own move spends none, and nor does an undo."""
     if action == MOVE:
-        return f"{action} {spec.scope}" if spec.incident else None
+        return f"{action} {spec.unit}" if spec.incident else None
     # Else any `--key` would open a fresh budget.
     key = spec.key if spec.playbook.per else ""
     return None if spec.undoes else f"{action} {spec.target} {key}".rstrip()
@@ -153,12 +153,12 @@ def _across_keys(at: Situation) -> Refused | None:
         return None
     if not (used := _used_up(at.settings.guards.across_keys, at.unattended, at.now)):
         return None
-    why = f"{at.spec.scope} has had its {used[0]} unattended fixes for `per` keys"
+    why = f"{at.spec.unit} has had its {used[0]} unattended fixes for `per` keys"
     return _refuse("across-keys", why, used[1])
 
 
 def _budget(at: Situation) -> Refused | None:
-    if not at.plan or not account(at.spec, action := at.plan.call.action):
+    if not at.plan or not budget_key(at.spec, action := at.plan.call.action):
         return None
     allowance = at.settings.guards.budget(action)
     if not allowance or not (used := _used_up(allowance, at.spent, at.now)):
@@ -180,11 +180,11 @@ def _fail_back(at: Situation) -> Refused | None:
 
 def _one_at_a_time(at: Situation) -> Refused | None:
     for holder in at.holders:
-        if holder.scope == at.spec.scope and holder.run != at.spec.id:
+        if holder.unit == at.spec.unit and holder.run != at.spec.id:
             if holder.unknown:
-                why = f"the result of {holder.run} on {holder.scope} is unknown"
+                why = f"the result of {holder.run} on {holder.unit} is unknown"
                 return _refuse("one-at-a-time", why, otherwise=f"`remediate settle {holder.run}`")
-            why = f"{holder.run} is changing {holder.scope}; until it ends"
+            why = f"{holder.run} is changing {holder.unit}; until it ends"
             return Refused("one-at-a-time", why, "wait")
     return None
 

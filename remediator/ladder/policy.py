@@ -91,7 +91,7 @@ def why_withdrawn(site: Site, spec: Spec) -> str | None:
     members = inventory.members(spec.target) if inventory.has(spec.target) else []
     if not members:
         return f"the inventory no longer has {spec.target}"
-    if (members[0].cluster or members[0].name) != spec.scope:
+    if members[0].unit != spec.unit:
         return f"{spec.target} has joined or left a cluster"
     if not (spec.incident or spec.source):
         return None

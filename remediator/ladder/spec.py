@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from pydantic import ConfigDict, Field
+
 from remediator.config.inventory import Node
 from remediator.config.playbook import Playbook, Step
 from remediator.config.site import Site
 from remediator.model.base import Model, canonical, sha256
 from remediator.model.plans import Binding, Call, Plan
 from remediator.model.references import Values
-from remediator.syntax import templates
 
 Kind = Literal["incident", "manual", "timed_undo", "manual_undo"]
 
@@ -60,6 +61,8 @@ class Operator(Model):
 
 
 class Spec(Model):
+    model_config = ConfigDict(populate_by_name=True)
+
     id: str
     kind: Kind
     playbook: Playbook
@@ -67,8 +70,8 @@ class Spec(Model):
     context: Values
     node: str
     target: str
-    scope: str
-    """What rule 6 locks: the node's cluster, else the node."""
+    unit: str = Field(alias="scope")
+    """The node's cluster, or the node if it is in none. A unit has one change at a time."""
     source: str = ""
     """A digest of the site's playbooks that it was made from. Empty if a file was named instead."""
     dry_run: bool = False
@@ -99,9 +102,14 @@ class Spec(Model):
 
     def seen_by(self, context: Mapping[str, Any]) -> dict[str, Any]:
         """A template's context, with the incident added."""
-        events = self.incident.events if self.incident else []
-        latest = {"event": events[-1]} if events else {}
-        return {**context, "incident": {"key": self.key, "events": events, **latest}}
+        return with_incident(context, self.key, self.incident.events if self.incident else [])
+
+
+def with_incident(
+    context: Mapping[str, Any], key: str, events: list[dict[str, Any]]
+) -> dict[str, Any]:
+    latest = {"event": events[-1]} if events else {}
+    return {**context, "incident": {"key": key, "events": events, **latest}}
 
 
 def spec_for(
@@ -126,7 +134,7 @@ def spec_for(
         context=site.context([playbook], node, given),
         node=node.name,
         target=site.inventory.target(node, playbook.scope),
-        scope=node.cluster or node.name,
+        unit=node.unit,
         source=source_of(site, playbook) if site.playbooks.get(playbook.name) is playbook else "",
         **fields,
     )
@@ -150,7 +158,7 @@ def undo_spec(
         context={},
         node=original.node,
         target=original.target,
-        scope=original.scope,
+        unit=original.unit,
         operator=operator,
         undoes=original.id,
         undoes_rungs=rungs,
@@ -160,11 +168,6 @@ def undo_spec(
 
 
 def call_of(spec: Spec, step: Step, context: Mapping[str, Any]) -> Call:
-    """Render a step's parameters. A script is no template, and an undo's came from a node."""
-    if spec.undoes:
-        return Call(action=step.action, parameters=step.with_)
-    parameters = {
-        name: value if name == "script" else templates.render(value, context)
-        for name, value in step.with_.items()
-    }
+    """An undo's parameters came from a node, so they are never rendered."""
+    parameters = step.with_ if spec.undoes else step.parameters(context)
     return Call(action=step.action, parameters=parameters)

@@ -1,7 +1,9 @@
-"""Where a run stands, and the facts that move it on."""
+"""Where a run stands, and the results with which a phase can end."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
+
+from pydantic import ConfigDict, Field
 
 from remediator.config.playbook import Step
 from remediator.ladder.spec import Spec
@@ -9,11 +11,11 @@ from remediator.model.base import Model
 from remediator.model.outcomes import Outcome, Verdict
 from remediator.model.plans import Plan, Result
 
-Move = Literal["plan", "grace", "guard", "approve", "apply", "back_off", "verify", "end"]
+Phase = Literal["plan", "grace", "guard", "approve", "apply", "back_off", "verify", "end"]
 
 
 class Wait(Model):
-    """How far the present move has come. Each move begins with a new one."""
+    """How far the present phase has come. Each phase begins with a new one."""
 
     stage: Literal["rechecking", "unconfirmed"] | None = None
     until: float | None = None
@@ -22,11 +24,14 @@ class Wait(Model):
 
 
 class State(Model):
-    """Stored in the run's row, so a field may be added but never renamed or removed."""
+    """Stored in the run's row, so a field may be added, but a stored name never changes."""
 
-    move: Move = "plan"
+    model_config = ConfigDict(populate_by_name=True)
+
+    phase: Phase = Field(default="plan", alias="move")
     wait: Wait = Wait()
-    turn: int = 0
+    transition: int = Field(default=0, alias="turn")
+    """How many transitions the run has made. It tells one visit to a phase from the next."""
     rung: int = 0
     step: int = 0
     attempt: int = 1
@@ -127,7 +132,7 @@ class Stopped:
     withdrawn: bool = False
 
 
-Fact = (
+PhaseResult = (
     Planned
     | PassedOver
     | Proceed

@@ -6,8 +6,8 @@ from remediator.ladder.spec import Spec
 from remediator.ladder.state import (
     Applied,
     Approved,
-    Fact,
     PassedOver,
+    PhaseResult,
     Planned,
     Proceed,
     Refused,
@@ -25,12 +25,12 @@ from remediator.model.plans import Plan, Status
 # How often a step is planned afresh after an attempt that provably changed nothing.
 MOST_FALSE_STARTS = 3
 
-_FRESH_STEP = {"move": "plan", "attempt": 1, "failures": 0, "plan": None, "approved": None}
+_FRESH_STEP = {"phase": "plan", "attempt": 1, "failures": 0, "plan": None, "approved": None}
 
 
-def next_state(spec: Spec, state: State, fact: Fact) -> State:
-    state = _with(state, turn=state.turn + 1, wait=Wait())
-    match fact:
+def next_state(spec: Spec, state: State, ended: PhaseResult) -> State:
+    state = _with(state, transition=state.transition + 1, wait=Wait())
+    match ended:
         case Planned(plan):
             # An approval does not follow a name to another machine, or to other scripts.
             same = state.plan is None or state.plan.binding == plan.binding
@@ -38,15 +38,15 @@ def next_state(spec: Spec, state: State, fact: Fact) -> State:
             return _planned(spec, state, plan)
         case PassedOver():
             return _next_step(spec, state, "skipped")
-        case Proceed() if state.move == "guard":
+        case Proceed() if state.phase == "guard":
             return _cleared(spec, state)
         case Proceed():
-            return _with(state, move="plan")
+            return _with(state, phase="plan")
         case Refused():
-            return _refused(spec, state, fact)
+            return _refused(spec, state, ended)
         case Approved(approval):
             assert state.plan
-            return _with(state, move="apply", approved=state.plan.fingerprint, approval=approval)
+            return _with(state, phase="apply", approved=state.plan.fingerprint, approval=approval)
         case Skipped(by):
             return _give_up_rung(spec, state, Outcome.DENIED, f"skipped by {by}")
         case Replan(ask_again):
@@ -55,12 +55,12 @@ def next_state(spec: Spec, state: State, fact: Fact) -> State:
             state = _with(state, approved=state.approved if stands else None)
             return _false_start(spec, state, "its plan kept changing")
         case Applied():
-            return _applied(spec, state, fact)
+            return _applied(spec, state, ended)
         case Verified():
-            return _verified(spec, state, fact)
+            return _verified(spec, state, ended)
         case Stopped(outcome, reason, withdrawn):
             return _end(_with(state, withdrawn=withdrawn), outcome, reason)
-    assert_never(fact)
+    assert_never(ended)
 
 
 def carried_over(before: Spec, stopped: State, spec: Spec) -> State:
@@ -86,12 +86,12 @@ def carried_over(before: Spec, stopped: State, spec: Spec) -> State:
 def _planned(spec: Spec, state: State, plan: Plan) -> State:
     # The first plan is made before the grace, so that a brief fault is still seen and recorded.
     if spec.incident and spec.playbook.grace and not state.graced:
-        return _with(state, move="grace", graced=True)
+        return _with(state, phase="grace", graced=True)
     state = _with(state, notes=list(dict.fromkeys([*state.notes, *plan.notes])))
     if plan.status == "nothing_to_do":
         return _next_step(spec, _tell(spec, state, f"nothing to do: {plan.reason}"), plan.status)
     if plan.status == "change":
-        return _with(state, move="guard")
+        return _with(state, phase="guard")
     if state.touched:
         return _halt(spec, state, Outcome.FAILED, f"stopped part way: {plan.reason}")
     return _give_up_rung(spec, state, Outcome.FAILED, f"cannot: {plan.reason}")
@@ -102,7 +102,7 @@ def _cleared(spec: Spec, state: State) -> State:
     if spec.dry_run:
         would = f"would, at {state.plan.risk} risk: {' '.join(state.plan.changes)}"
         return _next_step(spec, _tell(spec, _with(state, changed=True), would), "planned")
-    return _with(state, move="apply" if state.approved == state.plan.fingerprint else "approve")
+    return _with(state, phase="apply" if state.approved == state.plan.fingerprint else "approve")
 
 
 def _refused(spec: Spec, state: State, refusal: Refused) -> State:
@@ -114,13 +114,13 @@ def _refused(spec: Spec, state: State, refusal: Refused) -> State:
     return _with(_halt(spec, state, Outcome.BLOCKED, why), blocked_by=refusal.guard)
 
 
-def _applied(spec: Spec, state: State, fact: Applied) -> State:
-    result = fact.result
+def _applied(spec: Spec, state: State, ended: Applied) -> State:
+    result = ended.result
     if result.status is Status.STALE:
         return _false_start(spec, state, "its plan kept changing")
     if result.status is Status.NOT_SENT:
         return _false_start(spec, state, f"not sent: {result.summary}")
-    undo_pending = state.undo_pending or fact.undo_pending
+    undo_pending = state.undo_pending or ended.undo_pending
     state = _with(state, touched=True, changed=True, undo_pending=undo_pending)
     if result.status is Status.APPLIED:
         assert state.plan
@@ -129,7 +129,9 @@ def _applied(spec: Spec, state: State, fact: Applied) -> State:
     # Only an idempotent step has `retry`, and even it waits until its last attempt has stopped.
     retry = state.current(spec).retry
     if retry and state.failures + 1 < retry.attempts and result.status.has_stopped:
-        return _with(state, move="back_off", attempt=state.attempt + 1, failures=state.failures + 1)
+        return _with(
+            state, phase="back_off", attempt=state.attempt + 1, failures=state.failures + 1
+        )
     if result.status is Status.FAILED:
         return _halt(spec, state, Outcome.FAILED, f"failed: {result.summary}")
     return _halt(spec, state, Outcome.UNKNOWN, f"its result is unknown: {result.summary}")
@@ -138,22 +140,22 @@ def _applied(spec: Spec, state: State, fact: Applied) -> State:
 def _false_start(spec: Spec, state: State, why: str) -> State:
     if state.attempt - state.failures >= MOST_FALSE_STARTS:
         return _halt(spec, state, Outcome.FAILED, why)
-    return _with(state, move="plan", attempt=state.attempt + 1)
+    return _with(state, phase="plan", attempt=state.attempt + 1)
 
 
-def _verified(spec: Spec, state: State, fact: Verified) -> State:
-    if fact.verdict is Verdict.HELD:
+def _verified(spec: Spec, state: State, ended: Verified) -> State:
+    if ended.verdict is Verdict.HELD:
         if not state.changed:
-            return _end(state, Outcome.NOTHING_TO_DO, f"Healthy with no change: {fact.reading}")
+            return _end(state, Outcome.NOTHING_TO_DO, f"Healthy with no change: {ended.reading}")
         outcome = Outcome.MITIGATED if state.undo_pending else Outcome.RESOLVED
-        return _end(state, outcome, f"Verified: {fact.reading}")
-    if fact.verdict is Verdict.UNREADABLE:
-        return _end(state, Outcome.UNKNOWN, f"Could not be verified: {fact.reading}")
+        return _end(state, outcome, f"Verified: {ended.reading}")
+    if ended.verdict is Verdict.UNREADABLE:
+        return _end(state, Outcome.UNKNOWN, f"Could not be verified: {ended.reading}")
     if spec.undoes:
-        return _end(state, Outcome.FAILED, f"Not put back: {fact.reading}")
+        return _end(state, Outcome.FAILED, f"Not put back: {ended.reading}")
     if not state.touched:
-        return _end(state, Outcome.ESCALATED, f"Nothing to do, yet not healthy: {fact.reading}")
-    return _next_rung(spec, _tell(spec, state, f"did not help: {fact.reading}"))
+        return _end(state, Outcome.ESCALATED, f"Nothing to do, yet not healthy: {ended.reading}")
+    return _next_rung(spec, _tell(spec, state, f"did not help: {ended.reading}"))
 
 
 def _next_step(spec: Spec, state: State, status: str, output: str = "") -> State:
@@ -165,7 +167,7 @@ def _next_step(spec: Spec, state: State, status: str, output: str = "") -> State
     if not state.touched:
         return _next_rung(spec, state)
     if spec.playbook.verify or spec.undoes:
-        return _with(state, move="verify")
+        return _with(state, phase="verify")
     return _end(state, Outcome.DONE, "Every step is done. The playbook has no `verify`.")
 
 
@@ -175,7 +177,7 @@ def _give_up_rung(spec: Spec, state: State, alone: Outcome, why: str) -> State:
     if not spec.playbook.ladder or state.failures:
         return _halt(spec, state, alone, why)
     state = _with(_tell(spec, state, why), obstructed=True)
-    return _with(state, move="verify") if state.touched else _next_rung(spec, state)
+    return _with(state, phase="verify") if state.touched else _next_rung(spec, state)
 
 
 def _next_rung(spec: Spec, state: State) -> State:
@@ -186,7 +188,7 @@ def _next_rung(spec: Spec, state: State) -> State:
     if state.changed or state.obstructed:
         return _end(state, Outcome.ESCALATED, "Nothing is left to try. It needs a person.")
     if spec.incident and spec.playbook.verify:
-        return _with(state, move="verify")
+        return _with(state, phase="verify")
     return _end(state, Outcome.NOTHING_TO_DO, "Nothing needed changing.")
 
 
@@ -199,7 +201,7 @@ def _halt(spec: Spec, state: State, outcome: Outcome, why: str) -> State:
 
 
 def _end(state: State, outcome: Outcome, reason: str) -> State:
-    return _with(state, move="end", outcome=outcome, reason=reason)
+    return _with(state, phase="end", outcome=outcome, reason=reason)
 
 
 def _with(state: State, **changes: Any) -> State:

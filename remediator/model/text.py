@@ -1,6 +1,8 @@
 """Text from nodes and users, made fit to store and show."""
 
 import re
+from collections.abc import Iterable
+from difflib import get_close_matches
 
 # Control characters could drive a terminal, and databases refuse NUL and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -21,3 +23,19 @@ def one_line(text: str, limit: int = 300) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    folded = {choice.casefold(): choice for choice in choices}
+    near = get_close_matches(word.casefold()[:100], folded, n=1)
+    return folded[near[0]] if near else None
+
+
+def hint(word: str, choices: Iterable[str]) -> str:
+    """The end of a sentence that says `word` is not among the choices."""
+    names = sorted(choices)
+    if near := nearest(word, names):
+        return f"; did you mean `{near}`?"
+    if not names:
+        return "; there are none"
+    return f"; there are: {', '.join(names[:30])}{', ...' if names[30:] else ''}"

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from remediator.actions.declaration import Action
 from remediator.config.inventory import Node
 from remediator.config.site import Site
+from remediator.model import secrets
 from remediator.model.base import sha256
 from remediator.model.facts import Probe
 from remediator.model.plans import Call, Plan, Result, Risk
@@ -18,13 +19,12 @@ from remediator.model.text import clip, one_line
 from remediator.remote.errors import Failed, NotSent
 from remediator.remote.jobs import (
     OUTPUT_LIMIT,
-    Job,
+    ScriptJob,
     definition_job,
     gateway_refusal,
     script_job,
     shared_vars,
 )
-from remediator.syntax import secrets
 
 OWN_SCRIPT = "powershell"
 LONGEST_PLAN = 1_000_000
@@ -58,7 +58,7 @@ def local_plan(site: Site, node: Node, call: Call) -> Plan | None:
     return Plan.model_validate(head | {"status": "change", "changes": changes, "risk": Risk.HIGH})
 
 
-def plan_job(site: Site, node: Node, call: Call) -> Job:
+def plan_job(site: Site, node: Node, call: Call) -> ScriptJob:
     action = _action(site, call)
     request = {"Scripts": {"plan": action.scripts["plan"]}, "Risk": action.declaration.risk.value}
     parts = ("planning", "plan")
@@ -108,7 +108,7 @@ def _referring(value: Any, sent: set[str]) -> Any:
     return value
 
 
-def apply_job(site: Site, node: Node, plan: Plan) -> Job:
+def apply_job(site: Site, node: Node, plan: Plan) -> ScriptJob:
     call = plan.call
     if call.action == OWN_SCRIPT:
         parameters = call.parameters.get("parameters") or {}
@@ -143,7 +143,7 @@ def read_result(site: Site, node: Node, call: Call, answer: dict[str, Any]) -> R
     return Result(status=answer["status"], summary=summary)
 
 
-def probe_job(site: Site, node: Node, probe: Probe) -> Job:
+def probe_job(site: Site, node: Node, probe: Probe) -> ScriptJob:
     if probe.script is not None:
         if refusal := gateway_refusal(node, probe.name, "gateway" if probe.on_gateway else "node"):
             raise NotSent(refusal)

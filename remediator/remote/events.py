@@ -5,13 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from remediator.model.facts import Event, EventFilter
 from remediator.model.text import one_line, printable
-
-if TYPE_CHECKING:
-    from remediator.remote.fleet import Fleet, Lane
 
 PAGE_EVENTS = 500
 TEXT_LIMIT = 4000
@@ -55,19 +52,15 @@ class Batch:
 
 
 def read_events(
-    fleet: "Fleet",
+    run: Callable[..., Any],
     node: str,
     filters: Iterable[EventFilter],
     bookmarks: Bookmarks,
     *,
-    wait: float = 0,
-    lane: "Lane" = "work",
-    stop: Callable[[], bool] = lambda: False,
+    via: bool,
+    wait: float,
 ) -> Batch:
-    """One page from each log, as soon as there is an event or else after `wait` seconds.
-
-    A log with no bookmark starts at its end. Raises `RemoteError` if the node does not answer.
-    """
+    """`run` takes a script, its parameters and a `timeout`. `via` is a node behind a gateway."""
     logs = _logs(filters, bookmarks)
     parameters = {
         "Logs": list(logs.values()),
@@ -76,9 +69,9 @@ def read_events(
         "TextLimit": TEXT_LIMIT,
         "ParamLimit": PARAM_LIMIT,
     }
-    script = _script(via=bool(fleet.site.inventory.node(node).via))
+    script = _script(via=via)
     sent = time.time()
-    reply = fleet.run(node, script, parameters, timeout=wait + _READ_TIMEOUT, lane=lane, stop=stop)
+    reply = run(script, parameters, timeout=wait + _READ_TIMEOUT)
     now = time.time()
     # The node read its clock at most this long before the answer came.
     travel = max(now - sent - reply["elapsed"], 0)

@@ -18,11 +18,11 @@ from remediator.remote import actions
 from remediator.remote.accounts import Accounts
 from remediator.remote.errors import Failed, NotSent, RemoteError
 from remediator.remote.events import Batch, Bookmarks, read_events
-from remediator.remote.jobs import CLOCK, Job, script_job
-from remediator.remote.link import Lane, Link, Stop, in_background
+from remediator.remote.jobs import CLOCK, ScriptJob, script_job
 from remediator.remote.operation import Sender, ask, believed
+from remediator.remote.pool import Lane, SessionPool, Stop, in_background
 from remediator.remote.retries import retried
-from remediator.remote.session import Answer
+from remediator.remote.session import Output
 
 __all__ = ["Fleet", "Lane"]
 
@@ -44,8 +44,8 @@ class Fleet:
         self.site = site
         self._accounts = Accounts()
         self._lock = threading.Lock()
-        self._links: dict[str, Link] = {}
-        self._watch_links: dict[str, Link] = {}
+        self._pools: dict[str, SessionPool] = {}
+        self._watch_pools: dict[str, SessionPool] = {}
         """By node, that of its latest watch, which a reload may since have replaced."""
         self._kept_warm: set[str] = set()
         self._senders: dict[str, Sender] = {}
@@ -62,22 +62,22 @@ class Fleet:
         """End reads and idle shells. An apply runs on, and its shell is closed after it."""
         with self._lock:
             self._closed.set()
-            links, self._links = self._links.values(), {}
-        wait([in_background(link.retire) for link in links], CLOSE_TIMEOUT)
+            pools, self._pools = self._pools.values(), {}
+        wait([in_background(pool.retire) for pool in pools], CLOSE_TIMEOUT)
 
     def update(self, site: Site) -> None:
         """Take a reloaded site. Only nodes whose entries changed lose their sessions."""
         with self._lock:
             self.site = site
             self._kept_warm.clear()
-            for name, link in list(self._links.items()):
-                if site.inventory.nodes.get(name) != link.node:
-                    in_background(self._links.pop(name).retire)
+            for name, pool in list(self._pools.items()):
+                if site.inventory.nodes.get(name) != pool.node:
+                    in_background(self._pools.pop(name).retire)
 
-    def stir(self, node: str) -> None:
+    def wake(self, node: str) -> None:
         """Have the node's calls in the watch lane ask their `stop`."""
-        if link := self._watch_links.get(node):
-            link.stir()
+        if pool := self._watch_pools.get(node):
+            pool.wake()
 
     def keep_warm(self, node: str) -> None:
         """Open or use the session that a fix would need, without waiting and whatever comes."""
@@ -85,7 +85,7 @@ class Fleet:
         with self._lock:
             if len(self._kept_warm) < MAX_WARM:
                 self._kept_warm.add(node)
-        if node in self._kept_warm and not self._link(entry).is_working():
+        if node in self._kept_warm and not self._pool(entry).is_working():
             # A script of no consequence, so that the node has loaded what runs one.
             job = actions.probe_job(self.site, entry, Probe("warmth", script="0"))
             in_background(lambda: self._read(entry, replace(job, second_hop=None), PROBE_TIMEOUT))
@@ -116,10 +116,22 @@ class Fleet:
         answer = self._read(entry, actions.plan_job(site, entry, call), PLAN_TIMEOUT)
         return site.bound(actions.read_plan(site, entry, call, answer.value))
 
-    def events(self, node: str, filters: Iterable[EventFilter], bookmarks: Bookmarks) -> Batch:
-        """What the node's logs hold past these bookmarks, without waiting for more."""
-        self._node(node)
-        return read_events(self, node, filters, bookmarks)
+    def events(
+        self,
+        node: str,
+        filters: Iterable[EventFilter],
+        bookmarks: Bookmarks,
+        *,
+        wait: float = 0,
+        lane: Lane = "work",
+        stop: Stop = _never,
+    ) -> Batch:
+        """One page from each log, as soon as there is an event or else after `wait` seconds.
+
+        A log with no bookmark starts at its end. Raises `RemoteError` if the node does not answer.
+        """
+        run = partial(self.run, node, lane=lane, stop=stop)
+        return read_events(run, node, filters, bookmarks, via=bool(self._node(node).via), wait=wait)
 
     def sample(
         self, node: str, probe: Probe, *, target: str, lane: Lane = "work", stop: Stop = _never
@@ -188,18 +200,18 @@ class Fleet:
             return Result(status=Status.UNKNOWN, summary="It was sent without a receipt.")
         try:
             node = self._node(operation.plan.host)
-            usual = self._link(node)
-            link = self._link_as_planned(operation.plan, usual)
+            usual = self._pool(node)
+            pool = self._pool_as_planned(operation.plan, usual)
         except NotSent as error:
             return Result(status=Status.UNKNOWN, summary=str(error))
         read = partial(actions.read_result, self.site, node, operation.plan.call)
-        result = ask(link, operation, read, self._closed.is_set, void=True)
-        if link is not usual:
-            in_background(link.retire)
+        result = ask(pool, operation, read, self._closed.is_set, void=True)
+        if pool is not usual:
+            in_background(pool.retire)
         assert result
         return believed(operation, result)
 
-    def _link_as_planned(self, plan: Plan, usual: Link) -> Link:
+    def _pool_as_planned(self, plan: Plan, usual: SessionPool) -> SessionPool:
         """Only the place where an operation was sent has its receipt, whatever the files say."""
         then = plan.binding.destinations.get(plan.host) if plan.binding else None
         if then is None:
@@ -210,17 +222,17 @@ class Fleet:
                 f"It was sent to {then}, and the inventory now has another account for that."
                 " Its receipt can be read only with the first one."
             )
-        return usual if host == usual.node else Link(host, self._accounts)
+        return usual if host == usual.node else SessionPool(host, self._accounts)
 
     def _sender(self, operation: Operation) -> Sender | None:
         """None if the scripts or the machine are no longer those that were approved."""
         site, plan = self.site, operation.plan
         node = self._node(plan.host)
-        link = self._link(node)
+        pool = self._pool(node)
         if actions.script_hash(site, plan.call) != plan.script_hash:
             return None
-        # A reload since the first line may have given the link another machine.
-        moved = link.node != site.inventory.find(node.via or node.name)
+        # A reload since the first line may have given the pool another machine.
+        moved = pool.node != site.inventory.find(node.via or node.name)
         if moved or plan.binding not in (None, site.binding(plan)):
             return None
         if (local := actions.local_plan(site, node, plan.call)) and local.status == "cannot":
@@ -229,7 +241,7 @@ class Fleet:
             raise NotSent(f"The plan has no changes: {plan.reason}")
         job = actions.apply_job(site, node, plan)
         read = partial(actions.read_result, site, node, plan.call)
-        sender = Sender(link, operation, job, read, self._closed.is_set)
+        sender = Sender(pool, operation, job, read, self._closed.is_set)
         with self._lock:
             self._senders = {id: sender for id, sender in self._senders.items() if not sender.over}
             return self._senders.setdefault(operation.id, sender)
@@ -250,23 +262,23 @@ class Fleet:
     def _read(
         self,
         node: Node,
-        job: Job,
+        job: ScriptJob,
         timeout: float,
         lane: Lane = "work",
         stop: Stop = _never,
         *,
         repeatable: bool = True,
-    ) -> Answer:
+    ) -> Output:
         deadline = time.monotonic() + timeout
 
         def stopped() -> bool:
             return self._closed.is_set() or stop()
 
-        link = self._link(node)
+        pool = self._pool(node)
         if lane == "watch":
-            self._watch_links[node.name] = link
+            self._watch_pools[node.name] = pool
         return retried(
-            lambda: link.read(job, lane, deadline, stopped),
+            lambda: pool.read(job, lane, deadline, stopped),
             lambda error: repeatable or isinstance(error, NotSent),
             lambda: stopped() or time.monotonic() + 1 > deadline,
         )
@@ -278,14 +290,14 @@ class Fleet:
         except UserError as error:
             raise NotSent(str(error)) from None
 
-    def _link(self, node: Node) -> Link:
+    def _pool(self, node: Node) -> SessionPool:
         with self._lock:
             host = self._node(node.via or node.name)
             if self._closed.is_set():
                 raise NotSent("The controller is shutting down.")
-            if host.name not in self._links:
-                self._links[host.name] = Link(host, self._accounts)
-            return self._links[host.name]
+            if host.name not in self._pools:
+                self._pools[host.name] = SessionPool(host, self._accounts)
+            return self._pools[host.name]
 
 
 def _is_called(node: Node, name: str) -> bool:

@@ -7,11 +7,11 @@ from typing import Any
 
 from remediator.actions.declaration import Definition
 from remediator.config.inventory import Cluster, Inventory, Node
+from remediator.model import secrets
 from remediator.model.errors import UserError
 from remediator.model.times import parse_duration
 from remediator.remote.accounts import Hop
 from remediator.remote.errors import NotSent
-from remediator.syntax import secrets
 
 OUTPUT_LIMIT = 64_000
 """Characters kept of what a playbook's own script outputs."""
@@ -28,7 +28,7 @@ def _wrapper(parts: tuple[str, ...]) -> str:
 
 
 @dataclass(frozen=True)
-class Job:
+class ScriptJob:
     parts: tuple[str, ...]
     """The files in `scripts/` that make up its wrapper."""
     request: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -39,7 +39,7 @@ class Job:
         return _wrapper(self.parts)
 
 
-CLOCK = Job(("clock",))
+CLOCK = ScriptJob(("clock",))
 
 
 def shared_vars(inventory: Inventory, node: Node) -> dict[str, Any]:
@@ -50,7 +50,7 @@ def shared_vars(inventory: Inventory, node: Node) -> dict[str, Any]:
 
 def script_job(
     inventory: Inventory, node: Node, parts: tuple[str, ...], parameters: Any, **request: Any
-) -> Job:
+) -> ScriptJob:
     """A job that runs a script for a node. Secrets are revealed here, as late as can be."""
     variables, shared = inventory.all_vars(node), shared_vars(inventory, node)
     try:
@@ -78,7 +78,7 @@ def script_job(
             "Vars": secrets.reveal(shared, revealed),
         },
     }
-    return Job(("invoke", *parts), {"Libraries": [], "Sources": {}} | request, hop)
+    return ScriptJob(("invoke", *parts), {"Libraries": [], "Sources": {}} | request, hop)
 
 
 def _second_hop(node: Node) -> Hop | None:
@@ -95,7 +95,7 @@ def definition_job(
     definition: Definition,
     given: dict[str, Any],
     **request: Any,
-) -> Job:
+) -> ScriptJob:
     """A job that runs the scripts of an action or a probe."""
     parameters = {}
     for name, declared in definition.declaration.parameters.items():

@@ -17,8 +17,8 @@ from tenacity import Retrying, retry_if_result, wait_random_exponential
 from remediator.model.base import sha256
 from remediator.model.plans import Operation, Result, Status
 from remediator.remote.errors import NotSent, RemoteError
-from remediator.remote.jobs import CLOCK, Job
-from remediator.remote.link import IDLE_TIMEOUT, Lease, Link, Stop, finished, in_background
+from remediator.remote.jobs import CLOCK, ScriptJob
+from remediator.remote.pool import IDLE_TIMEOUT, SessionPool, Slot, Stop, finished, in_background
 from remediator.remote.retries import retried
 from remediator.remote.session import Session
 
@@ -27,26 +27,28 @@ ASK_TIMEOUT = 60.0
 _SENDS = 3
 _UNSETTLED = (Status.RUNNING, Status.UNKNOWN)
 
-Reader = Callable[[dict[str, Any]], Result]
+ResultParser = Callable[[dict[str, Any]], Result]
 
 
-def _receipt(link: Link, operation: Operation, mode: str) -> dict[str, Any]:
+def _receipt(pool: SessionPool, operation: Operation, mode: str) -> dict[str, Any]:
     # Windows ignores case in names and forbids some characters, so the hash tells ids apart.
     name = f"{re.sub(r'[^A-Za-z0-9]+', '-', operation.id)[:48]}-{sha256(operation.id)[:16]}"
     return {
         "Mode": mode,
         "Id": operation.id,
         "Receipt": f"op-{name}.receipt",
-        "ReceiptDir": link.node.receipt_dir,
+        "ReceiptDir": pool.node.receipt_dir,
     }
 
 
-def ask(link: Link, operation: Operation, read: Reader, stop: Stop, *, void: bool) -> Result | None:
+def ask(
+    pool: SessionPool, operation: Operation, read: ResultParser, stop: Stop, *, void: bool
+) -> Result | None:
     """What the receipt says. None if it is unclaimed and was left so."""
-    job = Job(("receipt",), _receipt(link, operation, "void" if void else "look"))
+    job = ScriptJob(("receipt",), _receipt(pool, operation, "void" if void else "look"))
     deadline = time.monotonic() + ASK_TIMEOUT
     try:
-        answer = retried(lambda: link.read(job, "work", deadline, stop), lambda _: True, stop)
+        answer = retried(lambda: pool.read(job, "work", deadline, stop), lambda _: True, stop)
     except RemoteError as error:
         return Result(status=Status.UNKNOWN, summary=str(error))
     if answer.value is None:
@@ -68,9 +70,14 @@ def believed(operation: Operation, result: Result) -> Result:
 
 class Sender:
     def __init__(
-        self, link: Link, operation: Operation, job: Job, read: Reader, closed: Stop
+        self,
+        pool: SessionPool,
+        operation: Operation,
+        job: ScriptJob,
+        read: ResultParser,
+        closed: Stop,
     ) -> None:
-        self._link = link
+        self._pool = pool
         self._operation = operation
         self._job = job
         self._read = read
@@ -81,7 +88,7 @@ class Sender:
         self._sent_at = 0.0
         self._cancelled = False
         self._idle_timeout = IDLE_TIMEOUT["work"]
-        self._held: list[Lease] = []
+        self._held: list[Slot] = []
         self._latest = Result(status=Status.RUNNING, summary="The node is still at work.")
         self._result: Future[Result] | None = None
 
@@ -109,7 +116,7 @@ class Sender:
         if self._result.done():
             return self._result.result()
         if self._cancelled:
-            raise NotSent(f"The wait ended before it could be sent to {self._link.node.name}.")
+            raise NotSent(f"The wait ended before it could be sent to {self._pool.node.name}.")
         return self._latest
 
     def _unwatched(self) -> bool:
@@ -126,11 +133,11 @@ class Sender:
                 wait=wait_random_exponential(multiplier=0.2, min=0.1, max=3),
             )(self._follow)
         if result.status not in _UNSETTLED:
-            for lease in self._held:
-                self._link.release(lease)
+            for slot in self._held:
+                self._pool.release(slot)
         else:
-            for lease in self._held:
-                self._link.forsake(lease)
+            for slot in self._held:
+                self._pool.abandon(slot)
         return result
 
     def _keep_following(self, result: Result) -> bool:
@@ -143,7 +150,7 @@ class Sender:
 
     def _follow(self) -> Result:
         again = not self._unwatched() and len(self._held) < _SENDS
-        if result := ask(self._link, self._operation, self._read, self._closed, void=not again):
+        if result := ask(self._pool, self._operation, self._read, self._closed, void=not again):
             return result
         try:
             return self._send()
@@ -153,16 +160,16 @@ class Sender:
     def _send(self) -> Result:
         """Raises NotSent, or stays until the pipeline ends or the connection does."""
         operation = self._operation
-        lease = self._link.lease("work", self._unwatched, brief=False)
+        slot = self._pool.acquire("work", self._unwatched, brief=False)
         try:
-            session = self._link.ready(lease, self._idle_timeout)
+            session = self._pool.ready(slot, self._idle_timeout)
             job = self._stamped(session)
             with self._lock:
                 if self._cancelled or self._unwatched():
                     raise NotSent("Nobody is waiting for it.")
                 self._sent = True
         except RemoteError as error:
-            self._link.release(lease)
+            self._pool.release(slot)
             raise NotSent(str(error), transient=error.transient) from None
         self._sent_at = time.monotonic()
         try:
@@ -174,21 +181,21 @@ class Sender:
             return Result(status=Status.UNKNOWN, summary=str(error))
         finally:
             if not session.busy:
-                self._link.release(lease)
+                self._pool.release(slot)
             elif operation.receipt:
-                self._held.append(lease)
+                self._held.append(slot)
             else:
-                self._link.forsake(lease)
+                self._pool.abandon(slot)
         if result.status == Status.NO_RECEIPT and self._held:
             # The send whose answer was lost may have found the folder in order.
             return Result(status=Status.UNKNOWN, summary=result.summary)
         return result
 
-    def _stamped(self, session: Session) -> Job:
+    def _stamped(self, session: Session) -> ScriptJob:
         """The job with its receipt, and its expiry on the node's clock."""
         skew = session.run(CLOCK).skew if session.skew is None else session.skew
         request = _receipt(
-            self._link, self._operation, "apply" if self._operation.receipt else "bare"
+            self._pool, self._operation, "apply" if self._operation.receipt else "bare"
         )
         request["Expires"] = self._operation.expires_at + skew
         # Listing the folder is too slow to do every time.

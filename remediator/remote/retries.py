@@ -6,7 +6,7 @@ from typing import TypeVar
 from tenacity import RetryCallState, Retrying, stop_after_attempt, wait_random_exponential
 
 from remediator.remote.errors import RemoteError
-from remediator.remote.link import Stop
+from remediator.remote.pool import Stop
 
 T = TypeVar("T")
 

@@ -16,7 +16,7 @@ from remediator.remote.clixml import PipelineSerializer
 from remediator.remote.connection import Connection
 from remediator.remote.diagnosis import diagnose, turned_away
 from remediator.remote.errors import Failed, Unknown
-from remediator.remote.jobs import OUTPUT_LIMIT, Job
+from remediator.remote.jobs import OUTPUT_LIMIT, ScriptJob
 from remediator.remote.orphans import Orphans
 
 MAX_IDLE = 90.0
@@ -26,7 +26,7 @@ MAX_COMMANDS = 900
 
 
 @dataclass(frozen=True)
-class Answer:
+class Output:
     value: Any
     skew: float
     """The node's clock minus ours, too low by the time that the answer travelled."""
@@ -84,7 +84,7 @@ class Session:
         self._connected = True
         self._used = time.monotonic()
 
-    def run(self, job: Job) -> Answer:
+    def run(self, job: ScriptJob) -> Output:
         """Blocks for as long as the job runs and the node answers."""
         assert self._pool
         if hop := job.second_hop:
@@ -117,9 +117,9 @@ class Session:
             raise Failed(f"{answer['error']} {self._accounts.second_hop(hop).refuse(hop.node)}")
         if "error" in answer:
             raise Failed(clip(answer["error"], OUTPUT_LIMIT))
-        return Answer(answer["value"], answer["now"] - ended, ended - began)
+        return Output(answer["value"], answer["now"] - ended, ended - began)
 
-    def _credential(self, job: Job) -> dict[str, Any]:
+    def _credential(self, job: ScriptJob) -> dict[str, Any]:
         assert self._pool
         if not (hop := job.second_hop):
             return {}

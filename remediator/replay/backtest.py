@@ -9,9 +9,10 @@ from operator import attrgetter
 from typing import Any
 
 from remediator.config.playbook import Playbook
+from remediator.config.rules import rule_for
 from remediator.config.site import Site
 from remediator.detect.detector import Detector
-from remediator.detect.rules import Rule, rule_for
+from remediator.detect.rule import Rule
 from remediator.model.facts import Event, Heard, Match, Sample
 from remediator.replay.merge import Past, merge
 from remediator.replay.near_misses import NearMiss, NearMisses
@@ -19,7 +20,7 @@ from remediator.replay.recording import Recording, Series
 
 
 @dataclass(frozen=True)
-class Choice:
+class Selection:
     """What to replay, and on what."""
 
     playbooks: Sequence[Playbook]
@@ -33,7 +34,7 @@ class Choice:
 class Backtest:
     site: Site
     """With the nodes that were made up for computers outside the inventory."""
-    choice: Choice
+    choice: Selection
     recordings: Sequence[Recording]
     past: Past
     rules: dict[tuple[str, str], Rule]
@@ -48,7 +49,7 @@ class Backtest:
         return sum(recording.records for recording in self.recordings)
 
 
-def backtest(site: Site, choice: Choice, recordings: Sequence[Recording]) -> Backtest:
+def backtest(site: Site, choice: Selection, recordings: Sequence[Recording]) -> Backtest:
     past = merge(recordings, site.inventory, choice.node)
     strangers = past.nodes.keys() - site.inventory.nodes.keys()
     site = replace(site, inventory=replace(site.inventory, nodes=site.inventory.nodes | past.nodes))
@@ -71,7 +72,7 @@ def backtest(site: Site, choice: Choice, recordings: Sequence[Recording]) -> Bac
 
 
 def _rules(
-    site: Site, choice: Choice, past: Past, strangers: set[str]
+    site: Site, choice: Selection, past: Past, strangers: set[str]
 ) -> dict[tuple[str, str], Rule]:
     inventory, policy = site.inventory, site.settings.policy
     rules: dict[tuple[str, str], Rule] = {}

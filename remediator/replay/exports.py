@@ -11,7 +11,7 @@ from remediator.model.facts import Event
 from remediator.model.text import one_line
 from remediator.replay.readers.dates import Dates, OtherOrder
 from remediator.replay.readers.formats import Format, format_of
-from remediator.replay.readers.records import Reading, Source
+from remediator.replay.readers.records import CounterValue, Source
 from remediator.replay.recording import Recording, Wanted
 
 Progress = Callable[[Path, float], None]
@@ -78,7 +78,7 @@ def _read(path: Path, format: Format, source: Source, progress: Progress) -> Rec
             recording.saw(record.computer, record.time)
             if source.wanted(record.source, record.id):
                 recording.events.append(record)
-        elif isinstance(record, Reading):
+        elif isinstance(record, CounterValue):
             recording.add_reading((record.computer, record.probe, ""), record.time, record.value)
         else:
             recording.add_unreadable(record)

@@ -7,7 +7,7 @@ from remediator.config.settings import Settings
 from remediator.model.errors import UserError
 from remediator.model.facts import Event
 from remediator.replay.recording import Recording, Wanted
-from remediator.store.database import Database
+from remediator.store.connect import connect
 from remediator.store.facts import history
 
 
@@ -15,7 +15,7 @@ def read_history(settings: Settings, wanted: Wanted, since: float, until: float)
     if settings.database is None and not settings.state.is_dir():
         raise UserError(f"There is no history in {settings.state}: the daemon has not run here.")
     recording = Recording("Stored history", "database", stored=True)
-    with closing(Database(settings)) as database, database.read() as tx:
+    with closing(connect(settings)) as database, database.read() as tx:
         for fact in history(tx, since, until):
             if isinstance(fact, Event):
                 recording.records += 1

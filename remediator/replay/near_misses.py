@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from remediator.conditions.check import State
-from remediator.conditions.kinds.event import EventCheck
+from remediator.detect.conditions.check import CheckState
+from remediator.detect.conditions.kinds.event import EventCheck
 from remediator.detect.tracker import Tracker
 from remediator.model.facts import Event, Sample
 
@@ -22,7 +22,7 @@ class NearMiss:
     count: int = 0
     events: list[Event] = field(default_factory=list)
     """The first few of `count`."""
-    conditions: list[tuple[State, str]] = field(default_factory=list)
+    conditions: list[tuple[CheckState, str]] = field(default_factory=list)
     """How each stood when the trigger came nearest."""
     lacks: list[str] = field(default_factory=list)
     """The probes whose data alone was missing, so that it may well have been an incident."""
@@ -57,7 +57,7 @@ class NearMisses:
         if not tracker.rule.playbook.per:
             since = tracker.since("")
             checks = (c for c in tracker.trigger.readers if c.last is sample)
-            if any(c.judge("", since, sample.time).state >= State.PENDING for c in checks):
+            if any(c.judge("", since, sample.time).state >= CheckState.PENDING for c in checks):
                 self._sign(tracker, "", sample.node, sample.time)
         for key in list(self._open.get(tracker, ())):
             if miss := self._current(tracker, key, sample.time):
@@ -93,16 +93,16 @@ class NearMisses:
         root, key, since = tracker.trigger.root, miss.key, tracker.since(miss.key)
         findings = {leaf: leaf.judge(key, since, at) for leaf in root.leaves()}
         states = [finding.state for finding in findings.values()]
-        held, known = states.count(State.HOLDS), len(states) - states.count(State.UNKNOWN)
+        held, known = states.count(CheckState.HOLDS), len(states) - states.count(CheckState.UNKNOWN)
         progress = sum(
-            1 if finding.state is State.HOLDS else leaf.progress(key, since, at)
+            1 if finding.state is CheckState.HOLDS else leaf.progress(key, since, at)
             for leaf, finding in findings.items()
         )
         nearness = (held, known, progress)
         if nearness <= miss.nearness:
             return
-        unproven = held > 0 and root.judge(key, since, at).state is State.UNKNOWN
+        unproven = held > 0 and root.judge(key, since, at).state is CheckState.UNKNOWN
         miss.nearness = nearness
         miss.conditions = [(f.state, leaf.describe(key, since, at)) for leaf, f in findings.items()]
-        unread = (c for c in tracker.trigger.readers if findings[c].state is State.UNKNOWN)
+        unread = (c for c in tracker.trigger.readers if findings[c].state is CheckState.UNKNOWN)
         miss.lacks = list(dict.fromkeys(check.probe.name for check in unread)) if unproven else []

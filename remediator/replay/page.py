@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from itertools import groupby
 from math import isnan
 
-from remediator.conditions.kinds.probe import ProbeCheck
+from remediator.common.html_pages import templates_in
+from remediator.detect.conditions.kinds.probe import ProbeCheck
 from remediator.replay.backtest import Backtest
-from remediator.replay.rendering import templates
 from remediator.replay.story import Entry, Story
+
+_templates = templates_in("remediator.replay")
 
 WIDTH, HEIGHT = 600, 90
 """Of a curve's drawing area, in the units of its SVG."""
@@ -31,7 +33,7 @@ class Curve:
 def page(result: Backtest, story: Story) -> str:
     start = min(recording.first for recording in result.recordings)
     end = max(recording.last for recording in result.recordings)
-    return templates.get_template("page.html").render(
+    return _templates.get_template("page.html").render(
         story=story,
         start=start,
         end=end,

@@ -11,8 +11,8 @@ from statistics import median
 
 from remediator.config.playbook import Playbook
 from remediator.model.facts import Event
+from remediator.model.templates import is_template
 from remediator.replay.readers.records import Unreadable
-from remediator.syntax.templates import is_template
 
 EXAMPLES = 3
 _ANY = -1

@@ -5,18 +5,19 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from remediator.conditions.check import State
+from remediator.approvals.wording import worth_showing
 from remediator.config.playbook import Step
+from remediator.detect.conditions.check import CheckState
+from remediator.ladder.spec import with_incident
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Match, Sample, probe_name
+from remediator.model.templates import Context, duration, holds
 from remediator.model.text import counted, one_line
 from remediator.model.times import format_duration, format_time, iso
 from remediator.replay.backtest import Backtest
 from remediator.replay.near_misses import NearMiss
 from remediator.replay.notes import notes
 from remediator.replay.recording import Recording
-from remediator.syntax.secrets import conceal
-from remediator.syntax.templates import Context, duration, holds, render
 
 EVENTS_SHOWN = 4
 Mark = Literal["met", "not met", "no data", "event", "reading", "first try", "if needed"]
@@ -51,7 +52,7 @@ def as_json(result: Backtest) -> dict[str, Any]:
         return {"playbook": each.playbook, "node": each.node, "at": iso(each.at), **key}
 
     def failed(miss: NearMiss) -> list[str]:
-        return [text for state, text in miss.conditions if state is not State.HOLDS]
+        return [text for state, text in miss.conditions if state is not CheckState.HOLDS]
 
     return {
         "events": result.records,
@@ -114,7 +115,7 @@ def _incident(result: Backtest, match: Match) -> Entry:
 
 
 def _near_miss(result: Backtest, miss: NearMiss) -> Entry:
-    marks: dict[State, Mark] = {State.HOLDS: "met", State.UNKNOWN: "no data"}
+    marks: dict[CheckState, Mark] = {CheckState.HOLDS: "met", CheckState.UNKNOWN: "no data"}
     lines = _event_lines(miss.events, miss.count)
     lines += [(marks.get(state, "not met"), one_line(text)) for state, text in miss.conditions]
     if miss.lacks:
@@ -150,17 +151,17 @@ def _reading_lines(samples: Sequence[Sample]) -> list[tuple[Mark, str]]:
 def _tries(result: Backtest, opening: Match | NearMiss) -> list[tuple[Mark, str]]:
     """The first rung's steps, and the later rungs. Only a live node could give their plans."""
     rule, events = result.rules[opening.playbook, opening.target], opening.events
-    way, *later = result.site.rungs(rule.playbook)
+    playbook = next(x for x in result.choice.playbooks if x.name == opening.playbook)
+    way, *later = result.site.rungs(playbook)
     node = result.site.inventory.node(opening.node)
-    latest = {"event": asdict(events[-1])} if events else {}
-    incident = {"key": opening.key, "events": events, **latest}
-    context = result.site.context(way, node, result.choice.variables) | {"incident": incident}
+    context = result.site.context(way, node, result.choice.variables)
+    context = with_incident(context, opening.key, list(map(asdict, events)))
     steps = filter(None, (_step(step, context) for step in way[-1].steps))
     text = ", then ".join(steps) or "nothing, as no step's `when` holds"
     if len(way) > 1:
         text = f"{way[-1].name}: {text}"
-    if rule.playbook.grace:
-        grace = format_duration(duration(rule.playbook.grace, rule.context))
+    if playbook.grace:
+        grace = format_duration(duration(playbook.grace, rule.context))
         text += f", unless it passes within {grace}"
     lines: list[tuple[Mark, str]] = [("first try", one_line(text))]
     if later:
@@ -173,8 +174,7 @@ def _step(step: Step, context: Context) -> str | None:
     try:
         if step.when and not holds(step.when, context):
             return None
-        given = {key: value for key, value in step.with_.items() if key != "script"}
-        shown = conceal(render(given, context))
+        given = step.parameters(context)
     except UserError:
         return f"{name} (which depends on what these files do not hold)"
-    return name + "".join(f" {key}={value}" for key, value in shown.items() if value != "")
+    return name + "".join(f" {key}={value}" for key, value in worth_showing(given).items())

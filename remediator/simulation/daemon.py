@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from math import inf
 
-from remediator.daemon.monitor import Monitor
-from remediator.daemon.scheduler import Rules, Scheduler
 from remediator.engine.controller import Controller
 from remediator.engine.engine import Engine
 from remediator.store.calls import NodeCall
 from remediator.store.runs import NO_TIMER
+from remediator.watch.monitor import Monitor
+from remediator.watch.scheduler import Rules, Scheduler
 
 
 class VirtualDaemon:

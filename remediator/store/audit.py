@@ -20,7 +20,7 @@ _HEAD = select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc()).limit(1)
 _RECORDS = select(*(cast(x, Text).label(x.name) if x.name == "detail" else x for x in audit.c))
 
 
-def head(tx: Tx) -> chain.Link:
+def head(tx: Tx) -> chain.Position:
     row = tx.execute(_HEAD).first()
     return (row.seq, row.hash) if row else chain.START
 
@@ -97,6 +97,6 @@ def trusted_keys(tx: Tx, settings: Settings) -> set[str]:
 
 def check(
     tx: Tx, settings: Settings, known_head: str | None = None, also: Iterable[str] = ()
-) -> chain.Check:
+) -> chain.ChainReport:
     """Verify the whole log, signatures included."""
     return chain.verify(search(tx), known_head, {*trusted_keys(tx, settings), *also})

@@ -10,7 +10,7 @@ from pathlib import Path
 from remediator.config.settings import Settings
 from remediator.model.errors import UserError
 from remediator.store.copying import copy_rows
-from remediator.store.database import UPGRADE_LOCK, Database, create_private
+from remediator.store.database import Database, create_private
 
 UNFINISHED = ".unfinished-backup-"
 KEYS = ("audit.key", "web.key")
@@ -58,7 +58,10 @@ def _copy_sqlite(db: Database, folder: Path) -> None:
 
 def _copy_postgres(db: Database, folder: Path) -> None:
     """Into SQLite, so that neither the backup nor its restoring needs PostgreSQL's own tools."""
+    from remediator.store.schema import migrate  # It imports Alembic, which is slow.
+
+    create_private(folder / DATABASES[0])
     with closing(Database(Settings(state=folder))) as copy, copy.write() as tx, db.read() as source:
+        migrate(tx)
         source.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         copy_rows(source, tx)
-    (folder / UPGRADE_LOCK).unlink(missing_ok=True)

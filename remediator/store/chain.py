@@ -14,9 +14,9 @@ PRUNED = "audit.pruned"
 _SEAL = ("hash", "signature")
 
 Record = dict[str, Any]
-Link = tuple[int, str]
+Position = tuple[int, str]
 """A record's `seq` and `hash`."""
-START: Link = (0, GENESIS)
+START: Position = (0, GENESIS)
 
 
 def _body(record: Record) -> str:
@@ -31,7 +31,7 @@ def _signed_text(hash: str) -> str:
     return f"remediator-audit-{VERSION} {hash}"
 
 
-def seal(content: Record, after: Link, signer: Signer) -> Record:
+def seal(content: Record, after: Position, signer: Signer) -> Record:
     place = {"seq": after[0] + 1, "previous": after[1]}
     record = content | place | {"version": VERSION, "key": signer.public_key}
     hash = digest(record)
@@ -43,7 +43,7 @@ def line(record: Record) -> str:
     return f"{_body(record)[:-1]},{canonical({name: record[name] for name in _SEAL})[1:]}"
 
 
-def flaw(record: Record, after: Link | None, keys: Collection[str] | None) -> str | None:
+def flaw(record: Record, after: Position | None, keys: Collection[str] | None) -> str | None:
     """What is wrong with a record. None for `after` or `keys` leaves that part unchecked."""
     if "hash" not in record:
         return "is not a whole record"
@@ -65,7 +65,7 @@ def flaw(record: Record, after: Link | None, keys: Collection[str] | None) -> st
     return None
 
 
-def cut_of(record: Record) -> Link | None:
+def cut_of(record: Record) -> Position | None:
     """The last record that was pruned, if this one announces that."""
     match record:
         case {"kind": kind, "detail": {"seq": int(seq), "hash": str(hash)}} if kind == PRUNED:
@@ -74,7 +74,7 @@ def cut_of(record: Record) -> Link | None:
 
 
 @dataclass(frozen=True)
-class Check:
+class ChainReport:
     records: int
     head: str
     pruned: int
@@ -85,14 +85,14 @@ class Check:
 
 def verify(
     records: Iterable[Record], known_head: str | None = None, keys: Collection[str] | None = None
-) -> Check:
+) -> ChainReport:
     """Find the first bad record. Only a head that was kept elsewhere can show a cut tail."""
     start = last = START
     cuts = {START}
     head_seen = known_head is None
 
-    def found(fault: str | None) -> Check:
-        return Check(last[0] - start[0], last[1], start[0], keys is not None, fault)
+    def found(fault: str | None) -> ChainReport:
+        return ChainReport(last[0] - start[0], last[1], start[0], keys is not None, fault)
 
     for record in records:
         if last is START and isinstance(seq := record.get("seq"), int) and seq > 1:

@@ -20,13 +20,13 @@ class Process(NamedTuple):
 
 
 class Lease(NamedTuple):
-    scope: str
+    unit: str
     controller: str
     epoch: int
 
 
 _PROCESSES, _LEASES = Rows(controllers, Process), Rows(leases, Lease)
-_RELEASE, _TAKE = delete(leases).filter_by(scope=bindparam("scope")), insert(leases)
+_RELEASE, _TAKE = delete(leases).filter_by(unit=bindparam("unit")), insert(leases)
 _BEAT = update(controllers).where(controllers.c.id == bindparam("me"))
 _ALIVE = _PROCESSES.select.where(controllers.c.last_beat > bindparam("since")).order_by(
     controllers.c.id
@@ -62,27 +62,27 @@ def forget(tx: Tx, *, everyone: bool) -> None:
     tx.execute(delete(controllers).where(controllers.c.last_beat < silent_since))
 
 
-def renew_leases(db: Database, id: str, scopes: Iterable[str]) -> dict[str, Lease]:
-    """Take this daemon's share, and return it by scope. A lease that changes hands has a new epoch.
+def renew_leases(db: Database, id: str, units: Iterable[str]) -> dict[str, Lease]:
+    """Take this daemon's share, and return it by unit. A lease that changes hands has a new epoch.
 
     Rendezvous hashing: when a daemon comes or goes, only its own share moves.
     """
     with db.read() as tx:
         among = {id, *daemons(tx)}
-        held = {lease.scope: lease for lease in _LEASES.all(tx, controller=id)}
-    mine = [s for s in scopes if len(among) == 1 or _rightful(s, among) == id]
-    if new := [scope for scope in mine if scope not in held]:
+        held = {lease.unit: lease for lease in _LEASES.all(tx, controller=id)}
+    mine = [s for s in units if len(among) == 1 or _rightful(s, among) == id]
+    if new := [unit for unit in mine if unit not in held]:
         with db.write() as tx:
-            epochs = {lease.scope: lease.epoch for lease in _LEASES.all(tx)}
-            held |= {scope: Lease(scope, id, epochs.get(scope, 0) + 1) for scope in new}
-            tx.execute(_RELEASE, [{"scope": scope} for scope in new])
-            tx.execute(_TAKE, [held[scope]._asdict() for scope in new])
-    return {scope: held[scope] for scope in mine}
+            epochs = {lease.unit: lease.epoch for lease in _LEASES.all(tx)}
+            held |= {unit: Lease(unit, id, epochs.get(unit, 0) + 1) for unit in new}
+            tx.execute(_RELEASE, [{"unit": unit} for unit in new])
+            tx.execute(_TAKE, [held[unit]._asdict() for unit in new])
+    return {unit: held[unit] for unit in mine}
 
 
-def _rightful(scope: str, daemons: Iterable[str]) -> str:
-    return max(daemons, key=lambda daemon: sha256(f"{daemon} {scope}"))
+def _rightful(unit: str, daemons: Iterable[str]) -> str:
+    return max(daemons, key=lambda daemon: sha256(f"{daemon} {unit}"))
 
 
-def lease_of(tx: Tx, scope: str) -> Lease | None:
-    return _LEASES.find(tx, scope=scope)
+def lease_of(tx: Tx, unit: str) -> Lease | None:
+    return _LEASES.find(tx, unit=unit)

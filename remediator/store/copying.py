@@ -19,8 +19,8 @@ def copy_rows(source: Tx, target: Tx) -> int:
 
 def _copy(source: Tx, target: Tx, table: Table) -> int:
     # JSON goes as text, so that it arrives letter for letter.
-    as_text = [x.name for x in table.c if isinstance(x.type, JSON)]
-    query = select(*(cast(x, Text).label(x.name) if x.name in as_text else x for x in table.c))
+    as_text = [x.key for x in table.c if isinstance(x.type, JSON)]
+    query = select(*((cast(x, Text) if x.key in as_text else x).label(x.key) for x in table.c))
     texts = {name: bindparam(name, type_=Text) for name in as_text}
     if target.dialect.name == "postgresql":
         add = insert(table).values({name: cast(text, JSON) for name, text in texts.items()})

@@ -62,7 +62,8 @@ class Unusable(UserError):
 
 
 class Database:
-    def __init__(self, settings: Settings, *, moving: bool = False) -> None:
+    def __init__(self, settings: Settings) -> None:
+        """This opens nothing. `store.connect.connect` gives one that is ready to use."""
         self.folder = settings.state
         self.url = _url(settings)
         self.name = self.url.set(query={}).render_as_string()
@@ -86,15 +87,6 @@ class Database:
             connect_args={"timeout": 30} if self.is_sqlite else timeouts,
         )
         event.listen(self.engine, "connect", _set_up_sqlite if self.is_sqlite else _set_up_postgres)
-        try:
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if self.is_sqlite:
-                self._create_file(Path(str(self.url.database)))
-            self._migrate(moving=moving)
-        except OSError as error:
-            raise Unusable(f"Cannot use the state in {self.folder}: {error.strerror}.") from None
-        except StoreError as error:
-            raise Unusable(f"Cannot open the database {self.name}: {error.orig}") from None
 
     @contextmanager
     def read(self) -> Iterator[Tx]:
@@ -149,37 +141,6 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
-
-    def _create_file(self, path: Path) -> None:
-        if path.exists() and path.stat().st_size:
-            return
-        from filelock import FileLock
-
-        # When two connections switch a new file to WAL at once, SQLite fails one and does not wait.
-        with FileLock(self.folder / UPGRADE_LOCK, mode=0o600):
-            create_private(path)
-            self.engine.connect().close()
-
-    def _migrate(self, *, moving: bool) -> None:
-        with self.read() as tx:
-            revision, moved = revision_of(tx), self.is_sqlite and stage_of_move(tx)
-        if moved == "moved":
-            raise UserError(
-                f"The state in {self.folder} has been moved to PostgreSQL."
-                " Name that database with `database` in the settings."
-            )
-        if moved and not moving:
-            raise UserError(
-                f"The move of the state in {self.folder} to PostgreSQL was interrupted."
-                " Set `database` in the settings, and run `remediate move-state` again."
-            )
-        if revision == REVISION:
-            return
-        if int(revision) > int(REVISION):
-            raise UserError(f"A newer Remediator wrote the database {self.name}. Upgrade this one.")
-        from remediator.store.upgrade import upgrade
-
-        upgrade(self)
 
 
 def revision_of(tx: Tx) -> str:

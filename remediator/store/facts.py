@@ -52,16 +52,16 @@ class NodeHealth:
 
 
 def add_events(
-    tx: Tx, events: Sequence[Event], *, held_by: str, scope: str, late_before: float
+    tx: Tx, events: Sequence[Event], *, held_by: str, unit: str, late_before: float
 ) -> tuple[list[Event], list[Event]]:
     """Store what the log of `held_by` held. Returns the new events: the timely, and the late.
 
-    Nodes of one `scope` may hold copies of each other's events. Identical events are as many as
+    Nodes of one `unit` may hold copies of each other's events. Identical events are as many as
     the most that any one log holds: a copy adds none, and a twin in the same log adds one.
     """
     if not events:
         return [], []
-    digests = [_digest(scope, event) for event in events]
+    digests = [_digest(unit, event) for event in events]
     stored = {tuple(row) for row in tx.execute(_ALIKE, {"digests": list(set(digests))})}
     held: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for digest, holder, _ in stored:
@@ -84,8 +84,8 @@ def add_events(
     return by_standing["counted"], by_standing["late"]
 
 
-def has_event(tx: Tx, event: Event, *, held_by: str, scope: str) -> bool:
-    digest = _digest(scope, event)
+def has_event(tx: Tx, event: Event, *, held_by: str, unit: str) -> bool:
+    digest = _digest(unit, event)
     stored = tx.execute(_ALIKE, {"digests": [digest]})
     return (digest, held_by, event.record) in map(tuple, stored)
 
@@ -128,8 +128,8 @@ def set_health(tx: Tx, health: NodeHealth) -> None:
     _put(tx, tables.nodes, {"name": values.pop("name")}, values)
 
 
-def _digest(scope: str, event: Event) -> str:
-    names = [name.casefold() for name in (scope, event.log, event.computer, event.source)]
+def _digest(unit: str, event: Event) -> str:
+    names = [name.casefold() for name in (unit, event.log, event.computer, event.source)]
     written = event.time if event.raw_time is None else event.raw_time
     return sha256(canonical([*names, event.id, written, event.params]))[:32]
 

@@ -3,7 +3,7 @@
 import threading
 from contextlib import ExitStack
 
-from remediator.background import Job, Supervisor
+from remediator.common.background import Job, Supervisor
 from remediator.model.errors import UserError
 from remediator.store.database import CHANNEL, Database
 

@@ -9,7 +9,7 @@ from secrets import token_hex
 
 from filelock import FileLock, Timeout
 
-from remediator.background import Job, Supervisor
+from remediator.common.background import Job, Supervisor
 from remediator.store import controllers
 from remediator.store.database import Database, StoreError
 

@@ -7,6 +7,7 @@ from sqlalchemy import select
 from remediator.config.settings import Settings
 from remediator.model.errors import UserError
 from remediator.store import audit, chain, tables
+from remediator.store.connect import connect
 from remediator.store.copying import copy_rows
 from remediator.store.database import Database, Tx, stage_of_move
 from remediator.store.sole_use import sole_use
@@ -18,7 +19,7 @@ def move(settings: Settings, target: Database, actor: str) -> int:
         raise UserError(
             f"{settings.state} holds no remediator.sqlite, so there is nothing to move."
         )
-    with closing(Database(settings.model_copy(update={"database": None}), moving=True)) as source:
+    with closing(connect(settings.model_copy(update={"database": None}), moving=True)) as source:
         rows = 0
         # The source commits first, so it is out of use before the target can be used.
         with target.write() as to, source.write() as tx, sole_use(source, tx, "moved"):

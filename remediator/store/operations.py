@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, exists, func, insert, select
 
-from remediator.ladder.guards import MOVE, Holder
+from remediator.ladder.guards import MOVE, HeldLock
 from remediator.ladder.spec import Spec
 from remediator.model.plans import Operation, Plan, Result
 from remediator.store.database import Tx, time_of
@@ -18,7 +18,7 @@ class Attempt(NamedTuple):
     run: str
     rung: int
     step: int
-    scope: str
+    unit: str
     action: str
     host: str
     plan: Plan
@@ -53,7 +53,7 @@ _UNSETTLED = operations.c.settled_at.is_(None)
 _OF_RUN = operations.c.run == bindparam("id")
 _ITS_RUN = runs.c.id == operations.c.run
 _RECENT = operations.c.sent_at > bindparam("since")
-_ON_ACCOUNT = operations.c.account == bindparam("account")
+_ON_BUDGET = operations.c.budget_key == bindparam("budget_key")
 _IN_ORDER = _ROWS.select.where(_OF_RUN).order_by(operations.c.sent_at)
 _STILL_UNSETTLED = _IN_ORDER.where(_UNSETTLED)
 _LEFT_UNKNOWN = (
@@ -61,20 +61,20 @@ _LEFT_UNKNOWN = (
     .where(_UNSETTLED, runs.c.ended_at.is_not(None))
     .order_by(operations.c.sent_at)
 )
-_SPENT = select(*operations.c["run", "rung", "step", "sent_at"]).where(_ON_ACCOUNT, _RECENT)
+_SPENT = select(*operations.c["run", "rung", "step", "sent_at"]).where(_ON_BUDGET, _RECENT)
 _MOVES = _ROWS.select.join(runs, _ITS_RUN).where(
-    _ON_ACCOUNT, _RECENT, runs.c.playbook == bindparam("playbook")
+    _ON_BUDGET, _RECENT, runs.c.playbook == bindparam("playbook")
 )
 _UNATTENDED = (
     select(operations.c.run, func.min(operations.c.sent_at))
     .join(runs, _ITS_RUN)
     .join(incidents, incidents.c.id == runs.c.incident)
-    .where(operations.c.scope == bindparam("scope"), _RECENT, incidents.c.key != "")
-    .where(operations.c.approval.is_(None), operations.c.account.is_not(None))
+    .where(operations.c.unit == bindparam("unit"), _RECENT, incidents.c.key != "")
+    .where(operations.c.approval.is_(None), operations.c.budget_key.is_not(None))
     .group_by(operations.c.run)
 )
-_HOLDERS = select(locks.c.scope, locks.c.run, runs.c.ended_at).join(runs, runs.c.id == locks.c.run)
-_LOCKED_BY = select(locks.c.run).where(locks.c.scope == bindparam("scope"))
+_HOLDERS = select(locks.c.unit, locks.c.run, runs.c.ended_at).join(runs, runs.c.id == locks.c.run)
+_LOCKED_BY = select(locks.c.run).where(locks.c.unit == bindparam("unit"))
 _LOCK = insert(locks)
 _UNLOCK = delete(locks).where(locks.c.run == bindparam("id"), ~exists().where(_OF_RUN, _UNSETTLED))
 
@@ -100,35 +100,35 @@ def left_unknown(tx: Tx) -> list[Attempt]:
     return _ROWS.read(tx, _LEFT_UNKNOWN)
 
 
-def spent(tx: Tx, account: str, since: float, but: tuple[str, int, int]) -> list[float]:
+def spent(tx: Tx, budget_key: str, since: float, but: tuple[str, int, int]) -> list[float]:
     """When each step but one drew on a budget: a step's retries draw no more."""
-    rows = tx.execute(_SPENT, {"account": account, "since": since})
+    rows = tx.execute(_SPENT, {"budget_key": budget_key, "since": since})
     steps = {(run, rung, step): sent_at for run, rung, step, sent_at in rows}
     return [sent_at for step, sent_at in steps.items() if step != but]
 
 
-def unattended_for_keys(tx: Tx, scope: str, since: float) -> dict[str, float]:
-    """By run, when incidents with a `per` key first changed the scope with no approval."""
-    return {row[0]: row[1] for row in tx.execute(_UNATTENDED, {"scope": scope, "since": since})}
+def unattended_for_keys(tx: Tx, unit: str, since: float) -> dict[str, float]:
+    """By run, when incidents with a `per` key first changed the unit with no approval."""
+    return {row[0]: row[1] for row in tx.execute(_UNATTENDED, {"unit": unit, "since": since})}
 
 
 def nodes_left(tx: Tx, spec: Spec, since: float) -> list[tuple[str, float]]:
     """The nodes that incidents of this playbook moved this cluster away from, and when."""
-    account = f"{MOVE} {spec.scope}"
-    moves = _ROWS.read(tx, _MOVES, account=account, since=since, playbook=spec.playbook.name)
+    budget_key = f"{MOVE} {spec.unit}"
+    moves = _ROWS.read(tx, _MOVES, budget_key=budget_key, since=since, playbook=spec.playbook.name)
     return [(str(move.plan.data.get("from", move.host)), move.sent_at) for move in moves]
 
 
-def holders(tx: Tx) -> list[Holder]:
-    return [Holder(scope, run, end is not None) for scope, run, end in tx.execute(_HOLDERS)]
+def holders(tx: Tx) -> list[HeldLock]:
+    return [HeldLock(unit, run, end is not None) for unit, run, end in tx.execute(_HOLDERS)]
 
 
 def lock(tx: Tx, spec: Spec) -> None:
-    if tx.scalar(_LOCKED_BY, {"scope": spec.scope}) != spec.id:
-        tx.execute(_LOCK, {"scope": spec.scope, "run": spec.id, "since": time_of(tx)})
+    if tx.scalar(_LOCKED_BY, {"unit": spec.unit}) != spec.id:
+        tx.execute(_LOCK, {"unit": spec.unit, "run": spec.id, "since": time_of(tx)})
 
 
-def unlock(tx: Tx, run: str, scope: str) -> None:
+def unlock(tx: Tx, run: str, unit: str) -> None:
     """Release the run's lock, unless the result of one of its changes is still unknown."""
     if tx.execute(_UNLOCK, {"id": run}).rowcount:
-        wake_next_in_queue(tx, scope)
+        wake_next_in_queue(tx, unit)

@@ -146,7 +146,7 @@ def prune_audit(db: Database, before: float, keys: Collection[str], through: int
     return last[0] - start[0]
 
 
-def _last_cut(tx: Tx, keys: Collection[str]) -> chain.Link:
+def _last_cut(tx: Tx, keys: Collection[str]) -> chain.Position:
     for record in list(audit.search(tx, kind=chain.PRUNED, last=1)):
         if wrong := chain.flaw(record, None, keys):
             raise BrokenChain(f"record {record['seq']} {wrong}")

@@ -23,7 +23,7 @@ class Summary(NamedTuple):
     playbook: str
     target: str
     node: str
-    scope: str
+    unit: str
     actor: str
     dry_run: bool
     started_at: float
@@ -63,7 +63,7 @@ _ACTIVE = runs.c.wake_at.is_not(None)
 _SPEC = select(runs.c.spec).where(runs.c.id == bindparam("id"))
 _LIVE = ROWS.select.where(runs.c.ended_at.is_(None)).order_by(runs.c.started_at)
 _OTHERS = ROWS.select.where(_ACTIVE, runs.c.executor.is_distinct_from(bindparam("me")))
-_TIMERS = select(*runs.c["id", "wake_at", "executor", "scope", "in_command", "started_at"])
+_TIMERS = select(*runs.c["id", "wake_at", "executor", "unit", "in_command", "started_at"])
 _OWN = _TIMERS.where(runs.c.wake_at < NO_TIMER, runs.c.executor == bindparam("me"))
 _NEXT = union_all(
     _TIMERS.where(_ACTIVE, runs.c.executor.is_(None)),
@@ -75,10 +75,10 @@ _QUEUE = (
     .where(runs.c.queued_at.is_not(None))
     .where(
         ~exists().where(
-            locks.c.scope == runs.c.scope, _holder.c.id == locks.c.run, _holder.c.ended_at.is_(None)
+            locks.c.unit == runs.c.unit, _holder.c.id == locks.c.run, _holder.c.ended_at.is_(None)
         )
     )
-    .order_by(runs.c.scope != bindparam("scope"), runs.c.queued_at)
+    .order_by(runs.c.unit != bindparam("unit"), runs.c.queued_at)
     .limit(1)
 )
 
@@ -87,7 +87,8 @@ def create(tx: Tx, spec: Spec, state: State | None = None, *, after: float = 0) 
     """Store a run that is due at once. It starts later than `after`, whatever the clock says."""
     ROWS.add(
         tx,
-        **spec.model_dump(include={"id", "kind", "node", "target", "scope", "dry_run"}),
+        **spec.model_dump(include={"id", "kind", "node", "target", "dry_run"}),
+        unit=spec.unit,
         incident=spec.incident_id,
         playbook=spec.playbook.name,
         actor=spec.actor,
@@ -149,18 +150,18 @@ def of_others(tx: Tx, me: str) -> list[Summary]:
     return ROWS.read(tx, _OTHERS, me=me)
 
 
-class Timer(NamedTuple):
+class DueRun(NamedTuple):
     id: str
     wake_at: float
     executor: str | None
-    scope: str
+    unit: str
     in_command: bool
     started_at: float
 
 
-def timers(tx: Tx, me: str) -> list[Timer]:
+def timers(tx: Tx, me: str) -> list[DueRun]:
     """The soonest of this controller's runs, and all that nobody holds, which go first."""
-    found = map(Timer._make, tx.execute(_NEXT, {"me": me}).all())
+    found = map(DueRun._make, tx.execute(_NEXT, {"me": me}).all())
     return sorted(found, key=lambda x: (x.wake_at, x.executor is not None, x.started_at))
 
 
@@ -175,7 +176,7 @@ def wake_all(tx: Tx, **equal: str) -> None:
     mark_work(tx)
 
 
-def wake_next_in_queue(tx: Tx, scope: str) -> None:
-    """Wake the run whose turn it may be, now that another has freed `scope` or left the queue."""
-    if id := tx.scalar(_QUEUE, {"scope": scope}):
+def wake_next_in_queue(tx: Tx, unit: str) -> None:
+    """Wake the run whose turn it may be, now that another has freed `unit` or left the queue."""
+    if id := tx.scalar(_QUEUE, {"unit": unit}):
         wake(tx, id)

@@ -30,6 +30,11 @@ def _need(name: str, kind: Any = Text, **options: Any) -> Column[Any]:
     return Column(name, kind, nullable=False, **options)
 
 
+def _unit(**options: Any) -> Column[Any]:
+    """A cluster, or a node that is in none. The column keeps the name that 0.1 stored."""
+    return _need("scope", key="unit", **options)
+
+
 def _where(condition: str) -> dict[str, Any]:
     return {"sqlite_where": text(condition), "postgresql_where": text(condition)}
 
@@ -158,7 +163,7 @@ runs = Table(
     _need("playbook"),
     _need("target"),
     _need("node"),
-    _need("scope"),
+    _unit(),
     _need("actor"),
     _need("dry_run", Boolean),
     _need("spec", JSON),
@@ -202,7 +207,7 @@ approvals = Table(
     metadata,
     _key("id"),
     _need("run"),
-    _need("turn", Integer),
+    _need("turn", Integer, key="transition"),
     _need("rung", Integer, default=0),
     Column("incident", Text),
     _need("playbook"),
@@ -216,7 +221,7 @@ approvals = Table(
     Column("decided_at", Double),
     # None once the reminder is out, or where nobody was sent the request.
     Column("remind_at", Double),
-    Index("one_approval_a_turn", "run", "turn", unique=True),
+    Index("one_approval_a_turn", "run", "transition", unique=True),
 )
 
 votes = Table(
@@ -254,14 +259,14 @@ operations = Table(
     _need("run", index=True),
     _need("rung", Integer),
     _need("step", Integer),
-    _need("scope"),
+    _unit(),
     _need("action"),
     _need("host"),
     _need("plan", JSON),
     Column("undo_after", Double),
     Column("approval", Text),
     # The budget that it spends, if any. One that turns out not to have run gives it back.
-    Column("account", Text),
+    Column("account", Text, key="budget_key"),
     _need("sent_at", Double),
     _need("expires_at", Double),
     _need("receipt", Boolean, default=True),
@@ -270,14 +275,14 @@ operations = Table(
     Column("stopped_at", Double),
     Column("settled_at", Double),
     Index("one_live_attempt", "run", "rung", "step", unique=True, **_where("stopped_at IS NULL")),
-    Index("one_change_at_a_time", "scope", unique=True, **_where("stopped_at IS NULL")),
-    Index("operations_of_scope", "scope", "sent_at"),
-    Index("operations_of_account", "account", "sent_at"),
+    Index("one_change_at_a_time", "unit", unique=True, **_where("stopped_at IS NULL")),
+    Index("operations_of_scope", "unit", "sent_at"),
+    Index("operations_of_account", "budget_key", "sent_at"),
     Index("unsettled_operations", "run", **_where("settled_at IS NULL")),
 )
 
 # Rule 6: a row for each cluster or node that is being changed.
-locks = Table("locks", metadata, _key("scope"), _need("run"), _need("since", Double))
+locks = Table("locks", metadata, _unit(primary_key=True), _need("run"), _need("since", Double))
 
 undos = Table(
     "undos",
@@ -319,7 +324,11 @@ controllers = Table(
 
 # Who watches each cluster or lone node. The epoch rises each time that changes.
 leases = Table(
-    "leases", metadata, _key("scope"), _need("controller"), _need("epoch", Integer, default=0)
+    "leases",
+    metadata,
+    _unit(primary_key=True),
+    _need("controller"),
+    _need("epoch", Integer, default=0),
 )
 
 notices = Table(

@@ -34,7 +34,7 @@ _REMIND = 3600.0
 T = TypeVar("T")
 
 
-class Stopped(Exception):
+class WatchEnded(Exception):
     """The watcher was stopped before it could commit. Its stored bookmarks have not moved."""
 
 
@@ -45,7 +45,7 @@ class Recorder:
         cluster = inventory.node(node).cluster
         members = inventory.members(cluster) if cluster else []
         self._node = node
-        self._scope = cluster or node
+        self._unit = cluster or node
         self._peers = [member.name for member in members if member.name != node]
         self._db = db
         self._stopping = stopping
@@ -67,7 +67,7 @@ class Recorder:
 
         def record(tx: Tx) -> None:
             # The last try was committed after all, and only its answer was lost.
-            if timely and facts.has_event(tx, timely[0], held_by=self._node, scope=self._scope):
+            if timely and facts.has_event(tx, timely[0], held_by=self._node, unit=self._unit):
                 return
             before = self._health(tx)
             facts.set_health(tx, after)
@@ -76,7 +76,7 @@ class Recorder:
                 tx,
                 self._credit_origins(tx, events, now),
                 held_by=self._node,
-                scope=self._scope,
+                unit=self._unit,
                 late_before=now - MAX_AGE,
             )
             losses = [reports.gap(self._node, gap) for gap in batch.gaps]
@@ -129,13 +129,15 @@ class Recorder:
                     "Cannot store what %s said; trying again: %s", self._node, error.args[0]
                 )
             if self._stopping.wait(pause):
-                raise Stopped
+                raise WatchEnded
             pause = min(2 * pause, 10)
 
     def _health(self, tx: Tx) -> NodeHealth:
         return facts.node_health(tx, [self._node]).get(self._node) or NodeHealth(self._node)
 
-    def _tell(self, tx: Tx, changes: list[reports.Report], losses: list[reports.Report]) -> None:
+    def _tell(
+        self, tx: Tx, changes: list[reports.Announcement], losses: list[reports.Announcement]
+    ) -> None:
         """All is audited, but a loss that goes on page after page is one notice an hour."""
         for report in changes + losses:
             audit.append(tx, report.kind, report.summary, node=self._node, detail=report.detail)

@@ -14,7 +14,7 @@ _DOCTOR = "Run `remediate doctor` for the remedy."
 
 
 @dataclass(frozen=True)
-class Report:
+class Announcement:
     kind: str
     notice: Notice
     detail: dict[str, Any] = field(default_factory=dict)
@@ -24,7 +24,7 @@ class Report:
         return f"{self.notice.title}. {self.notice.lines[0]}"
 
 
-def changes(before: NodeHealth, after: NodeHealth) -> list[Report]:
+def changes(before: NodeHealth, after: NodeHealth) -> list[Announcement]:
     node = after.name
     last = (
         f"It was last heard at {iso(before.last_heard)}."
@@ -35,26 +35,26 @@ def changes(before: NodeHealth, after: NodeHealth) -> list[Report]:
     if before.up and not after.up:
         then = f"Nothing on it is seen or fixed until it answers. {_DOCTOR}"
         notice = _notice(node, f"{node} is not answering", after.trouble, last, then)
-        found.append(Report("node.down", notice))
+        found.append(Announcement("node.down", notice))
     if after.up and not before.up:
         notice = _notice(node, f"{node} is answering again", last, severity="info")
-        found.append(Report("node.up", notice))
+        found.append(Announcement("node.up", notice))
     for log in sorted(after.unreadable.keys() - before.unreadable.keys()):
         then = f"No playbook is triggered by its events; probes are still read. {_DOCTOR}"
         notice = _notice(
             node, f"The {log} log of {node} cannot be read", after.unreadable[log], then
         )
-        found.append(Report("log.unreadable", notice))
+        found.append(Announcement("log.unreadable", notice))
     for log in sorted(before.unreadable.keys() - after.unreadable.keys()):
         title = f"The {log} log of {node} is no longer a problem"
         notice = _notice(
             node, title, "It can be read, or no playbook needs it now.", severity="info"
         )
-        found.append(Report("log.readable", notice))
+        found.append(Announcement("log.readable", notice))
     return found
 
 
-def gap(node: str, gap: Gap) -> Report:
+def gap(node: str, gap: Gap) -> Announcement:
     if gap.lost is None:
         title = f"The {gap.log} log of {node} was cleared"
         lines = [f"Whatever it gained between {iso(gap.since)} and the clearing was not read."]
@@ -65,19 +65,19 @@ def gap(node: str, gap: Gap) -> Report:
             "If the log wrapped, make it larger.",
         ]
     detail = {"log": gap.log, "since": iso(gap.since), "lost": gap.lost}
-    return Report("events.gap", _notice(node, title, *lines), detail)
+    return Announcement("events.gap", _notice(node, title, *lines), detail)
 
 
-def flood(node: str, cut: Mapping[str, int], limit: int) -> Report:
+def flood(node: str, cut: Mapping[str, int], limit: int) -> Announcement:
     counts = ", ".join(f"{count:,} of {kind}" for kind, count in cut.items())
     line = f"Past {limit:,} a minute of one source and id, events are only counted: {counts}."
     notice = _notice(
         node, f"{node} is logging a flood of events", line, "The audit log counts the rest."
     )
-    return Report("events.cut", notice, {"cut": dict(cut)})
+    return Announcement("events.cut", notice, {"cut": dict(cut)})
 
 
-def backlog(node: str, late: Sequence[Event], age: float) -> Report:
+def backlog(node: str, late: Sequence[Event], age: float) -> Announcement:
     first, last = iso(min(e.time for e in late)), iso(max(e.time for e in late))
     notice = _notice(
         node,
@@ -85,7 +85,7 @@ def backlog(node: str, late: Sequence[Event], age: float) -> Report:
         f"{len(late):,} from {first} to {last} were over {format_duration(age)} old when read.",
         "They are stored, and start nothing. Check that what they report is over.",
     )
-    return Report("events.late", notice, {"count": len(late), "first": first, "last": last})
+    return Announcement("events.late", notice, {"count": len(late), "first": first, "last": last})
 
 
 def _notice(node: str, title: str, *lines: str, severity: Severity = "warning") -> Notice:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from remediator.detect.rules import Rule
+from remediator.detect.rule import Rule
 from remediator.model.facts import Probe, Sample
 from remediator.remote.fleet import Fleet
 

@@ -7,14 +7,14 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from remediator.background import Job, Supervisor
-from remediator.detect.rules import Rule
+from remediator.common.background import Job, Supervisor
+from remediator.detect.rule import Rule
 from remediator.model.facts import Fact, Heard, Sample
 from remediator.remote.errors import LogonRefused, RemoteError
-from remediator.remote.events import Bookmarks, read_events
+from remediator.remote.events import Bookmarks
 from remediator.remote.fleet import Fleet
 from remediator.store.database import Database
-from remediator.watch.recorder import Recorder, Stopped
+from remediator.watch.recorder import Recorder, WatchEnded
 from remediator.watch.sampler import Sampler
 
 log = logging.getLogger(__name__)
@@ -76,7 +76,7 @@ class Watcher:
     def stop(self, *, wait: bool = True) -> None:
         """To stop many at once, call each without `wait` and then each with it."""
         self._stopping.set()
-        self._fleet.stir(self.node)
+        self._fleet.wake(self.node)
         if wait:
             self._job.join()
 
@@ -87,7 +87,7 @@ class Watcher:
             except RemoteError as error:
                 self._wait, self._failures = 0, self._failures + 1
                 self._lose(error, self._failures)
-        except Stopped:
+        except WatchEnded:
             return None
         except BaseException:
             # It starts again from the bookmarks that are stored.
@@ -101,10 +101,9 @@ class Watcher:
             self._bookmarks = self._recorder.bookmarks()
         if self._shares_shells:
             if self._stopping.wait(min(wait, GATEWAY_PAUSE)):
-                raise Stopped
+                raise WatchEnded
             wait = 0
-        batch = read_events(
-            self._fleet,
+        batch = self._fleet.events(
             self.node,
             self._filters,
             self._bookmarks,

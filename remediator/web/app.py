@@ -11,13 +11,13 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from remediator.engine.controller import Controller
-from remediator.model.errors import UserError
+from remediator.model.errors import Forbidden, NotFound, UserError
 from remediator.store import controllers, disk
 from remediator.store.database import StoreError
-from remediator.web import answering, api, metrics, pages, pausing, signing_in
+from remediator.web.context import Anyone
+from remediator.web.middleware import Failures, SecurityMiddleware
 from remediator.web.rendering import templates
-from remediator.web.shield import Failures, Shield
-from remediator.web.visit import Anyone
+from remediator.web.routes import api, approvals, login, metrics, pages, pauses
 
 log = logging.getLogger(__name__)
 
@@ -28,22 +28,22 @@ def make_app(controller: Controller) -> ASGIApp:
     app = FastAPI(title="Remediator", version="1", openapi_url=None, redirect_slashes=False)
     app.state.controller, app.state.failures = controller, Failures()
     app.include_router(api.router)
-    for part in (signing_in, pages, answering, pausing, metrics):
+    for part in (login, pages, approvals, pauses, metrics):
         app.include_router(part.router, include_in_schema=False)
     app.get("/healthz", include_in_schema=False)(_health)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (HTTPException, RequestValidationError, UserError, StoreError):
         app.add_exception_handler(kind, _explain)
-    return Shield(app, controller.site.settings.web.base)
+    return SecurityMiddleware(app, controller.site.settings.web.base)
 
 
-def _health(visit: Anyone) -> Response:
+def _health(context: Anyone) -> Response:
     """Anyone may ask, so the answer names no path, host or error."""
-    if failing := visit.controller.supervisor.vital_trouble():
-        cause = "The state's disk is full. " if disk.is_full(visit.site.settings) else ""
+    if failing := context.controller.supervisor.vital_trouble():
+        cause = "The state's disk is full. " if disk.is_full(context.site.settings) else ""
         return PlainTextResponse(f"{cause}Failing: {', '.join(failing)}.\n", 503)
-    with visit.db.read() as tx:
-        beating = visit.controller.id in controllers.daemons(tx)
+    with context.db.read() as tx:
+        beating = context.controller.id in controllers.daemons(tx)
     return PlainTextResponse("ok\n" if beating else "not running\n", 200 if beating else 503)
 
 
@@ -53,6 +53,8 @@ def _explain(request: Request, error: Exception) -> Response:
         status, why, headers = error.status_code, error.detail, error.headers
     elif isinstance(error, RequestValidationError):
         status, why = 422, " ".join(f"{x['loc'][-1]}: {x['msg']}." for x in error.errors())
+    elif isinstance(error, Forbidden | NotFound):
+        status = 403 if isinstance(error, Forbidden) else 404
     elif isinstance(error, StoreError):
         log.warning("The console cannot use the database: %s", error.orig)
         status, why = 503, "The database does not answer. Try again in a moment."

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from remediator.background import Job
+from remediator.common.background import Job
 from remediator.config.web import Web
 from remediator.engine.controller import Controller
 from remediator.model.errors import UserError

@@ -9,9 +9,9 @@ from typing import Any
 from sqlalchemy import Row
 
 from remediator.approvals import requests
-from remediator.conditions.kinds.probe import ProbeCheck
 from remediator.config.site import Site
-from remediator.detect.conditions import Conditions
+from remediator.detect.check_tree import CheckTree
+from remediator.detect.conditions.kinds.probe import ProbeCheck
 from remediator.ladder.spec import Spec
 from remediator.model.errors import UserError
 from remediator.model.facts import probe_name
@@ -120,7 +120,7 @@ def _curves(tx: Tx, site: Site, spec: Spec, evidence: dict[str, Any], axis: Axis
     for written in filter(None, (spec.playbook.verify, spec.playbook.trigger)):
         # The site may since have lost one of its own probes.
         with suppress(UserError):
-            read = Conditions(written, spec.playbook, spec.seen_by(spec.context), site.catalogue)
+            read = CheckTree(written, spec.playbook, spec.seen_by(spec.context), site.catalogue)
             for check in read.leaves(ProbeCheck):
                 checks.setdefault(check.probe.key, check)
     samples = evidence.get("samples", [])

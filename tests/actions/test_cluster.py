@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from remediator.lab.cluster import Resource
+from remediator.lab.parts.cluster import Resource
 from remediator.model.plans import Risk, Status
 from tests.actions.served import MTA, SA, STORE, serve
 from tests.remote.support import until

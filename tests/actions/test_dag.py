@@ -2,7 +2,7 @@
 
 import pytest
 
-from remediator.lab.management import Copy, Database
+from remediator.lab.parts.management import Copy, MailboxDatabase
 from tests.actions.served import serve
 
 OPEN = """
@@ -48,7 +48,7 @@ def test_a_member_in_maintenance_is_not_chosen(site):
 
 def test_the_plan_reports_a_backup_and_a_database_that_must_stay(site):
     site.lab.databases["DB1"].backing_up = True
-    site.lab.databases["Archive"] = Database(copies={"EXCH01": Copy("Mounted")})
+    site.lab.databases["Archive"] = MailboxDatabase(copies={"EXCH01": Copy("Mounted")})
     plan = site.plan("cluster.move")
     assert plan.data == {"from": "EXCH01", "to": "EXCH02", "databases": ["DB1", "DB2"]}
     assert "A backup of DB1 is running, and may fail." in plan.notes

@@ -2,8 +2,8 @@
 
 import pytest
 
-from remediator.lab.cluster import Resource
-from remediator.lab.services import Service
+from remediator.lab.parts.cluster import Resource
+from remediator.lab.parts.services import Service
 from remediator.lab.world import Lab
 from remediator.model.plans import Call, Risk, Status
 from remediator.remote.errors import RemoteError

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from remediator.lab.services import Service
+from remediator.lab.parts.services import Service
 from remediator.model.plans import Risk, Status
 from tests.actions.served import MTA, SA, STORE, serve
 

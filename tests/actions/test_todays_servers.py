@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import pytest
 
+from remediator.config.rules import rule_for
 from remediator.detect.detector import Detector
-from remediator.detect.rules import rule_for
 from remediator.detect.verify import Verifier
-from remediator.lab.transport import RECOVERY_LOG, DeliveryQueue
+from remediator.lab.parts.transport import RECOVERY_LOG, DeliveryQueue
 from remediator.model.plans import Call, Status
-from remediator.remote.events import read_events
-from remediator.syntax.templates import render
+from remediator.model.templates import render
 from tests.actions.served import serve
 
 TRANSPORT = "MSExchangeTransport"
@@ -42,7 +41,7 @@ class Story:
         node = self.site.inventory.node("EXCH01")
         self.context = self.site.context([self.playbook], node, given)
         self.rule = rule_for(self.site, self.playbook, node)
-        self.bookmarks = read_events(on.fleet, "EXCH01", self.rule.filters, {}).bookmarks
+        self.bookmarks = on.fleet.events("EXCH01", self.rule.filters, {}).bookmarks
 
     def readings(self, probes):
         """Each is read once, and stands for the next quarter of an hour."""
@@ -50,7 +49,7 @@ class Story:
         return [replace(x, time=x.time + later) for later in range(0, 900, 30) for x in samples]
 
     def triggers(self):
-        events = read_events(self.on.fleet, "EXCH01", self.rule.filters, self.bookmarks).events
+        events = self.on.fleet.events("EXCH01", self.rule.filters, self.bookmarks).events
         detector = Detector([self.rule])
         facts = [*events, *self.readings(self.rule.probes)]
         matches = [match for fact in facts for match in detector.feed(fact)]

@@ -10,8 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from sqlalchemy import update
 
-from remediator.approvals import requests, votes
-from remediator.approvals.dispatcher import Dispatcher
+from remediator.approvals import actors, requests, votes
 from remediator.config.load import load_site
 from remediator.config.settings import Settings
 from remediator.engine import ending
@@ -20,8 +19,10 @@ from remediator.ladder.state import State
 from remediator.model.notices import Notice
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Call, Plan
+from remediator.notify.dispatcher import Dispatcher
 from remediator.store import outbox, runs, tables
-from remediator.store.database import Database, new_id
+from remediator.store.connect import connect
+from remediator.store.database import new_id
 from tests.harness import TestSite, until
 
 NODES = {
@@ -61,7 +62,7 @@ class Office(TestSite):
 
     @cached_property
     def db(self):
-        return Database(self.site.settings)
+        return connect(self.site.settings)
 
     def ask(self, node="EXCH01", risk="high", starter=None, text=None, incident=None):
         """As the engine does. `text` goes wherever an event's text can."""
@@ -93,7 +94,7 @@ class Office(TestSite):
 
     def vote(self, approval, name, choice="approve"):
         with self.db.write() as tx:
-            return votes.cast(tx, self.site, approval.id, votes.Voter(name, "test"), choice)
+            return votes.cast(tx, self.site, approval.id, actors.Actor(name, "test"), choice)
 
     def state(self, approval):
         return self.rows("approvals", id=approval.id)[0].state

@@ -5,7 +5,8 @@ import threading
 
 from sqlalchemy import update
 
-from remediator.approvals import links, routing
+from remediator.approvals import links
+from remediator.notify import routing
 from remediator.store import tables
 from tests.approvals.support import CHANGE, WEB, Receiver
 from tests.harness import until

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from remediator.approvals import votes
+from remediator.approvals import actors
 from remediator.config.settings import Settings
 from tests.approvals.support import NODES
 
@@ -98,7 +98,7 @@ def test_the_vote_of_someone_since_removed_is_no_part_of_a_quorum(office):
 
 
 def test_with_no_approvers_no_chat_account_may_answer(office):
-    assert not votes.in_chat(office.site.settings, "slack", "U0ANYONE").known
+    assert not actors.in_chat(office.site.settings, "slack", "U0ANYONE").known
 
 
 def test_the_terminal_is_bound_by_the_rules_with_no_daemon(office):
@@ -133,7 +133,7 @@ def test_a_mistake_in_the_settings(office, text, error):
 def test_under_sudo_it_is_the_person_who_answers_and_not_the_state_s_owner(monkeypatch):
     monkeypatch.setenv("SUDO_USER", "on-call")
     settings = Settings.model_validate({"approvers": {"postmaster": {"os_user": "on-call"}}})
-    assert votes.at_terminal(settings).name == "postmaster"
+    assert actors.at_terminal(settings).name == "postmaster"
 
 
 def test_whoever_approves_is_told_of_a_pause_that_will_stop_the_change(office):

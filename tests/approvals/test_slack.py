@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from remediator.approvals import listening
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
+from remediator.notify import listener
 from remediator.store import runs
 from tests.approvals.slack import BOT_TOKEN, CHANNEL, Slack, shown
 from tests.approvals.support import CHANGE, HOSTILE, WEB
@@ -21,7 +21,7 @@ APPROVERS = {"oncall": {"slack": "U0CALL"}, "postmaster": {"slack": "U0POST"}}
 
 @pytest.fixture
 def slack(office, monkeypatch):
-    monkeypatch.setattr(listening, "FIRST_WAIT", 0.05)
+    monkeypatch.setattr(listener, "FIRST_WAIT", 0.05)
     monkeypatch.setattr("remediator.chats.slack.service.PING_EVERY", 0.2)
     with Slack() as slack:
         office.set(slack=slack.settings, notify={"slack": CHANNEL}, approvers=APPROVERS, web=WEB)
@@ -105,7 +105,7 @@ def test_an_incident_has_one_thread_and_only_what_is_urgent_leaves_it(office, sl
 
 
 def test_it_connects_again_and_says_when_it_cannot(office, slack, monkeypatch):
-    monkeypatch.setattr(listening, "TELL_AFTER", 0.1)
+    monkeypatch.setattr(listener, "TELL_AFTER", 0.1)
     approval = office.ask()
     with office.dispatcher():
         message = request(slack)

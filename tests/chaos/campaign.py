@@ -12,8 +12,9 @@ from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from remediator.approvals import votes
+from remediator.approvals import actors, votes
 from remediator.config.load import load_site
+from remediator.lab.parts.locks import Locks
 from remediator.lab.world import Lab
 from remediator.store import audit, chain, incidents
 from remediator.store.database import StoreError
@@ -115,7 +116,7 @@ class Campaign:
                 # A frozen controller may be holding the database.
                 with suppress(StoreError), self.site.db.write() as tx:
                     votes.cast(
-                        tx, self.loaded, approval.id, votes.Voter("campaign", "test"), "approve"
+                        tx, self.loaded, approval.id, actors.Actor("campaign", "test"), "approve"
                     )
             return condition()
 
@@ -140,7 +141,7 @@ class Campaign:
         """Every rung has something to do, and only the last one helps."""
         mail, first_change = self.lab.mail, len(self.lab.journal)
         expected = len(self.site.rows("incidents", playbook="tracking-stall")) + 1
-        agent = (locks := mail.server.locks).start_backup()
+        agent = (locks := mail.server.part(Locks)).start_backup()
         mail.stall("nothing", backlog=300, every=5)
         mail.drain_rate = 1e6
 

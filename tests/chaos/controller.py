@@ -1,4 +1,4 @@
-"""The real daemon, which asks the campaign for leave around each move, commit and call on a node.
+"""The real daemon, which asks the campaign for leave around each phase, commit and call on a node.
 
 Its waits for a dead peer and for an operation to expire are shorter, so that faults come faster.
 """
@@ -12,13 +12,13 @@ from functools import partial
 from sqlalchemy.exc import OperationalError
 
 from remediator.cli import main
-from remediator.daemon import monitor
 from remediator.daemon.daemon import Daemon
 from remediator.engine import advance, applying, ending
 from remediator.engine.controller import Controller
 from remediator.remote import operation
 from remediator.store import audit, controllers
 from remediator.store.database import Database
+from remediator.watch import monitor
 
 PRESUMED_DEAD = 5.0
 EXPIRY = 20.0
@@ -54,16 +54,16 @@ def around(tell, phase, function):
     return reported
 
 
-def around_move(tell, move, function):
-    """Only as it begins and ends: a move that waits is entered again for every reading."""
+def around_phase(tell, phase, function):
+    """Only as it begins and ends: a phase that waits is entered again for every reading."""
     begun = set()
 
     def reported(run):
-        if (turn := (run.spec.id, run.state.turn)) not in begun:
-            begun.add(turn)
-            tell("before", move)
+        if (transition := (run.spec.id, run.state.transition)) not in begun:
+            begun.add(transition)
+            tell("before", phase)
         if fact := function(run):
-            tell("after", move)
+            tell("after", phase)
         return fact
 
     return reported
@@ -106,8 +106,8 @@ def serve(config, port, receipts):
         os.dup2(log.fileno(), 2)
     controllers.BEAT, controllers.PRESUMED_DEAD, applying.EXPIRY = 1.0, PRESUMED_DEAD, EXPIRY
     tell = partial(report, port)
-    for move, function in advance.MOVES.items():
-        advance.MOVES[move] = around_move(tell, move, function)
+    for phase, function in advance.PHASES.items():
+        advance.PHASES[phase] = around_phase(tell, phase, function)
     monitor.open_or_fold = around(tell, "open", monitor.open_or_fold)
     Daemon._round = around(tell, STARTED, Daemon._round)
     ending.end = around(tell, "end", ending.end)

@@ -2,23 +2,23 @@
 
 from contextlib import contextmanager
 
-from remediator.approvals import votes
+from remediator.approvals import actors, votes
 from remediator.config.load import load_site
 from remediator.engine.controller import Controller
 from remediator.engine.engine import Engine
 from remediator.ladder.spec import Operator, spec_for
 from remediator.remote.fleet import Fleet
 from remediator.store import runs
-from remediator.store.database import Database
+from remediator.store.connect import connect
 
 
 class Stepped:
     """It has connections of its own. It has no heartbeat, so any other may take its runs."""
 
     def __init__(self, name, site, fleet):
-        self.site, self.db, self.calls = site, Database(site.settings), []
+        self.site, self.db, self.calls = site, connect(site.settings), []
         self.controller = Controller(name, site, self.db, fleet)
-        self.engine = Engine(self.controller, self.calls.append, is_mine=lambda scope: True)
+        self.engine = Engine(self.controller, self.calls.append, is_mine=lambda unit: True)
 
     def start(self, id, playbook, node):
         about = {"id": id, "kind": "manual", "operator": Operator(name="postmaster", waits=True)}
@@ -42,7 +42,7 @@ class Stepped:
 
     def vote(self, approval, name="approver", choice="approve"):
         with self.db.write() as tx:
-            return votes.cast(tx, self.site, approval.id, votes.Voter(name, "test"), choice)
+            return votes.cast(tx, self.site, approval.id, actors.Actor(name, "test"), choice)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from tests.chaos.stepped import stepped
 from tests.harness import TestSite, node_entry, until
 from tests.runs.playbooks import manual, marks, step

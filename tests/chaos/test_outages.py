@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from tests.harness import TestSite, node_entry, until
 from tests.runs.playbooks import CURE, HOLD, marks, step, touch, watched
 

@@ -162,7 +162,7 @@ def test_what_is_no_public_key_or_export_is_refused(site, monkeypatch):
     for wrong in (private, private.read_text(), "", "nonsense"):
         ran = site.run("audit", "verify", f"--key={wrong}")
         assert (ran.code, "PRIVATE" in ran.err) == (2, False)
-    monkeypatch.setattr("remediator.cli.audit.LONGEST_LINE", 100)
+    monkeypatch.setattr("remediator.store.exports.LONGEST_LINE", 100)
     assert "a line of over 100 characters" in verify(site, exported(site)).err
 
 

@@ -11,7 +11,7 @@ from remediator.config.check import check_site
 from remediator.config.load import load_playbook, load_site
 from remediator.config.site import parse_vars
 from remediator.model.errors import UserError
-from remediator.syntax.secrets import reference
+from remediator.model.secrets import reference
 
 STEP = "steps: [{action: lamp.set, with: {name: a}}]\n"
 

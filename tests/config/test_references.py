@@ -13,8 +13,8 @@ from remediator.ladder.state import State
 from remediator.model.base import canonical, sha256
 from remediator.model.errors import UserError
 from remediator.model.plans import Call, Plan
-from remediator.syntax.secrets import conceal, names_in, reference
-from remediator.syntax.templates import TemplateError, holds, plain, render
+from remediator.model.secrets import conceal, names_in, reference
+from remediator.model.templates import TemplateError, holds, plain, render
 from tests.detect.timelines import playbook, site
 
 FORGED = {"$reference": ["", "OTHER", ""]}

@@ -1,8 +1,8 @@
 import pytest
 
 from remediator.model.errors import UserError
-from remediator.syntax.secrets import conceal, reference, reveal, secrets_of
-from remediator.syntax.templates import TemplateError, duration, holds, number, render
+from remediator.model.secrets import conceal, reference, reveal, secrets_of
+from remediator.model.templates import TemplateError, duration, holds, number, render
 
 CONTEXT = {"n": 5, "text": "{{ n }}", "d": {"items": 1}, "key": reference("${KEY}"), "on": True}
 

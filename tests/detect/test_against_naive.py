@@ -5,8 +5,8 @@ import random
 
 import pytest
 
+from remediator.config.rules import rules_for
 from remediator.detect.detector import Detector
-from remediator.detect.rules import rules_for
 from remediator.model.facts import Event, Sample
 from tests.detect.timelines import playbook, site
 

@@ -3,9 +3,9 @@ import gc
 import pytest
 
 from remediator.config.inventory import Inventory, Node
+from remediator.config.rules import rules_for
 from remediator.config.settings import Settings
 from remediator.detect.detector import Detector
-from remediator.detect.rules import rules_for
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, EventFilter
 from tests.detect.timelines import play, playbook, site

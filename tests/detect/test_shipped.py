@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from remediator.config.load import load_catalogue, shipped_playbooks
+from remediator.config.rules import rules_for
 from remediator.detect.detector import Detector
-from remediator.detect.rules import rules_for
 from remediator.detect.verify import Verifier
 from remediator.model.facts import Event, Sample
 from tests.detect.timelines import PAIR, site

@@ -14,10 +14,10 @@ import yaml
 from remediator.actions.declaration import Catalogue, ProbeDeclaration, ProbeDefinition
 from remediator.config.inventory import Cluster, Inventory, Node
 from remediator.config.playbook import Playbook
+from remediator.config.rules import rules_for
 from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.detect.detector import Detector
-from remediator.detect.rules import rules_for
 from remediator.model.facts import Event, Heard, Sample
 
 CATALOGUE = Catalogue(

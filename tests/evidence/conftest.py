@@ -1,6 +1,6 @@
 import pytest
 
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from tests.harness import TestSite
 from tests.postgres import postgres_server
 
@@ -8,7 +8,7 @@ from tests.postgres import postgres_server
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
     monkeypatch.setattr("remediator.daemon.periodic.LOOK_EVERY", 0.05)
-    monkeypatch.setattr("remediator.daemon.pruner._BREATHER", 0)
+    monkeypatch.setattr("remediator.store.pruning._BREATHER", 0)
 
 
 @pytest.fixture(scope="package")

@@ -5,8 +5,8 @@ import pytest
 
 from remediator.daemon import heartbeat
 from remediator.daemon.daemon import Daemon
+from remediator.model.secrets import Secret
 from remediator.store.database import StoreError
-from remediator.syntax.secrets import Secret
 from tests.evidence.receivers import web_server
 from tests.harness import free_port, until
 

@@ -7,11 +7,11 @@ import pytest
 import requests
 import uvicorn
 
-from remediator import background
-from remediator.approvals import routing
-from remediator.background import Job, Supervisor
+from remediator.common import background
+from remediator.common.background import Job, Supervisor
 from remediator.daemon import health
 from remediator.engine.engine import Engine
+from remediator.notify import routing
 from remediator.web.server import serving
 from tests.evidence.receivers import web_server
 from tests.harness import free_port, until

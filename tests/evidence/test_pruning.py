@@ -8,8 +8,9 @@ import pytest
 from sqlalchemy import delete, insert, update
 
 from remediator.config.load import load_site
-from remediator.daemon import pruner, reload, syslog
-from remediator.store import audit, chain, retention, tables
+from remediator.daemon import pruner
+from remediator.notify import syslog
+from remediator.store import audit, chain, retention, site_loads, tables
 from remediator.store.keys import Signer
 from tests.evidence.receivers import records_of, syslog_receiver
 
@@ -126,10 +127,10 @@ def test_an_open_incident_keeps_its_story(site):
 def test_a_loosened_policy_still_shows_once_the_last_load_is_pruned(site, monkeypatch):
     with site.db.write() as tx, monkeypatch.context() as clock:
         clock.setattr(site.db.sources, "clock", lambda: DAY)
-        reload.record_load(tx, load_site(site.config))
+        site_loads.record_load(tx, load_site(site.config))
     prune(site)
     assert site.records()[0]["seq"] == 2
     site.set(policy={"unattended": "high"})
     with site.db.write() as tx:
-        reload.record_load(tx, load_site(site.config))
+        site_loads.record_load(tx, load_site(site.config))
     assert "policy.unattended: low -> high" in json.dumps(site.records()[-1])

@@ -22,8 +22,8 @@ def add(site, table, **values):
     """A row, with anything at all in the columns that are not given."""
     table = getattr(tables, table)
     blanks = {Text: "x", JSON: {}, Boolean: False}
-    needed = [x for x in table.c if not x.nullable and x.name != "seq"]
-    row = {x.name: blanks.get(type(x.type), 0) for x in needed}
+    needed = [x for x in table.c if not x.nullable and x.key != "seq"]
+    row = {x.key: blanks.get(type(x.type), 0) for x in needed}
     with site.db.write() as tx:
         tx.execute(insert(table).values(row | values))
 
@@ -73,7 +73,7 @@ def test_what_is_still_needed_outlasts_its_retention(site):
     add(site, "deliveries", notice=2, due_at=0)
     for seq, days in (3, 0.5), (4, 2):
         add(site, "notices", seq=seq, routed=True)
-        add(site, "approvals", id=f"a{seq}", turn=seq, expires_at=ago(days))
+        add(site, "approvals", id=f"a{seq}", transition=seq, expires_at=ago(days))
         add(site, "deliveries", notice=seq, approval=f"a{seq}")
     prune(site)
     assert left(site, "events", "id") == [2]

@@ -11,7 +11,7 @@ from secrets import token_hex
 import pytest
 import requests
 
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from tests.evidence.leaks import files_in, found_in, rows_in
 from tests.evidence.receivers import records_of, syslog_receiver, web_server
 from tests.harness import TestSite, free_port, node_entry, until

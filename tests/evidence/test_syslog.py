@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from remediator.daemon import syslog
+from remediator.notify import syslog
 from remediator.store import audit
 from tests.evidence.receivers import SYSLOG, lines_of, records_of, syslog_receiver
 from tests.harness import until

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from remediator import chats
 from remediator.cli import main
-from remediator.conditions import kinds
+from remediator.detect.conditions import kinds
 
 if __name__ == "__main__":
     kinds.__path__.append(str(Path(__file__).with_name("kinds")))

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from tests.harness import TestSite, node_entry, until
 from tests.runs.playbooks import manual, marks
 

@@ -20,7 +20,7 @@ def spec(*rungs, incident=True, verify=True, opened_at=0.0, overrides=(), **fiel
         context={},
         node="EXCH01",
         target="mail",
-        scope="mail",
+        unit="mail",
         incident=Cause(id="i-1", opened_at=opened_at) if incident else None,
         operator=None if incident else Operator(name="postmaster", overrides=list(overrides)),
         **fields,

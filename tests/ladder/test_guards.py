@@ -6,7 +6,15 @@ import pytest
 
 from remediator.config.inventory import Node
 from remediator.config.settings import Settings, Window
-from remediator.ladder.guards import GUARDS, Holder, Pause, Situation, account, check, window_end
+from remediator.ladder.guards import (
+    GUARDS,
+    HeldLock,
+    Pause,
+    Situation,
+    budget_key,
+    check,
+    window_end,
+)
 from remediator.ladder.spec import undo_spec
 from tests.ladder.specs import STEP, plan, spec
 
@@ -48,8 +56,8 @@ REFUSALS = {
     "across-keys": ({"unattended": [NOW - 60] * 10}, HOUR - 60, False),
     "budget": ({"spent": [NOW - HOUR, NOW - 3 * HOUR]}, 21 * HOUR, True),
     "fail-back": ({"plan": MOVE, "left": [("exch02", NOW - 6 * DAY)]}, DAY, False),
-    "one-at-a-time": ({"holders": [Holder("mail", "r-2")]}, None, True),
-    "at-once": ({"holders": [Holder(name, f"r-{name}") for name in "abc"]}, None, True),
+    "one-at-a-time": ({"holders": [HeldLock("mail", "r-2")]}, None, True),
+    "at-once": ({"holders": [HeldLock(name, f"r-{name}") for name in "abc"]}, None, True),
 }
 
 
@@ -72,7 +80,7 @@ def test_a_refusal_says_which_guard_and_until_when(guard):
         {"spent": [NOW - HOUR, NOW - 25 * HOUR]},
         {"plan": MOVE, "left": [("EXCH02", NOW - 8 * DAY), ("EXCH03", NOW)]},
         {"plan": MOVE, "spent": [NOW], "spec": BY_HAND},
-        {"holders": [Holder("mail", "r-1"), Holder("a", "r-2"), Holder("b", "r-3")]},
+        {"holders": [HeldLock("mail", "r-1"), HeldLock("a", "r-2"), HeldLock("b", "r-3")]},
     ],
 )
 def test_what_no_guard_minds(facts):
@@ -141,6 +149,6 @@ def test_a_key_has_a_budget_of_its_own_only_in_a_playbook_with_per():
     keyed = BY_HAND.model_copy(
         update={"operator": BY_HAND.operator.model_copy(update={"key": "x"})}
     )
-    assert account(keyed, "service.restart") == account(BY_HAND, "service.restart")
+    assert budget_key(keyed, "service.restart") == budget_key(BY_HAND, "service.restart")
     per = keyed.playbook.model_copy(update={"per": "{{ event.params[0] }}"})
-    assert account(keyed.model_copy(update={"playbook": per}), "service.restart").endswith(" x")
+    assert budget_key(keyed.model_copy(update={"playbook": per}), "service.restart").endswith(" x")

@@ -44,7 +44,7 @@ LADDER, LONE = spec([STEP], [STEP]), spec([STEP])
 def after(run, words):
     state = State()
     for word in words.split():
-        assert state.move != "end"
+        assert state.phase != "end"
         state = next_state(run, state, FACTS[word])
     return state
 
@@ -54,7 +54,7 @@ def after(run, words):
 )
 def test_on_to_the_next_rung(words):
     state = after(LADDER, words)
-    assert (state.move, state.rung, state.approved) == ("plan", 1, None)
+    assert (state.phase, state.rung, state.approved) == ("plan", 1, None)
 
 
 @pytest.mark.parametrize(
@@ -92,8 +92,8 @@ def test_how_a_run_ends(run, words, outcome):
 
 
 def test_a_changed_plan_is_asked_afresh_and_the_same_one_is_not():
-    assert after(LONE, f"{GO} stale other clear").move == "approve"
-    assert after(LONE, f"{GO} not_sent change clear").move == "apply"
+    assert after(LONE, f"{GO} stale other clear").phase == "approve"
+    assert after(LONE, f"{GO} not_sent change clear").phase == "apply"
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -104,15 +104,15 @@ def test_whatever_happens_it_ends_and_applies_only_what_was_approved_and_once(se
         run, state = spec(*rungs[: chance.randint(1, 3)]), State()
         approved, ids, may_have_run, broken = set(), set(), set(), set()
         at_work = False
-        while state.move != "end":
-            assert state.turn < 200
-            word, place = chance.choice(POSSIBLE[state.move].split()), (state.rung, state.step)
+        while state.phase != "end":
+            assert state.transition < 200
+            word, place = chance.choice(POSSIBLE[state.phase].split()), (state.rung, state.step)
             assert broken <= {place}, "it went on past a step that failed"
             assert not at_work, "it went on beside an attempt that may still be running"
             at_work = word in ("running", "unknown")
             if word == "yes":
                 approved.add((place, state.plan.fingerprint))
-            if state.move == "apply":
+            if state.phase == "apply":
                 assert (place, state.plan.fingerprint) in approved
                 assert state.operation_id(run) not in ids
                 assert place not in may_have_run or state.current(run).idempotent

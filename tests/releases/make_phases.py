@@ -208,6 +208,7 @@ def dumps(site, url):
 
 def make(folder, kind):
     from remediator.lab.endpoint import Endpoint
+
     from remediator.lab.powershell import find_pwsh
     from remediator.store.keys import Signer
     from tests.harness import TestSite, node_entry

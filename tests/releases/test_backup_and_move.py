@@ -11,7 +11,8 @@ from filelock import FileLock
 from remediator.config.settings import Settings
 from remediator.model.notices import Notice
 from remediator.store import audit, outbox, tables
-from remediator.store.database import Database, StoreError
+from remediator.store.connect import connect
+from remediator.store.database import StoreError
 from tests.harness import until
 from tests.releases.kept import Kept
 from tests.releases.test_upgrade import kill_at
@@ -66,7 +67,7 @@ def test_a_backup_is_of_one_moment_while_others_write(old, tmp_path):
         finally:
             stop.set()
         writing.result()
-    with closing(Database(Settings(state=tmp_path / "backup"))) as copy, copy.read() as tx:
+    with closing(connect(Settings(state=tmp_path / "backup"))) as copy, copy.read() as tx:
         posted = len(tx.execute(tables.notices.select()).all()) - notices
         assert posted == len(list(audit.search(tx, kind="test"))) > 0
 
@@ -94,7 +95,7 @@ def source(tmp_path):
 @pytest.mark.system
 def test_a_move_takes_everything_and_puts_the_old_state_out_of_use(source, postgres):
     site, before = source.site, contents(source.site)
-    with closing(Database(Settings(state=source.state))) as still_open:
+    with closing(connect(Settings(state=source.state))) as still_open:
         reopen(site, database=postgres.new_database())
         ran = site.run("move-state")
         assert ran.code == 0 and postgres.password not in ran.out + ran.err

@@ -97,7 +97,11 @@ def test_defaults_are_written_out_and_change_no_meaning(old):
         assert given(Spec.model_validate(run.spec).as_json()) == specs[run.id]
         assert (run.spec["playbook"]["cooldown"], run.spec["dry_run"]) == ("15m", False)
         assert run.spec["rungs"][0]["steps"][0]["timeout"] is None
-        assert State.model_validate(run.state).model_fields_set >= {"turn", "touched", "attempt"}
+        assert State.model_validate(run.state).model_fields_set >= {
+            "transition",
+            "touched",
+            "attempt",
+        }
     assert old.run_of("back-off").spec["rungs"][0]["steps"][0]["retry"]["attempts"] == 3
     assert old.run_of("verify").spec["playbook"]["verify"]["for"] is None
     for row in old.site.rows("operations") + old.site.rows("approvals"):
@@ -117,16 +121,16 @@ def test_a_state_that_is_behind_repeats_no_change_and_keeps_each_request(old, tu
     for run in old.site.rows("runs", ended_at=None):
         state, spec = State.model_validate(run.state), Spec.model_validate(run.spec)
         sent = {x.id: x for x in old.site.rows("operations", run=run.id)}
-        if any(x.settled_at is None for x in sent.values()) and state.move != "end":
-            assert (state.move, state.operation_id(spec)) == ("apply", max(sent))
+        if any(x.settled_at is None for x in sent.values()) and state.phase != "end":
+            assert (state.phase, state.operation_id(spec)) == ("apply", max(sent))
         elif sent and state.operation_id(spec) <= max(sent):
-            assert state.move in ("apply", "verify", "end")
+            assert state.phase in ("apply", "verify", "end")
             assert state.operation_id(spec) == max(sent)
         for approval in old.site.rows("approvals", run=run.id):
             if sent and run.playbook != "second-step":
-                assert state.turn > approval.turn
+                assert state.transition > approval.turn
             else:
-                assert (state.move, state.turn) == ("approve", approval.turn)
+                assert (state.phase, state.transition) == ("approve", approval.turn)
                 assert state.plan == Plan.model_validate(approval.plan)
     state = old.run_of("second-step").state
     assert (state["step"], state["touched"], state["steps"]["one"]["changed"]) == (1, True, True)

@@ -1,8 +1,8 @@
 import pytest
 
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
+from remediator.model.secrets import reference
 from remediator.remote.fleet import Fleet
-from remediator.syntax.secrets import reference
 from tests.remote.support import node_at, site_of
 
 

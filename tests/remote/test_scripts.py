@@ -9,11 +9,11 @@ import pytest
 from remediator.config.inventory import Node
 from remediator.model.facts import Probe
 from remediator.model.plans import Call, Plan, Risk, Status
+from remediator.model.secrets import conceal, names_in, reference
 from remediator.remote.actions import read_plan, read_result
 from remediator.remote.errors import Failed, NotSent
 from remediator.remote.fleet import Fleet
 from remediator.remote.jobs import OUTPUT_LIMIT
-from remediator.syntax.secrets import conceal, names_in, reference
 from tests.remote.support import AWKWARD, echoed, operation, scripted, site_of
 
 TOKEN = reference("${REMOTE_TEST_TOKEN}")

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from remediator.model.facts import Probe
-from remediator.remote import accounts, connection, link, session
+from remediator.remote import accounts, connection, pool, session
 from remediator.remote.errors import Failed, LogonRefused, NotSent, Unknown
 from remediator.remote.fleet import Fleet
 from tests.remote.support import COUNT, count, node_at, site_of, until
@@ -28,7 +28,7 @@ def test_each_lane_keeps_one_session_and_closing_leaves_none(endpoint, fleet):
 
 
 def test_a_crowd_stays_within_five_shells(endpoint, fleet, tmp_path, monkeypatch):
-    monkeypatch.setattr(link, "_QUEUE", 0)
+    monkeypatch.setattr(pool, "_QUEUE", 0)
     given = {"Folder": str(tmp_path), "Wait": True}
     with ThreadPoolExecutor(8) as threads:
         runs = [threads.submit(fleet.run, "N1", COUNT, given, timeout=200) for _ in range(8)]

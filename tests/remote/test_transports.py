@@ -7,7 +7,7 @@ import pytest
 import trustme
 from pydantic import ValidationError
 
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from remediator.remote.errors import LogonRefused, NotSent
 from remediator.remote.fleet import Fleet
 from tests.remote.support import node_at, site_of

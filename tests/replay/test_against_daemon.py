@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from remediator.lab.mail import ADDRESS_BOOK_TASK
+from remediator.lab.parts.mail import ADDRESS_BOOK_TASK
 from remediator.lab.world import Lab
 from tests.harness import TestSite, until
 from tests.replay.exports import START, Logged, counter_log, export

@@ -9,7 +9,7 @@ import pytest
 from remediator.config.load import load_site
 from remediator.model.facts import Event, Sample
 from remediator.store import facts
-from remediator.store.database import Database
+from remediator.store.connect import connect
 from tests.replay.exports import LOCKED, STALL, START, Logged, blocked, export, locked, queue
 
 MAIL = [locked(1), locked(3), blocked(30), blocked(35)]
@@ -240,14 +240,14 @@ def test_an_edited_playbook_on_the_stored_history(replay, tmp_path):
     write_site(tmp_path, "nodes: {EXCH01: }")
     flags = ("--json", "--history", "--playbook", "tracking-stall")
     assert "the daemon has not run here" in replay(flags=flags, code=2)
-    database, at = Database(load_site(tmp_path / "remediator.yaml").settings), START.timestamp()
+    database, at = connect(load_site(tmp_path / "remediator.yaml").settings), START.timestamp()
     events = [
         Event("EXCH01", x.log, x.source, x.id, at + 60 * x.minute, params=x.params, record=x.minute)
         for x in MAIL
     ]
     samples = [Sample("EXCH01", "EXCH01", "queue.local", at + 30 * n, 60) for n in range(90)]
     with database.write() as tx:
-        facts.add_events(tx, events, held_by="EXCH01", scope="EXCH01", late_before=0)
+        facts.add_events(tx, events, held_by="EXCH01", unit="EXCH01", late_before=0)
         facts.add_samples(tx, samples)
     database.close()
     assert replay(flags=flags)["incidents"] == []

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import insert
 
 from remediator.model.times import iso
-from remediator.replay.report import build
+from remediator.report import build
 from remediator.store import tables
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -189,7 +189,7 @@ def _add_incident(rows, number, incident, month):
     opening = {"matched_at": at, "opened_at": at, "scheduled": False, "key": ""}
     rows["runs"].append(
         about
-        | {"id": run, "incident": id, "kind": "incident", "scope": "mail", "actor": "daemon"}
+        | {"id": run, "incident": id, "kind": "incident", "unit": "mail", "actor": "daemon"}
         | {"dry_run": False, "spec": {}, "started_at": at}
     )
     if incident.holder:
@@ -208,7 +208,7 @@ def _add_incident(rows, number, incident, month):
             {"id": operation, "run": run, "rung": n, "step": 0, "action": ACTIONS[rung]}
             | {"host": incident.node, "plan": plan, "result": {"status": "applied"}}
             | {"sent_at": at, "expires_at": at, "settled_at": at + 3 * MINUTE}
-            | {"scope": incident.node, "stopped_at": at + 3 * MINUTE}
+            | {"unit": incident.node, "stopped_at": at + 3 * MINUTE}
         )
         if rung == DISABLE:
             undo = {"operation": operation, "run": run, "calls": [], "changed_at": at}

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from remediator.config.load import load_site
-from remediator.replay.report.findings import at_least
+from remediator.report.findings import at_least
 from tests.harness import TestSite
 from tests.report.month import (
     DAY,

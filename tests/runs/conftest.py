@@ -1,6 +1,6 @@
 import pytest
 
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from tests.harness import TestSite, node_entry
 from tests.runs.driven import Driven
 

@@ -17,7 +17,7 @@ class Driven:
         self.site, self.calls = site, []
         loaded = load_site(site.config)
         self.controller = Controller(name, loaded, site.db, Fleet(loaded))
-        self.engine = Engine(self.controller, self.calls.append, lambda scope: True)
+        self.engine = Engine(self.controller, self.calls.append, lambda unit: True)
 
     def __enter__(self):
         return self

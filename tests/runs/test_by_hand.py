@@ -177,7 +177,7 @@ def test_the_next_command_closes_a_run_whose_command_died(site):
 
 
 def test_a_command_does_not_wait_for_ever_on_a_daemon_that_never_takes_its_run(site, monkeypatch):
-    monkeypatch.setattr("remediator.engine.taking_over.REQUEST_LAPSES", 0)
+    monkeypatch.setattr("remediator.engine.takeover.REQUEST_LAPSES", 0)
     site.add(manual())
     with state_lock(site.db, "executor"), present(site.db, "stopping", daemon=True):
         ran = by_hand(site, "--yes")

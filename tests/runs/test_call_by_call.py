@@ -73,7 +73,7 @@ def test_a_daemon_goes_on_with_its_own_run_though_the_lease_has_moved(site, driv
     site.add(manual(step(risk="low")))
     id = driven.by_hand()
     driven.calls.clear()
-    driven.engine = Engine(driven.controller, driven.calls.append, lambda scope: False)
+    driven.engine = Engine(driven.controller, driven.calls.append, lambda unit: False)
     assert (driven.ended(id).outcome, marks(site)) == ("done", 1)
 
 
@@ -112,11 +112,11 @@ def start_by_hand(site, db):
     return spec.id
 
 
-def fail_in(monkeypatch, move):
+def fail_in(monkeypatch, phase):
     def broken(run):
         raise ZeroDivisionError("a fault of ours")
 
-    monkeypatch.setitem(advance.MOVES, move, broken)
+    monkeypatch.setitem(advance.PHASES, phase, broken)
 
 
 def test_a_run_that_keeps_crashing_is_tried_less_and_less_often(site, driven, monkeypatch):

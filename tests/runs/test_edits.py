@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from remediator.config.playbook import Step
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from remediator.store import runs
 from tests.harness import until
 from tests.runs.playbooks import (

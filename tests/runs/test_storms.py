@@ -6,9 +6,8 @@ import pytest
 
 from remediator.config.load import load_site
 from remediator.config.playbook_tests import Scenario
+from remediator.config.rules import rules_for
 from remediator.daemon.daemon import Daemon
-from remediator.daemon.monitor import Monitor, recall
-from remediator.detect.rules import rules_for
 from remediator.engine.controller import Controller
 from remediator.engine.engine import Engine
 from remediator.engine.folding import KEY
@@ -18,6 +17,7 @@ from remediator.model.facts import Event, Match
 from remediator.simulation.clock import Clock
 from remediator.simulation.playbooks.nodes import ScriptedNodes
 from remediator.store import controllers, pauses
+from remediator.watch.monitor import Monitor, recall
 from tests.harness import TestSite
 from tests.runs.playbooks import watched
 
@@ -85,7 +85,7 @@ def test_a_pause_on_the_node_that_a_move_would_reach_starts_no_run_after_run(tmp
     scripted = ScriptedNodes(loaded, scenario, clock)
     scripted.readings.append((scenario.timeline[0], None))
     controller = Controller("here", loaded, site.db, scripted)
-    engine = Engine(controller, calls.append, lambda scope: True)
+    engine = Engine(controller, calls.append, lambda unit: True)
     with site.db.write() as tx:
         pauses.add(tx, Pause("postmaster", "patching", "C2"))
         open_incident(tx, loaded, Match("fix", "C1", "", "C1", clock.now))

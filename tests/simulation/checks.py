@@ -88,15 +88,15 @@ class Checks:
     def _check_others(self, work, then):
         id, works = work.operation.id, self.world.estate.works
         for other in works:
-            if other.status is Status.RUNNING and other.scope == work.scope:
+            if other.status is Status.RUNNING and other.unit == work.unit:
                 self.fail("two at once", f"{id} began while {other.operation.id} was at work")
             repeatable = work.operation.plan.call.action == "flush" and other.operation.id != id
             if other.change == work.change and not (repeatable and other.status != Status.APPLIED):
                 self.fail("applied twice", f"{id} repeats {other.operation.id}")
         # A run that has given up on its change no longer counts.
         live = {run for (run,) in self.sql("SELECT id FROM runs WHERE ended_at IS NULL")}
-        busy = {x.scope for x in works if x.status is Status.RUNNING and x.run in live}
-        if work.run in live and len(busy - {work.scope}) >= then.files.at_once:
+        busy = {x.unit for x in works if x.status is Status.RUNNING and x.run in live}
+        if work.run in live and len(busy - {work.unit}) >= then.files.at_once:
             self.fail("against a guard", f"{id} is one more than `at_once`")
 
     def _check_approval(self, work, then):
@@ -121,14 +121,14 @@ class Checks:
         elif plan.notes != [work.place]:
             self.fail("unapproved", f"{work.operation.id} was planned for {plan.notes[0]}")
         elif "to" in plan.call.parameters and work.operation.id.split(".")[2] == "1":
-            self._unattended.add((work.scope, work.run))
+            self._unattended.add((work.unit, work.run))
 
     def _was_shown_with(self, change, undo):
         return undo.operation.plan.call in change.operation.plan.undo and undo.place == change.place
 
     def _check_guards(self, work, then):
         action, files = work.operation.plan.call.action, then.files
-        on_n1, by_hand = work.scope == "N1", work.kind.startswith("manual")
+        on_n1, by_hand = work.unit == "N1", work.kind.startswith("manual")
         moves = [x for x in self.world.estate.works if x.operation.plan.call.action == action]
         broken = {
             "a pause": self._was_paused(work, then),
@@ -147,7 +147,7 @@ class Checks:
             "its budget": action == "cluster.move" and moves,
             "its playbook's removal": work.playbook == "count" and not files.has_count,
             "its node's groups": work.playbook == "count" and on_n1 and not files.n1_is_counted,
-            "`across_keys`": sum(x == work.scope for x, _ in self._unattended) > ACROSS_KEYS,
+            "`across_keys`": sum(x == work.unit for x, _ in self._unattended) > ACROSS_KEYS,
         }
         for guard in (guard for guard, is_broken in broken.items() if is_broken):
             self.fail("against a guard", f"{work.operation.id} went ahead in spite of {guard}")
@@ -199,7 +199,7 @@ class Checks:
         left += [f"{id} is not settled" for (id,) in self.sql(_UNSETTLED)]
         left += [f"the undo of {id} is neither done nor reported" for (id,) in self.sql(_UNDOS)]
         left += [f"{id} is still open, and healthy" for (id,) in self.sql(_STALLS)]
-        left += [f"{scope} is still locked" for (scope,) in self.sql("SELECT scope FROM locks")]
+        left += [f"{unit} is still locked" for (unit,) in self.sql("SELECT scope FROM locks")]
         running = (x for x in self.world.estate.works if x.status is Status.RUNNING)
         return left + [f"{work.operation.id} is still at work" for work in running]
 
@@ -236,9 +236,9 @@ class Checks:
             if done.get(id) not in _MAY_BE_STORED_AS.get(status, ()):
                 self.fail("unrecorded", f"{id} is stored as {status}, and was {done.get(id)}")
         left = "SELECT scope FROM undos JOIN operations ON id = operation WHERE done_at IS NULL"
-        for scope, is_on in self.world.estate.is_on.items():
-            if not is_on and (scope,) not in self.sql(left):
-                self.fail("unfinished", f"{scope} is still switched off, and no undo is left")
+        for unit, is_on in self.world.estate.is_on.items():
+            if not is_on and (unit,) not in self.sql(left):
+                self.fail("unfinished", f"{unit} is still switched off, and no undo is left")
 
 
 # A person who settles a change that began calls it applied, however it ended.

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 
 from tests.simulation.process import Injected
-from tests.simulation.sites import SCOPE_OF
+from tests.simulation.sites import UNIT_OF
 
 POINTS = ("before a commit", "after a commit", "before a send", "after a send")
 # The chance of each at every opportunity, in a schedule that has that kind at all.
@@ -94,29 +94,27 @@ class Faults:
         for machine in self.world.estate.machines.values():
             machine.receipts.writable = True
 
-    def count(self, kind, process=None, scope=None, run=None):
+    def count(self, kind, process=None, unit=None, run=None):
         """Once for each phase that a run is in, among those that the fault can touch."""
-        whom = process.id if process else scope or run or "all"
+        whom = process.id if process else unit or run or "all"
         self.world.note(f"FAULT {kind}: {whom}")
-        for phase in {
-            row[3] for row in self.world.sql(_PHASES, process and process.id, scope, run)
-        }:
+        for phase in {row[3] for row in self.world.sql(_PHASES, process and process.id, unit, run)}:
             self.reached[kind, phase] += 1
         self.number += 1
 
-    def _in_awaited_phase(self, process=None, scope=None):
-        found = self.world.sql(_PHASES, process and process.id, scope, None)
+    def _in_awaited_phase(self, process=None, unit=None):
+        found = self.world.sql(_PHASES, process and process.id, unit, None)
         return next((row for row in found if row[3] == self.awaited_phase), None)
 
-    def strikes(self, kind, process=None, scope=None, times=1):
+    def strikes(self, kind, process=None, unit=None, times=1):
         if not self.on:
             return False
-        if kind in self._waiting and self._in_awaited_phase(process, scope):
+        if kind in self._waiting and self._in_awaited_phase(process, unit):
             self._waiting.remove(kind)
         elif not self._by_chance(kind, times):
             return False
         self._just_struck.add(kind)
-        self.count(kind, process, scope)
+        self.count(kind, process, unit)
         return True
 
     def _by_chance(self, kind, times):
@@ -144,8 +142,8 @@ class Faults:
         """Shorter or longer than a lease lasts, than a step's timeout, or than an expiry."""
         return self.chance.choice([2, 10, 25, 25, 80, 80]) * self.chance.uniform(0.8, 1.2)
 
-    def delay(self, kind, scope):
-        late = self.strikes(kind, scope=scope)
+    def delay(self, kind, unit):
+        late = self.strikes(kind, unit=unit)
         return self.long_while() if late else self.chance.choice([0.02, 0.2, 1.5])
 
     def need_room(self):
@@ -156,17 +154,15 @@ class Faults:
         self.world.offsets[seat] += by
         self.world.checks.clock_stepped(by)
 
-    def _happen(self, kind, executor=None, scope=None, run=None):
+    def _happen(self, kind, executor=None, unit=None, run=None):
         world, chance = self.world, self.chance
         if not self.on:
             return
         until = world.clock.now + self.long_while()
         process = chance.choice([x for x in world.processes if x.id == executor] or world.processes)
-        names = [
-            name for name in [*SCOPE_OF, world.estate.owner] if scope in (None, SCOPE_OF[name])
-        ]
+        names = [name for name in [*UNIT_OF, world.estate.owner] if unit in (None, UNIT_OF[name])]
         machine = world.estate.machines[chance.choice(names), 1]
-        scope = SCOPE_OF[machine.name]
+        unit = UNIT_OF[machine.name]
         match kind:
             case "edit" | "pause":
                 world.people.later(0, getattr(world.people, kind))
@@ -178,7 +174,7 @@ class Faults:
                 self.count(kind, process)
                 process.cut_until = until
             case "cut off from a node":
-                self.count(kind, process, scope)
+                self.count(kind, process, unit)
                 process.network.cut_until[machine.name] = until
             case "clock skew":
                 self.count(kind)
@@ -186,20 +182,20 @@ class Faults:
                 self.count(kind, process)
                 self._step(process.seat, chance.choice([-1, 1]) * self.long_while())
             case "clock step":
-                self.count(kind, scope=scope)
+                self.count(kind, unit=unit)
                 machine.offset += (by := chance.choice([-1, 1]) * self.long_while())
                 world.checks.clock_stepped(by)
             case "full disk":
                 self.count(kind)
                 self.full_until = until
             case "no room for receipts":
-                self.count(kind, scope=scope)
+                self.count(kind, unit=unit)
                 machine.receipts.writable = not machine.receipts.writable
             case "reboot":
-                self.count(kind, scope=scope)
+                self.count(kind, unit=unit)
                 machine.reboot(until - world.clock.now)
                 if machine.name == world.estate.owner:
                     world.estate.owner = "C2" if machine.name == "C1" else "C1"
             case "change on a node":
-                self.count(kind, scope=scope)
+                self.count(kind, unit=unit)
                 machine.wording += 1

@@ -6,7 +6,7 @@ from functools import partial
 from remediator.model.facts import Event
 from remediator.model.plans import Call, Operation, Plan, Result, Status
 from tests.simulation.receipts import Receipts
-from tests.simulation.sites import RISKS, SCOPE_OF
+from tests.simulation.sites import RISKS, UNIT_OF
 
 
 @dataclass
@@ -18,8 +18,8 @@ class Work:
     status: Status = Status.RUNNING
 
     @property
-    def scope(self):
-        return SCOPE_OF[self.machine.name]
+    def unit(self):
+        return UNIT_OF[self.machine.name]
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Machine:
         estate, fields = self.world.estate, {"status": "change", "risk": RISKS[call.action]}
         fields["changes"] = [f"{call.action} {call.parameters}"]
         if call.action == "switch":
-            if estate.is_on[SCOPE_OF[self.name]] == call.parameters["on"]:
+            if estate.is_on[UNIT_OF[self.name]] == call.parameters["on"]:
                 fields = {"status": "nothing_to_do", "reason": "It is so already."}
             elif not call.parameters["on"]:
                 fields["undo"] = [Call(action="switch", parameters={"on": True})]
@@ -115,12 +115,12 @@ class Machine:
 class Estate:
     def __init__(self, world):
         self.world = world
-        places = [*((name, 1) for name in SCOPE_OF), ("N1", 2)]
+        places = [*((name, 1) for name in UNIT_OF), ("N1", 2)]
         self.machines = {place: Machine(world, *place) for place in places}
-        self.logs = {name: [] for name in SCOPE_OF}
+        self.logs = {name: [] for name in UNIT_OF}
         self.logged, self.works = [], []
         self.owner = "C1"
-        self.is_on = dict.fromkeys(SCOPE_OF.values(), True)
+        self.is_on = dict.fromkeys(UNIT_OF.values(), True)
         self.cure = None
         """While the cluster is stalled, the action that ends the stall."""
 
@@ -129,8 +129,8 @@ class Estate:
         now, written = self.world.clock.now, self.machines[node, 1].clock
         self.logged.append(event := Logged(key, id, node, now, written))
         self.world.note(f"{node} logs event {id} for {event.key}")
-        for name in SCOPE_OF:
-            if SCOPE_OF[name] == SCOPE_OF[node]:
+        for name in UNIT_OF:
+            if UNIT_OF[name] == UNIT_OF[node]:
                 self.logs[name].append(event)
                 self.world.stir_watchers(name)
 
@@ -141,7 +141,7 @@ class Estate:
     def take_effect(self, work):
         plan = work.operation.plan
         if plan.call.action == "switch":
-            self.is_on[work.scope] = plan.call.parameters["on"]
+            self.is_on[work.unit] = plan.call.parameters["on"]
         self.owner = plan.data.get("to", self.owner)
-        if work.scope == "mail" and plan.call.action == self.cure:
+        if work.unit == "mail" and plan.call.action == self.cure:
             self.cure = None

@@ -5,7 +5,7 @@ from functools import partial
 from remediator.model.facts import Sample
 from remediator.model.plans import Result, Status
 from remediator.remote.errors import NotSent, RemoteError, Unknown
-from tests.simulation.sites import SCOPE_OF
+from tests.simulation.sites import UNIT_OF
 
 ASK_EVERY = 3.0
 MOST_SENDS = 3
@@ -14,7 +14,7 @@ MOST_SENDS = 3
 class Network:
     def __init__(self, process):
         self.process, self.world = process, process.world
-        self.cut_until = dict.fromkeys(SCOPE_OF, 0.0)
+        self.cut_until = dict.fromkeys(UNIT_OF, 0.0)
 
     def reach(self, name, port=None):
         node = self.process.site.inventory.find(name)
@@ -23,13 +23,13 @@ class Network:
         machine = self.world.estate.machines[name, port or node.port]
         if not machine.up or self.world.clock.now < self.cut_until[name]:
             raise NotSent(f"{name} does not answer.", transient=True)
-        if self.world.faults.strikes("lost request", scope=SCOPE_OF[name]):
+        if self.world.faults.strikes("lost request", unit=UNIT_OF[name]):
             raise NotSent(f"{name} opened no session.", transient=True)
         return machine
 
     def hear(self, name):
         """The node has done what it was asked, and its reply may be lost."""
-        if self.world.faults.strikes("lost reply", scope=SCOPE_OF[name]):
+        if self.world.faults.strikes("lost reply", unit=UNIT_OF[name]):
             raise Unknown(f"{name} did not answer.", transient=True)
 
     def owner(self, target):
@@ -104,13 +104,13 @@ class Sending:
         return process.after(ASK_EVERY, self._follow)
 
     def _send(self):
-        faults, scope = self.world.faults, SCOPE_OF[self.plan.host]
+        faults, unit = self.world.faults, UNIT_OF[self.plan.host]
         expires = self.operation.expires_at + self.machine.clock - self.process.now()
         faults.at_point(self.process, "before a send")
         self.sends += 1
         arrive = partial(self._arrive, expires)
-        if not faults.strikes("lost request", scope=scope):
-            self.world.clock.after(faults.delay("late request", scope), arrive)
+        if not faults.strikes("lost request", unit=unit):
+            self.world.clock.after(faults.delay("late request", unit), arrive)
         faults.at_point(self.process, "after a send")
 
     def _arrive(self, expires):
@@ -118,11 +118,11 @@ class Sending:
             self.machine.receive(self.operation, self.folder, self.place, expires, self._reply)
 
     def _reply(self, result):
-        faults, scope = self.world.faults, SCOPE_OF[self.plan.host]
+        faults, unit = self.world.faults, UNIT_OF[self.plan.host]
         cut = self.world.clock.now < self.process.network.cut_until[self.plan.host]
         ends_it = result.status not in (Status.RUNNING, Status.UNKNOWN)
-        if ends_it and not cut and not faults.strikes("lost reply", scope=scope):
-            self.process.after(faults.delay("late reply", scope), partial(self._end, result))
+        if ends_it and not cut and not faults.strikes("lost reply", unit=unit):
+            self.process.after(faults.delay("late reply", unit), partial(self._end, result))
 
     def _follow(self):
         if self.over:

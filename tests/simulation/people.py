@@ -2,19 +2,21 @@
 
 from contextlib import contextmanager, suppress
 
-from remediator.approvals import requests, votes
-from remediator.engine import operator_commands, settling, undoing
+from remediator.approvals import actors, requests, votes
+from remediator.engine import undoing
 from remediator.engine.controller import Controller
 from remediator.ladder.guards import Pause
 from remediator.ladder.spec import Operator, spec_for
 from remediator.model.errors import UserError
 from remediator.model.plans import Status
+from remediator.operations import cancel, retry, settle
 from remediator.simulation.database import MemoryDatabase
 from remediator.store import pauses, runs
 from remediator.store.database import StoreError
 from tests.simulation import sites
 from tests.simulation.network import Network
 
+AT_TERMINAL = actors.Actor("operator", "terminal")
 OPERATOR = Operator(name="operator", waits=True)
 
 
@@ -73,7 +75,7 @@ class People:
             self.faults.count("vote")
         with self.db.write() as tx:
             approval = requests.find(tx, id=id)
-            votes.cast(tx, self.site, id, votes.Voter(name, "test"), choice)
+            votes.cast(tx, self.site, id, actors.Actor(name, "test"), choice)
         self.world.checks.voted(approval, name, choice)
 
     def edit(self):
@@ -107,19 +109,19 @@ class People:
     def cancel(self, id=None):
         id = id or self._any("SELECT id FROM runs WHERE wake_at IS NOT NULL ORDER BY rowid")
         self.faults.count("cancel", run=id)
-        operator_commands.cancel(self.db, id, "operator")
+        cancel.cancel(self.db, AT_TERMINAL, id)
 
     def close(self):
         id = self._any("SELECT id FROM incidents WHERE closed_at IS NULL ORDER BY rowid")
-        operator_commands.close(self.db, id, "operator", "")
+        cancel.close(self.db, AT_TERMINAL, id, "")
 
     def retry(self):
         id = self._any("SELECT id FROM incidents WHERE closed_at IS NULL ORDER BY rowid")
-        operator_commands.retry(self.db, self.site, id, "operator", "")
+        retry.retry(self.db, self.site, AT_TERMINAL, id, "")
 
     def undo(self):
         id = self._any("SELECT run FROM undos WHERE done_at IS NULL ORDER BY rowid")
-        if not operator_commands.cancel_live(self.db, id, "operator"):
+        if not cancel.cancel_live(self.db, id, "operator"):
             with self.db.write() as tx:
                 undoing.manual_undo(tx, id, OPERATOR, dry_run=False)
 
@@ -146,7 +148,7 @@ class People:
         done = [work.status for work in self.world.estate.works if work.operation.id == id]
         if Status.RUNNING not in done and (done or self.world.checks.is_too_late(id)):
             controller = Controller("command", self.site, self.db, Network(self))
-            settling.settle(controller, run, "operator", applied=bool(done), reason="I looked")
+            settle.settle(controller, AT_TERMINAL, run, applied=bool(done), reason="I looked")
 
     def now(self):
         return self.world.clock.now

@@ -12,7 +12,7 @@ from remediator.simulation.daemon import VirtualDaemon
 from remediator.simulation.database import MemoryDatabase
 from remediator.store import controllers
 from remediator.store.database import StoreError
-from remediator.watch.recorder import Recorder, Stopped
+from remediator.watch.recorder import Recorder, WatchEnded
 from tests.simulation import sites
 from tests.simulation.network import Network, Sending
 
@@ -155,10 +155,10 @@ class Process:
             self.world.checks.recorded(self, call.request.operation)
             self.after(0.01, Sending(self, call).begin)
         else:
-            scope = self.world.scope_of_run(call.run)
-            self.ask(scope, partial(self.controller.make_call, call), partial(self.answer, call))
+            unit = self.world.unit_of_run(call.run)
+            self.ask(unit, partial(self.controller.make_call, call), partial(self.answer, call))
 
-    def ask(self, scope, make, take):
+    def ask(self, unit, make, take):
         """A call that only reads. The network loses its request or its reply."""
         faults = self.world.faults
 
@@ -166,13 +166,13 @@ class Process:
             faults.at_point(self, "before a send")
             answer = make()
             faults.at_point(self, "after a send")
-            self.after(faults.delay("late reply", scope), partial(take, answer))
+            self.after(faults.delay("late reply", unit), partial(take, answer))
 
-        self.after(faults.delay("late request", scope), arrive)
+        self.after(faults.delay("late request", unit), arrive)
 
     def answer(self, call, answer):
         faults = self.world.faults
-        if faults.strikes("repeated reply", scope=self.world.scope_of_run(call.run)):
+        if faults.strikes("repeated reply", unit=self.world.unit_of_run(call.run)):
             self.after(faults.long_while(), partial(self.daemon.engine.answer, call, answer))
         self.daemon.engine.answer(call, answer)
 
@@ -204,7 +204,7 @@ class Watch:
                 self._read()
             except RemoteError:
                 self.process.after(ROUND, self.read)
-            except Stopped:
+            except WatchEnded:
                 return
             self.busy = False
 
@@ -220,7 +220,7 @@ class Watch:
             place = {"application": self.place + len(new)}
             batch = Batch(events, place, computer=self.node, skew=skew)
             stored = self.recorder.record_batch(batch)
-            if not world.faults.strikes("repeated reply", scope=self.monitor.scope):
+            if not world.faults.strikes("repeated reply", unit=self.monitor.unit):
                 self.place += len(new)
             self.monitor.deliver(stored)
 
@@ -233,8 +233,8 @@ class Watch:
         self.process.after(probe.every, partial(self._sample, target, probe))
 
     def _take(self, sample):
-        repeated = self.process.world.faults.strikes("repeated reply", scope=sample.target)
-        with suppress(Stopped):
+        repeated = self.process.world.faults.strikes("repeated reply", unit=sample.target)
+        with suppress(WatchEnded):
             for _ in range(0 if self.stopped else 1 + repeated):
                 self.recorder.record_samples([sample])
                 self.monitor.deliver([sample])

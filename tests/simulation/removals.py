@@ -4,7 +4,6 @@ from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
 from remediator.config.site import Site
-from remediator.daemon.monitor import Monitor
 from remediator.engine import advance
 from remediator.engine.engine import Engine
 from remediator.ladder import guards
@@ -12,6 +11,7 @@ from remediator.model.plans import Binding
 from remediator.simulation import database
 from remediator.store import operations, runs
 from remediator.store.tables import operations as operations_table
+from remediator.watch.monitor import Monitor
 from tests.simulation.receipts import Receipts
 
 

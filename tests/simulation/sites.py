@@ -11,10 +11,10 @@ from remediator.config.inventory import Cluster, Inventory, Node
 from remediator.config.playbook import Playbook
 from remediator.config.settings import Settings
 from remediator.config.site import Site
-from remediator.daemon.scheduler import rules_by_scope
 from remediator.simulation.clock import START
+from remediator.watch.scheduler import rules_by_unit
 
-SCOPE_OF = {"N1": "N1", "N2": "N2", "C1": "mail", "C2": "mail"}
+UNIT_OF = {"N1": "N1", "N2": "N2", "C1": "mail", "C2": "mail"}
 APPROVERS = ("postmaster", "deputy")
 EVENT_IDS = {"tally": 1, "count": 2, "pair": 3}
 ACROSS_KEYS = 4
@@ -156,7 +156,7 @@ def load(files):
     )
     # No mode here is `off`, so the settings have no say in the rules.
     if files[7:] not in _RULES:
-        _RULES[files[7:]] = rules_by_scope(site)
+        _RULES[files[7:]] = rules_by_unit(site)
     return site, _RULES[files[7:]]
 
 

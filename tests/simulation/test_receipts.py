@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from remediator.model.plans import Result, Status
 from remediator.remote import actions
 from remediator.remote.fleet import Fleet
@@ -68,7 +68,7 @@ class Real:
             )
             return answers[-1]
 
-        ask(self.fleet._link(node), self.operation, read, lambda: False, void=mode == "void")
+        ask(self.fleet._pool(node), self.operation, read, lambda: False, void=mode == "void")
         return answers[0].status if answers else None
 
     def do(self, step):

@@ -28,7 +28,7 @@ class World(logging.Handler):
         self._sqlite = database.sqlite()
         self.timeline, self._told = [] if timeline else None, 0
         self.chance = chance = random.Random(seed)
-        self.clock, self._ids, self._scopes = Clock(), count(1), {}
+        self.clock, self._ids, self._units = Clock(), count(1), {}
         self.files = Files(
             unattended=chance.choice(["none", "low", "low", "high"]),
             quorum=chance.choice([1, 1, 2]),
@@ -127,10 +127,10 @@ class World(logging.Handler):
     def sql(self, query, *parameters):
         return self._sqlite.execute(query, parameters).fetchall()
 
-    def scope_of_run(self, id):
-        if id not in self._scopes:
-            [(self._scopes[id],)] = self.sql("SELECT scope FROM runs WHERE id = ?", id)
-        return self._scopes[id]
+    def unit_of_run(self, id):
+        if id not in self._units:
+            [(self._units[id],)] = self.sql("SELECT scope FROM runs WHERE id = ?", id)
+        return self._units[id]
 
     def note(self, line):
         """Add to the timeline, after whatever the audit log has gained."""

@@ -19,7 +19,7 @@ from remediator.ladder import guards
 from remediator.model.calls import Plans
 from remediator.model.plans import Plan, Result
 from remediator.store import audit, chain, operations, pauses
-from remediator.store.database import Database
+from remediator.store.connect import connect
 from tests.chaos.stepped import stepped
 from tests.harness import TestSite, until
 from tests.runs.playbooks import manual
@@ -216,14 +216,14 @@ def test_every_append_joins_one_audit_chain(site, controllers, race, locked):
 def db(request, tmp_path):
     on_postgres = request.param == "postgresql"
     url = request.getfixturevalue("postgres").new_database() if on_postgres else None
-    db = Database(Settings(state=tmp_path, database=url))
+    db = connect(Settings(state=tmp_path, database=url))
     yield db
     db.close()
 
 
 @pytest.mark.parametrize(
     "second",
-    [{"run": "r-1", "scope": "NODE1"}, {"run": "r-2", "scope": "NODE0"}],
+    [{"run": "r-1", "unit": "NODE1"}, {"run": "r-2", "unit": "NODE0"}],
     ids=["another attempt at the step", "another change on the target"],
 )
 def test_the_database_refuses_a_second_live_operation_until_the_first_has_stopped(db, second):
@@ -233,7 +233,7 @@ def test_the_database_refuses_a_second_live_operation_until_the_first_has_stoppe
         with db.write() as tx:
             operations.add(tx, id=id, **about, **what, **times)
 
-    add("first", run="r-1", scope="NODE0")
+    add("first", run="r-1", unit="NODE0")
     with pytest.raises(IntegrityError):
         add("second", **second)
     with db.write() as tx:

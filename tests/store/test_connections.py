@@ -12,21 +12,23 @@ import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from remediator.background import Supervisor
+from remediator.common.background import Supervisor
 from remediator.config.settings import Settings
 from remediator.model.errors import UserError
 from remediator.store import listener
-from remediator.store.database import Database, StoreError, _url
+from remediator.store.connect import connect
+from remediator.store.database import StoreError, _url
 from tests.harness import PATIENCE, free_port, until
 
 MAKE_WORK = """
 import sys
-from remediator.background import Supervisor
+from remediator.common.background import Supervisor
 from remediator.config.settings import Settings
 from remediator.store import runs
+from remediator.store.connect import connect
 from remediator.store.database import Database
 
-with Database(Settings(state=sys.argv[1], database=sys.argv[2])).write() as tx:
+with connect(Settings(state=sys.argv[1], database=sys.argv[2])).write() as tx:
     runs.wake_all(tx)
 """
 SO_ATTACH_FILTER = 26
@@ -56,7 +58,7 @@ def test_a_port_that_is_no_number_is_refused_without_showing_the_password():
 @pytest.mark.system
 def test_the_second_host_is_used_and_the_urls_own_timeout_stands(postgres, tmp_path):
     url = postgres.new_database().replace("@", f"@127.0.0.1:{free_port()},") + "?connect_timeout=9"
-    with closing(Database(Settings(state=tmp_path, database=url))) as db, db.read() as tx:
+    with closing(connect(Settings(state=tmp_path, database=url))) as db, db.read() as tx:
         info = tx.connection.driver_connection.info
         assert (info.port, info.get_parameters()["connect_timeout"]) == (postgres.port, "9")
 
@@ -74,7 +76,7 @@ def go_deaf(tx):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's socket filters")
 def test_a_server_that_vanishes_is_given_up(postgres, tmp_path):
     """Both by a writer, whose data is not acknowledged, and by a listener, which sends none."""
-    with closing(Database(Settings(state=tmp_path, database=postgres.new_database()))) as db:
+    with closing(connect(Settings(state=tmp_path, database=postgres.new_database()))) as db:
         with db.read() as idle:
             go_deaf(idle)
             with pytest.raises(StoreError, match="timed out"), db.write() as tx:
@@ -90,7 +92,7 @@ def test_a_server_that_vanishes_is_given_up(postgres, tmp_path):
 def test_a_commit_elsewhere_wakes_the_engine_also_after_a_cut(postgres, tmp_path, caplog):
     url, stopping = postgres.new_database(), threading.Event()
     listening = "SELECT pid FROM pg_stat_activity WHERE query LIKE 'LISTEN %' AND state = 'idle'"
-    with closing(Database(Settings(state=tmp_path, database=url))) as db:
+    with closing(connect(Settings(state=tmp_path, database=url))) as db:
         listener.start(db, Supervisor(), stopping)
         try:
             ended = set()

@@ -12,15 +12,17 @@ from sqlalchemy import text
 from remediator.config.settings import Settings
 from remediator.model.errors import UserError
 from remediator.store import audit, controllers, tables
-from remediator.store.database import REVISION, Database, revision_of
+from remediator.store.connect import connect
+from remediator.store.database import REVISION, revision_of
 
 APPEND = """
 import sys
 from remediator.config.settings import Settings
 from remediator.store import audit
+from remediator.store.connect import connect
 from remediator.store.database import Database
 
-db = Database(Settings(state=sys.argv[1]))
+db = connect(Settings(state=sys.argv[1]))
 for number in range(50):
     with db.write() as tx:
         audit.append(tx, "test", str(number))
@@ -28,21 +30,21 @@ for number in range(50):
 
 
 def test_the_migrations_give_the_tables_that_the_code_uses(tmp_path):
-    with Database(Settings(state=tmp_path)).read() as tx:
+    with connect(Settings(state=tmp_path)).read() as tx:
         context = MigrationContext.configure(tx)
         assert context.get_current_revision() == REVISION
         assert compare_metadata(context, tables.metadata) == []
 
 
 def test_a_newer_database_is_refused(tmp_path):
-    with Database(Settings(state=tmp_path)).write() as tx:
+    with connect(Settings(state=tmp_path)).write() as tx:
         tx.execute(text("UPDATE alembic_version SET version_num = '999'"))
     with pytest.raises(UserError, match="newer Remediator"):
-        Database(Settings(state=tmp_path))
+        connect(Settings(state=tmp_path))
 
 
 def test_a_transaction_that_fails_stores_nothing(tmp_path):
-    db = Database(Settings(state=tmp_path))
+    db = connect(Settings(state=tmp_path))
     with pytest.raises(ZeroDivisionError), db.write() as tx:
         audit.append(tx, "test", "lost")
         raise ZeroDivisionError
@@ -55,7 +57,7 @@ def test_many_can_open_a_new_state_at_once(tmp_path):
 
     def revision(settings):
         together.wait()
-        with closing(Database(settings)) as db, db.read() as tx:
+        with closing(connect(settings)) as db, db.read() as tx:
             return revision_of(tx)
 
     with ThreadPoolExecutor(4) as threads:
@@ -65,7 +67,7 @@ def test_many_can_open_a_new_state_at_once(tmp_path):
 
 
 def test_processes_that_append_at_once_keep_one_chain(tmp_path):
-    db = Database(Settings(state=tmp_path))
+    db = connect(Settings(state=tmp_path))
     writers = [subprocess.Popen([sys.executable, "-c", APPEND, tmp_path]) for _ in range(3)]
     assert [writer.wait() for writer in writers] == [0, 0, 0]
     with db.read() as tx:
@@ -74,16 +76,16 @@ def test_processes_that_append_at_once_keep_one_chain(tmp_path):
 
 
 def test_leases_share_out_every_scope_and_only_a_dead_daemons_move(tmp_path):
-    db, scopes = Database(Settings(state=tmp_path)), [f"node{number}" for number in range(90)]
+    db, units = connect(Settings(state=tmp_path)), [f"node{number}" for number in range(90)]
     with db.write() as tx:
         for daemon in "abc":
             controllers.beat(tx, daemon, daemon=True)
-    shares = {daemon: set(controllers.renew_leases(db, daemon, scopes)) for daemon in "abc"}
-    assert sorted(scope for share in shares.values() for scope in share) == sorted(scopes)
+    shares = {daemon: set(controllers.renew_leases(db, daemon, units)) for daemon in "abc"}
+    assert sorted(unit for share in shares.values() for unit in share) == sorted(units)
     assert min(map(len, shares.values())) > 15
     with db.write() as tx:
         tx.execute(tables.controllers.update().filter_by(id="c").values(last_beat=0))
-    after = {daemon: controllers.renew_leases(db, daemon, scopes) for daemon in "ab"}
+    after = {daemon: controllers.renew_leases(db, daemon, units) for daemon in "ab"}
     assert {
         s for share in after.values() for s, lease in share.items() if lease.epoch > 1
     } == shares["c"]

@@ -7,13 +7,13 @@ import yaml
 from sqlalchemy import select
 
 from remediator.config.load import load_site
+from remediator.config.rules import rules_for
 from remediator.config.settings import Settings
-from remediator.detect.rules import rules_for
 from remediator.lab.world import Lab
 from remediator.model.facts import Event, Heard, Sample
 from remediator.remote.fleet import Fleet
 from remediator.store import audit, tables
-from remediator.store.database import Database
+from remediator.store.connect import connect
 from remediator.watch import watcher
 from remediator.watch.watcher import Watcher
 
@@ -61,7 +61,7 @@ class Watching:
 
     def __init__(self, folder):
         self.folder = folder
-        self.db = Database(Settings(state=folder / "state"))
+        self.db = connect(Settings(state=folder / "state"))
         self.facts = []
         self.watchers = {}
         self.stopping = False

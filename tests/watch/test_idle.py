@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from remediator.config.settings import Settings
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from remediator.lab.world import Lab
 from remediator.model.facts import Heard
 from remediator.model.plans import Status
@@ -88,6 +88,6 @@ def test_a_session_is_kept_warm_only_where_a_fix_may_follow(
             watching.settle("N1")
             watching.until(lambda: endpoint.requests["Create"] == shells)
             watching.stop()
-            watching.until(lambda: not fleet._links["N1"].is_working())
+            watching.until(lambda: not fleet._pools["N1"].is_working())
             fixed = fleet.apply(scripted(fleet, "1"), timeout=120)
             assert (fixed.status, endpoint.requests["Create"]) == (Status.APPLIED, 2)

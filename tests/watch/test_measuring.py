@@ -3,7 +3,7 @@
 import time
 
 from remediator.engine.controller import Controller
-from remediator.engine.measuring import Measurement
+from remediator.engine.measurement import Measurement
 from remediator.ladder.spec import spec_for
 from remediator.store.calls import NodeCall
 from tests.harness import until

@@ -8,7 +8,6 @@ import pytest
 from remediator.model.facts import EventFilter
 from remediator.remote import events
 from remediator.remote.errors import RemoteError
-from remediator.remote.events import read_events
 from remediator.remote.fleet import Fleet
 
 WANTED = [EventFilter("application", "msexchangesa", (1031, 7031))]
@@ -26,7 +25,7 @@ class Reader:
         self.logs.write("Application", source, id, params=params, **more)
 
     def read(self, filters=WANTED, **options):
-        batch = read_events(self.fleet, "EXCH01", filters, self.bookmarks, **options)
+        batch = self.fleet.events("EXCH01", filters, self.bookmarks, **options)
         self.bookmarks = batch.bookmarks
         return batch
 

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import func, select, text
 
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from remediator.model.facts import Heard
 from remediator.remote import events
 from remediator.remote.fleet import Fleet

@@ -7,13 +7,14 @@ from html.parser import HTMLParser
 import requests as http
 
 from remediator.approvals import links, requests
-from remediator.cli.access import sign_in_link
+from remediator.approvals.actors import at_terminal
 from remediator.config.load import load_site
 from remediator.config.settings import Terms
 from remediator.engine.controller import Controller
 from remediator.engine.opening import open_incident
 from remediator.model.facts import Event, Match, Sample
 from remediator.model.plans import Call, Plan, Risk
+from remediator.operations.access import sign_in_link
 from remediator.remote.fleet import Fleet
 from remediator.store import facts, runs
 from remediator.web.server import serving
@@ -86,8 +87,7 @@ class Console(TestSite):
         return Client(self.base, **headers)
 
     def signed_in(self, name):
-        with self.db.write() as tx:
-            link = sign_in_link(tx, self.site, name)
+        link = sign_in_link(self.db, self.site, at_terminal(self.site.settings), name)
         client = self.client()
         assert client.post(link, allow_redirects=False).status_code == 303
         return client
@@ -113,7 +113,7 @@ class Console(TestSite):
         )
         match = Match("backlog", node, key + text[:200], node, now, (event,), tuple(samples))
         with self.db.write() as tx:
-            facts.add_events(tx, [event], held_by=node, scope=node, late_before=0)
+            facts.add_events(tx, [event], held_by=node, unit=node, late_before=0)
             facts.add_samples(tx, samples)
             _, run = open_incident(tx, self.site, match)
             return requests.ask(tx, runs.spec_of(tx, run), 1, plan, None, Terms(**terms))

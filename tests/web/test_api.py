@@ -20,7 +20,7 @@ def test_every_document_is_as_the_openapi_describes_it(console):
             "plan": approval.plan.as_json(),
             "result": {"status": "lost"},
         }
-        sent |= {"scope": approval.node}
+        sent |= {"unit": approval.node}
         operations.add(tx, id="o.1", run=approval.run, rung=0, step=0, action="a", host="h", **sent)
         ending.abandon(tx, approval.run, "Stopped.")
     spec = tool.get("/api/v1/openapi.json").json()

@@ -99,7 +99,10 @@ def test_an_error_shows_a_command_as_code_and_what_was_typed_as_text(console):
 
 def test_pause_and_resume(console):
     client = console.signed_in("deputy")
-    for wrong, complaint in (({"node": "MAIL3"}, "Did you mean"), ({"lasts": "0"}, "up to a year")):
+    for wrong, complaint in (
+        ({"node": "MAIL3"}, "Did you mean"),
+        ({"lasts": "0"}, "has passed already"),
+    ):
         refused = client.submit("/pauses", reason="Kept as typed", **wrong)
         assert refused.status_code == 400 and complaint in refused.text
         assert Html(refused.text).find("input", value="Kept as typed")

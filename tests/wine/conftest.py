@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from tests.releasing import Releaser, write_site
 from tests.wine.prefix import Wine, inventory
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from remediator.lab.endpoint import Endpoint
+from remediator.lab.winrm.endpoint import Endpoint
 from remediator.model.plans import Status
 from remediator.remote.fleet import Fleet
 from tests.remote.support import AWKWARD, count, counting, echoed, node_at, scripted, site_of

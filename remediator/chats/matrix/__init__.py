@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from remediator.chats.keys import Key, Keys, Server
+from remediator.chats.keys import ChatKeys, Key, ServerUrl
 from remediator.model.base import Model
-from remediator.syntax.secrets import Secret
-from remediator.syntax.values import like
+from remediator.model.secrets import Secret
+from remediator.model.values import like
 
 _Room = Annotated[
     str, like(r"#[^\s:]+:\S+|!\S+", "give a room's address or ID, as in '#ops:example.org'")
@@ -15,15 +15,15 @@ _User = Annotated[
 ]
 
 
-class MatrixAccount(Model):
-    homeserver: Server
+class MatrixBot(Model):
+    homeserver: ServerUrl
     """Its server's URL."""
     token: Secret
     """Its access token."""
 
 
-KEYS = Keys(
-    account=Key(MatrixAccount, "[The Matrix account](chat.md#matrix)."),
+KEYS = ChatKeys(
+    login=Key(MatrixBot, "[The Matrix account](chat.md#matrix)."),
     place=Key(_Room, "A room's address or ID."),
-    member=Key(_User, "Their user ID."),
+    user=Key(_User, "Their user ID."),
 )

@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 import requests
 
-from remediator.chats.base import TIMEOUT, Desk, Trouble
-from remediator.chats.matrix import MatrixAccount
+from remediator.chats.base import TIMEOUT, DeliveryError, Inbox
+from remediator.chats.matrix import MatrixBot
 from remediator.chats.message import Message, defused, fitted, paragraphs
 from remediator.model.base import sha256
 from remediator.model.notices import Choice
@@ -30,14 +30,14 @@ _ADVICE = {
 }
 
 
-class Refusal(Trouble):
+class MatrixError(DeliveryError):
     """The server understood, and would say the same again."""
 
 
 class Service:
-    def __init__(self, account: MatrixAccount, members: dict[str, str]) -> None:
-        self._base = account.homeserver.rstrip("/")
-        self._token = account.token.reveal()
+    def __init__(self, login: MatrixBot, members: dict[str, str]) -> None:
+        self._base = login.homeserver.rstrip("/")
+        self._token = login.token.reveal()
         self.users = members
 
     def channel(self, place: str) -> "Room":
@@ -46,25 +46,25 @@ class Service:
     def try_listening(self) -> None:
         self._sync([], None)
 
-    def listen(self, desk: Desk) -> None:
+    def listen(self, inbox: Inbox) -> None:
         me = self.call("GET", "v3", "account", "whoami")["user_id"]
         since, rooms = None, dict[str, Room]()
-        while not desk.stopping.is_set():
+        while not inbox.stopping.is_set():
             # One that cannot be joined yet must not stop the answers from the others.
-            for place in set(desk.places) - {room.place for room in rooms.values()}:
-                with suppress(Refusal):
+            for place in set(inbox.places) - {room.place for room in rooms.values()}:
+                with suppress(MatrixError):
                     room = Room(self, place)
                     rooms[room.id], since = room, None
             news = self._sync(list(rooms), since)
-            desk.connected()
+            inbox.connected()
             for id, room in rooms.items():
                 timeline = news.get("rooms", {}).get("join", {}).get(id, {}).get("timeline", {})
                 events = timeline.get("events", [])
                 if since is None or timeline.get("limited"):
-                    missed = room.reactions_to(desk.recent_requests(room.place))
+                    missed = room.reactions_to(inbox.recent_requests(room.place))
                     events = missed + (events if since else [])
                 for event in events:
-                    room.count(desk, event, me)
+                    room.count(inbox, event, me)
             since = news["next_batch"]
 
     def call(self, method: str, *path: str, body: Any = None, **query: Any) -> Any:
@@ -80,16 +80,16 @@ class Service:
             )
             answer = response.json()
         except requests.JSONDecodeError:
-            raise Trouble(f"no Matrix server answers at {self._base}") from None
+            raise DeliveryError(f"no Matrix server answers at {self._base}") from None
         except requests.RequestException:
-            raise Trouble(f"{self._base} could not be reached") from None
+            raise DeliveryError(f"{self._base} could not be reached") from None
         if response.ok:
             return answer
         code = str(answer.get("errcode", response.status_code))[:60]
         said = f"Matrix says {code}{f': {_ADVICE[code]}' if code in _ADVICE else ''}"
         if response.status_code in (400, 403, 404):
-            raise Refusal(said)
-        raise Trouble(said, answer.get("retry_after_ms", 0) / 1000)
+            raise MatrixError(said)
+        raise DeliveryError(said, answer.get("retry_after_ms", 0) / 1000)
 
     def _sync(self, rooms: list[str], since: str | None) -> Any:
         nothing: dict[str, list[str]] = {"types": []}
@@ -117,7 +117,7 @@ class Room:
         content = _content(message) | {"m.mentions": {"user_ids": called}} | _in_thread(root)
         id = self._send("m.room.message", message.key, content)
         # With these in place an answer is one tap. Without them it is two.
-        with suppress(Trouble):
+        with suppress(DeliveryError):
             for key in REACTIONS if message.approval else ():
                 shown = key + _AS_EMOJI if key == "⏭" else key
                 relation = {"rel_type": "m.annotation", "event_id": id, "key": shown}
@@ -144,13 +144,13 @@ class Room:
             while page is not None:
                 try:
                     answer = self._service.call("GET", *path, body=None, limit=100, **page)
-                except Refusal:
+                except MatrixError:
                     break
                 found += answer["chunk"]
                 page = {"from": answer["next_batch"]} if answer.get("next_batch") else None
         return sorted(found, key=lambda event: event["origin_server_ts"])
 
-    def count(self, desk: Desk, event: dict[str, Any], me: str) -> None:
+    def count(self, inbox: Inbox, event: dict[str, Any], me: str) -> None:
         """Anyone in the room can send any content, so none of it is taken on trust."""
         match event:
             case {
@@ -163,11 +163,11 @@ class Room:
                 return
         try:
             request = self._service.call("GET", "v3", "rooms", self.id, "event", target)
-        except Refusal:
+        except MatrixError:
             return
         if request["sender"] != me or ASKS not in request["content"]:
             return
-        reply = desk.answer(event["event_id"], sender, request["content"][ASKS], choice)
+        reply = inbox.answer(event["event_id"], sender, request["content"][ASKS], choice)
         # An answer that counted shows in the request itself.
         if reply and not reply.counted:
             root = request["content"].get("m.relates_to", {}).get("event_id", target)
@@ -176,7 +176,7 @@ class Room:
                 "body": f"{sender}: {defused(reply.text)}",
                 "m.mentions": {"user_ids": [sender]},
             }
-            with suppress(Trouble):
+            with suppress(DeliveryError):
                 self._send("m.room.message", event["event_id"], content | _in_thread(root))
 
     def _send(self, kind: str, key: str, content: dict[str, Any]) -> str:

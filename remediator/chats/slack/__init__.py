@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from remediator.chats.keys import Key, Keys, Server
+from remediator.chats.keys import ChatKeys, Key, ServerUrl
 from remediator.model.base import Model
-from remediator.syntax.secrets import Secret
-from remediator.syntax.values import like
+from remediator.model.secrets import Secret
+from remediator.model.values import like
 
 _Channel = Annotated[
     str, like(r"[CGDUW][A-Z0-9]+", "give the channel's ID, as in C012AB3CD, and not its name")
@@ -20,12 +20,12 @@ class SlackApp(Model):
     """Starts with xoxb-. It posts."""
     app_token: Secret
     """Starts with xapp-. It hears the buttons."""
-    api_url: Server = "https://slack.com/api/"
+    api_url: ServerUrl = "https://slack.com/api/"
     """Where Slack's API is."""
 
 
-KEYS = Keys(
-    account=Key(SlackApp, "[The Slack app](chat.md#slack)."),
+KEYS = ChatKeys(
+    login=Key(SlackApp, "[The Slack app](chat.md#slack)."),
     place=Key(_Channel, "A channel's ID."),
-    member=Key(_Member, "Their member ID."),
+    user=Key(_Member, "Their member ID."),
 )

@@ -13,7 +13,7 @@ from slack_sdk.socket_mode.client import BaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.socket_mode.response import SocketModeResponse
 
-from remediator.chats.base import TIMEOUT, Desk, Trouble, Unstored
+from remediator.chats.base import TIMEOUT, AnswerNotStored, DeliveryError, Inbox
 from remediator.chats.message import Message, defused, fitted
 from remediator.chats.slack import SlackApp
 from remediator.model.notices import Choice, Reply
@@ -51,27 +51,29 @@ class Service:
         with _explained():
             self.web.apps_connections_open(app_token=self._app.app_token.reveal())
 
-    def listen(self, desk: Desk) -> None:
+    def listen(self, inbox: Inbox) -> None:
         # The client renews the connection when Slack asks it to, and pings to find a dead one.
         client = SocketModeClient(
             self._app.app_token.reveal(), _SILENT, self.web, auto_reconnect_enabled=False
         )
-        client.socket_mode_request_listeners.append(lambda *given: self._heard(desk, *given))
+        client.socket_mode_request_listeners.append(lambda *given: self._heard(inbox, *given))
         with closing(client), _explained():
             client.connect()
-            while not desk.stopping.is_set():
+            while not inbox.stopping.is_set():
                 with client.connect_operation_lock:
                     if not (client.current_session and client.is_connected()):
-                        raise Trouble("Slack's socket is closed")
+                        raise DeliveryError("Slack's socket is closed")
                     # This raises on a dropped socket, which the client takes half a minute to see.
                     client.current_session.ping("up")
-                desk.connected()
-                desk.stopping.wait(PING_EVERY)
+                inbox.connected()
+                inbox.stopping.wait(PING_EVERY)
 
-    def _heard(self, desk: Desk, client: BaseSocketModeClient, request: SocketModeRequest) -> None:
+    def _heard(
+        self, inbox: Inbox, client: BaseSocketModeClient, request: SocketModeRequest
+    ) -> None:
         try:
-            reply = _count(desk, request.payload) if request.type == "interactive" else None
-        except Unstored as trouble:
+            reply = _count(inbox, request.payload) if request.type == "interactive" else None
+        except AnswerNotStored as trouble:
             reply = Reply(False, f"Not counted: {trouble}. Press it again.")
         # Only now, so that Slack shows no click as taken that was not stored.
         with suppress(Exception):
@@ -153,12 +155,12 @@ def _buttons(message: Message) -> list[dict[str, Any]]:
     return answers + ([button("details", url=message.link)] if message.link else [])
 
 
-def _count(desk: Desk, payload: dict[str, Any]) -> Reply | None:
+def _count(inbox: Inbox, payload: dict[str, Any]) -> Reply | None:
     for action in payload["actions"] if payload.get("type") == "block_actions" else []:
         if action["action_id"] in get_args(Choice):
             member = payload["user"]["id"]
             event = f"{member} {action['action_ts']}"
-            return desk.answer(event, member, action["value"], action["action_id"])
+            return inbox.answer(event, member, action["value"], action["action_id"])
     return None
 
 
@@ -172,12 +174,12 @@ def _explained(unless: str | None = None) -> Iterator[None]:
         yield
     except SlackApiError as error:
         if not hasattr(error.response, "headers"):
-            raise Trouble("what answers at `api_url` is not Slack") from None
+            raise DeliveryError("what answers at `api_url` is not Slack") from None
         code = str(error.response.get("error"))[:60]
         headers = {name.lower(): value for name, value in error.response.headers.items()}
         if code != unless:
             advice = f": {_ADVICE[code]}" if code in _ADVICE else ""
             wait = float(headers.get("retry-after", 0))
-            raise Trouble(f"Slack says {code}{advice}", wait) from None
+            raise DeliveryError(f"Slack says {code}{advice}", wait) from None
     except OSError:
-        raise Trouble("Slack could not be reached") from None
+        raise DeliveryError("Slack could not be reached") from None

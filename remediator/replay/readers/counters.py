@@ -8,7 +8,7 @@ from datetime import datetime, timedelta, timezone
 from math import isfinite, nan
 
 from remediator.model.errors import UserError
-from remediator.replay.readers.records import Reading, Record, Source, Unreadable
+from remediator.replay.readers.records import CounterValue, Record, Source, Unreadable
 from remediator.replay.readers.rows import first_rows, rows
 
 
@@ -76,7 +76,7 @@ class CounterLog:
                 continue
             first = False
             for (computer, probe), value in values.items():
-                yield Reading(computer, probe, time, value)
+                yield CounterValue(computer, probe, time, value)
 
     def _settle_dates(self, source: Source, stamp: str) -> None:
         dates = source.dates

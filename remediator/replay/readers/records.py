@@ -14,7 +14,7 @@ LONGEST = 4_000_000
 """No record has more characters. It bounds the memory that a damaged file can take."""
 
 
-class Reading(NamedTuple):
+class CounterValue(NamedTuple):
     computer: str
     probe: str
     time: float
@@ -27,7 +27,7 @@ class Unreadable(NamedTuple):
     why: str
 
 
-Record = Event | Reading | Unreadable
+Record = Event | CounterValue | Unreadable
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import Any
 
 from remediator.config.inventory import Cluster, Inventory, Node
 from remediator.config.playbook import Playbook, Step
-from remediator.config.playbook_tests import Answer, Happening, Scenario
+from remediator.config.playbook_tests import Answer, Scenario, TimelineEntry
 from remediator.config.settings import Policy, Settings
 from remediator.config.site import Site
 from remediator.ladder.guards import MOVE
@@ -27,7 +27,7 @@ class ScriptedNodes:
         self.names = list(site.inventory.nodes)
         self.clustered = bool(site.inventory.clusters)
         self.logs: dict[str, list[Event]] = defaultdict(list)
-        self.readings: list[tuple[Happening, str | None]] = []
+        self.readings: list[tuple[TimelineEntry, str | None]] = []
         """Each with its node, or None for all."""
         self.run, self.step = "", Step(action="")
         """Whose call is being made."""

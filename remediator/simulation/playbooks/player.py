@@ -5,15 +5,13 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from remediator.approvals import requests, votes
+from remediator.approvals import actors, requests, votes
 from remediator.config.playbook import Step
 from remediator.config.playbook_test_files import Test
-from remediator.config.playbook_tests import LONGEST_TEST, Happening
+from remediator.config.playbook_tests import LONGEST_TEST, TimelineEntry
 from remediator.config.site import Site
-from remediator.daemon.monitor import Monitor
-from remediator.daemon.scheduler import rules_by_scope
 from remediator.engine.controller import Controller
-from remediator.engine.measuring import Measurement
+from remediator.engine.measurement import Measurement
 from remediator.ladder.guards import TEMPORARY, Pause
 from remediator.ladder.spec import Operator, spec_for
 from remediator.model.errors import UserError
@@ -28,6 +26,8 @@ from remediator.simulation.playbooks.story import Happened
 from remediator.store import audit, pauses, runs, undos
 from remediator.store.calls import NodeCall
 from remediator.store.database import Tx
+from remediator.watch.monitor import Monitor
+from remediator.watch.scheduler import rules_by_unit
 
 AFTERWARDS = 3600.0
 """How long the watch goes on after the timeline, unless the trigger looks further back."""
@@ -49,7 +49,7 @@ class Player:
             lambda: self._clock.now, lambda letter: f"{letter}-{next(ids)}", self._announce
         )
         controller = Controller("test", self._site, self._db, self._nodes)
-        rules = rules_by_scope(self._site)
+        rules = rules_by_unit(self._site)
         self._daemon = VirtualDaemon(controller, rules, self._clock.after, self._start_call)
         self._horizon = max([AFTERWARDS, *(x.horizon for each in rules.values() for x in each)])
         self._timeline_ends, self._seen = START, 0
@@ -106,7 +106,7 @@ class Player:
                     happen = partial(self._happen, entry, entry.node or node)
                     self._clock.after(entry.at + number * entry.every, happen)
 
-    def _happen(self, entry: Happening, node: str | None) -> None:
+    def _happen(self, entry: TimelineEntry, node: str | None) -> None:
         nodes, now = self._nodes, self._clock.now
         self._changed_at = now
         while self._put_off:
@@ -126,8 +126,8 @@ class Player:
                 else:
                     pauses.lift(tx, TESTER, "", node, None)
 
-    def _deliver(self, scope: str, *facts: Fact) -> None:
-        monitor = self._daemon.scheduler.monitors.get(scope)
+    def _deliver(self, unit: str, *facts: Fact) -> None:
+        monitor = self._daemon.scheduler.monitors.get(unit)
         if monitor and self._clock.now <= self._ends:
             monitor.deliver(facts)
 
@@ -140,11 +140,11 @@ class Player:
 
         def sample(probe: Probe) -> float:
             node = nodes.owner(rule.target)
-            self._deliver(monitor.scope, nodes.sample(node, probe, target=rule.target))
+            self._deliver(monitor.unit, nodes.sample(node, probe, target=rule.target))
             return probe.every
 
         def hear() -> float:
-            self._deliver(monitor.scope, *(Heard(node, clock.now) for node in rule.nodes))
+            self._deliver(monitor.unit, *(Heard(node, clock.now) for node in rule.nodes))
             return HEARD_EVERY
 
         def keep_schedules() -> float:
@@ -221,7 +221,7 @@ class Player:
             for number in range(answer.approvers or quorum):
                 name = f"approver {number + 1}" if number else "the approver"
                 if answer.approver != "silent" and requests.find(tx, id=id, state="pending"):
-                    votes.cast(tx, self._site, id, votes.Voter(name, "test"), answer.approver)
+                    votes.cast(tx, self._site, id, actors.Actor(name, "test"), answer.approver)
 
 
 def _step_of(tx: Tx, run: str) -> Step:

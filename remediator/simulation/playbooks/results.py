@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 from remediator.config.playbook_test_files import Test
 from remediator.config.playbook_tests import Expectation, ExpectedAction
+from remediator.config.problems import Problem, SiteError, short
 from remediator.config.site import Site
 from remediator.model.errors import UserError
 from remediator.model.plans import Call
@@ -17,7 +18,6 @@ from remediator.model.times import format_duration
 from remediator.simulation.playbooks.nodes import includes
 from remediator.simulation.playbooks.player import Player
 from remediator.simulation.playbooks.story import Happened
-from remediator.syntax.problems import Problem, SiteError, short
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from math import inf
 
 from pydantic import Field
 
-from remediator.conditions.check import UNKNOWN, Finding, Reader, State
-from remediator.conditions.keys import ProbeKeys
-from remediator.syntax.templates import interval
-from remediator.syntax.values import Duration
+from remediator.detect.conditions.check import UNKNOWN, CheckResult, CheckState, ProbeBased
+from remediator.detect.conditions.keys import ProbeKeys
+from remediator.model.templates import interval
+from remediator.model.values import Duration
 
 
 class Condition(ProbeKeys):
@@ -16,11 +16,11 @@ class Condition(ProbeKeys):
 
     reads = ProbeKeys.reads | {"for_": interval}
 
-    def check(self, scene):
-        return StuckCheck(self.probe_in(scene, self.for_), scene.seconds(self.for_))
+    def check(self, context):
+        return StuckCheck(self.probe_in(context, self.for_), context.seconds(self.for_))
 
 
-class StuckCheck(Reader):
+class StuckCheck(ProbeBased):
     def __init__(self, probe, lasting):
         super().__init__(probe, lasting)
         self._lasting, self._moved = lasting, inf
@@ -39,8 +39,8 @@ class StuckCheck(Reader):
         if last is None or last.value is None or at - last.time > self.stale:
             return UNKNOWN
         if last.time - max(self._moved, since) < self._lasting:
-            return Finding(State.PENDING, self._moved)
-        return Finding(State.HOLDS, self._moved, samples=(last,))
+            return CheckResult(CheckState.PENDING, self._moved)
+        return CheckResult(CheckState.HOLDS, self._moved, samples=(last,))
 
     def describe(self, key, since, at):
         return f"{self.probe.name} stuck: last read {self.last and self.last.value}"

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from remediator.chats.keys import Key, Keys
+from remediator.chats.keys import ChatKeys, Key
 from remediator.model.base import Model
-from remediator.syntax.values import like
+from remediator.model.values import like
 
 
 class Spool(Model):
@@ -13,8 +13,8 @@ class Spool(Model):
     """Where messages are left, and answers found."""
 
 
-KEYS = Keys(
-    account=Key(Spool, "The pagers' spool."),
+KEYS = ChatKeys(
+    login=Key(Spool, "The pagers' spool."),
     place=Key(str, "A team's name."),
-    member=Key(Annotated[str, like(r"\d+", "give the pager's number")], "Their pager's number."),
+    user=Key(Annotated[str, like(r"\d+", "give the pager's number")], "Their pager's number."),
 )

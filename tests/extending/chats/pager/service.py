@@ -1,6 +1,6 @@
 """A message is the file TEAM.KEY.txt, and an answer the file NUMBER.APPROVAL.CHOICE.answer."""
 
-from remediator.chats.base import Trouble
+from remediator.chats.base import DeliveryError
 from remediator.chats.message import paragraphs
 
 
@@ -13,13 +13,13 @@ class Service:
 
     def try_listening(self):
         if not self.folder.is_dir():
-            raise Trouble("the spool is missing")
+            raise DeliveryError("the spool is missing")
 
-    def listen(self, desk):
-        while not desk.stopping.wait(0.1):
-            desk.connected()
+    def listen(self, inbox):
+        while not inbox.stopping.wait(0.1):
+            inbox.connected()
             for file in self.folder.glob("*.answer"):
-                desk.answer(file.name, *file.stem.split("."))
+                inbox.answer(file.name, *file.stem.split("."))
                 file.unlink()
 
 

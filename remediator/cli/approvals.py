@@ -1,0 +1,96 @@
+"""`approvals`, `approve`, `skip` and `deny`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.text import Text
+
+from remediator.cli.common import (
+    DEFAULT_CONFIG,
+    AsJson,
+    Config,
+    actor,
+    err,
+    open_site,
+    out,
+    print_json,
+)
+from remediator.model.text import one_line, printable
+from remediator.model.times import iso
+
+if TYPE_CHECKING:
+    from remediator.model.notices import Choice
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="From the notice, or from `approvals`.")]
+Reason = Annotated[str, typer.Option(help="Why, for the audit log.")]
+
+
+def approvals(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+    """List the plans that wait for an answer."""
+    from remediator.approvals import requests
+    from remediator.ladder import policy
+    from remediator.operations import views
+    from remediator.store import runs
+
+    with open_site(config) as (site, db), db.read() as tx:
+        pending = requests.pending(tx)
+        if as_json:
+            return print_json([views.approval(tx, row) for row in pending])
+        if not pending:
+            out.print("Nothing waits for an answer.")
+        for row in pending:
+            spec = runs.spec_of(tx, row.run)
+            notice = requests.notice_of(spec, row, [])
+            agreed = requests.voters(tx, row.id, "approve")
+            out.print(Text(f"{row.id}  {one_line(notice.title)}", "bold yellow"), soft_wrap=True)
+            out.print(printable("\n".join(notice.lines)), soft_wrap=True)
+            for line in notice.evidence[:8]:
+                out.print(Text(one_line(line), "dim"), soft_wrap=True)
+            if edited := policy.edit_warning(site, spec):
+                out.print(Text(edited, "bold yellow"), soft_wrap=True)
+            if row.quorum > 1:
+                out.print(
+                    f"Approved by {len(agreed)} of the {row.quorum} needed. {', '.join(agreed)}"
+                )
+            answer = (
+                f"Answer by {iso(row.expires_at)}: remediate approve {row.id} (or skip, or deny)"
+            )
+            out.print(answer + "\n", soft_wrap=True)
+    return None
+
+
+def approve(
+    id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
+) -> None:
+    """Let a plan be applied."""
+    _vote(config, id, "approve", reason, as_json)
+
+
+def skip(
+    id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
+) -> None:
+    """Pass over a plan, and let the ladder go on to its next rung."""
+    _vote(config, id, "skip", reason, as_json)
+
+
+def deny(
+    id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
+) -> None:
+    """Refuse a plan, and end its run."""
+    _vote(config, id, "deny", reason, as_json)
+
+
+def _vote(config: Path, id: str, choice: "Choice", reason: str, as_json: bool) -> None:
+    from remediator.operations.answer import answer
+    from remediator.operations.views import NO_DAEMON
+
+    with open_site(config) as (site, db):
+        reply, approval, is_stalled = answer(db, site, actor(site), id, choice, reason)
+    if as_json:
+        print_json(approval | {"counted": reply.counted, "message": reply.text})
+    else:
+        (out if reply.counted else err).print(reply.text, soft_wrap=True)
+    if is_stalled:
+        err.print(NO_DAEMON)
+    raise typer.Exit(0 if reply.counted else 3)

@@ -1,0 +1,159 @@
+"""`pause`, `resume`, `cancel`, `close`, `retry` and `settle`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from remediator.cli.common import (
+    DEFAULT_CONFIG,
+    AsJson,
+    Config,
+    actor,
+    err,
+    moment,
+    open_site,
+    open_state,
+    out,
+    print_json,
+)
+
+if TYPE_CHECKING:
+    from remediator.config.site_checks import SiteAsRead
+    from remediator.store.database import Database
+
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="A run, or an incident.")]
+OnNode = Annotated[str | None, typer.Option(help="Only this node, and its cluster's incidents.")]
+ByPlaybook = Annotated[str | None, typer.Option(help="Only this playbook.")]
+Reason = Annotated[str, typer.Option(help="Why, for the audit log.")]
+
+
+def pause(
+    reason: Reason = "no reason given",
+    node: OnNode = None,
+    playbook: ByPlaybook = None,
+    until: Annotated[
+        str | None,
+        typer.Option("--until", "--for", metavar="WHEN", help="A time, or a duration such as 4h."),
+    ] = None,
+    config: Config = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Stop changes. Watching goes on."""
+    from remediator.config.load import read_site
+    from remediator.operations.pause import pause
+    from remediator.store.database import Unusable
+
+    end, as_read = moment(until, "--until", ahead=True), read_site(config)
+    site = as_read.site
+    ask = partial(pause, reason=reason, node=node, playbook=playbook, until=end, as_read=as_read)
+    try:
+        with _open_as_read(as_read) as db:
+            paused = ask(db, site, actor(site))
+    except Unusable as error:
+        err.print(str(error), soft_wrap=True)
+        paused = ask(None, site, actor(site))
+    _say(paused.message, as_json)
+    raise typer.Exit(0 if paused.binds_all else 1)
+
+
+def resume(
+    node: OnNode = None,
+    playbook: ByPlaybook = None,
+    reason: Reason = "",
+    config: Config = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """End a pause, named as it was set. With no options, reset the breaker too."""
+    from remediator.operations.pause import resume
+
+    with _open_to_stop(config) as (as_read, db):
+        site = as_read.site
+        said = resume(
+            db, site, actor(site), reason=reason, node=node, playbook=playbook, as_read=as_read
+        )
+    _say(said, as_json)
+
+
+def cancel(id: Id, config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+    """Stop a run. Once it has ended, call off its timed undo."""
+    from remediator.operations.cancel import cancel
+
+    with _open_to_stop(config) as (as_read, db):
+        _say(cancel(db, actor(as_read.site), id), as_json)
+
+
+def close(
+    id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
+) -> None:
+    """Close an incident, so that its trigger can fire again. Its run is cancelled."""
+    from remediator.operations.cancel import close
+
+    with _open_to_stop(config) as (as_read, db):
+        _say(close(db, actor(as_read.site), id, reason), as_json)
+
+
+def retry(
+    id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
+) -> None:
+    """Give a new run to an open incident that was observed, expired or blocked."""
+    from remediator.operations.retry import retry
+
+    with open_site(config) as (site, db):
+        run, said = retry(db, site, actor(site), id, reason)
+    _say(said, as_json, run=run.id, incident=run.incident)
+
+
+def settle(
+    id: Id,
+    applied: Annotated[
+        bool, typer.Option("--applied/--not-applied", help="What you found on the node.")
+    ],
+    reason: Annotated[str, typer.Option(help="How you know, for the audit log.")],
+    config: Config = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Say what came of a change whose result is unknown, so that others may follow it."""
+    from remediator.operations.executor import own_controller
+    from remediator.operations.settle import settle
+
+    with open_site(config) as (site, db), own_controller(site, db) as controller:
+        _say(settle(controller, actor(site), id, applied=applied, reason=reason), as_json)
+
+
+@contextmanager
+def _open_to_stop(config: Path) -> Iterator[tuple["SiteAsRead", "Database"]]:
+    from remediator.config.load import read_site
+
+    as_read = read_site(config)
+    with _open_as_read(as_read) as db:
+        yield as_read, db
+
+
+@contextmanager
+def _open_as_read(as_read: "SiteAsRead") -> Iterator["Database"]:
+    """After a bad edit a daemon acts on the last good version, and people must be able to stop it.
+
+    A mistake in the settings may lead to the wrong state. A daemon in it shows that it has not.
+    """
+    from remediator.config.problems import SiteError
+    from remediator.store import controllers, liveness
+
+    with open_state(as_read.site) as db:
+        if as_read.has_bad_settings:
+            with db.read() as tx:
+                if not (controllers.daemons(tx) or liveness.daemon_holds_lock(db.folder)):
+                    raise SiteError(as_read.problems)
+            err.print(str(SiteError(as_read.problems)), soft_wrap=True)
+        yield db
+
+
+def _say(message: str, as_json: bool, **more: str | None) -> None:
+    if as_json:
+        print_json({"message": message, **more})
+    else:
+        out.print(message, soft_wrap=True)

@@ -1,0 +1,120 @@
+"""`status`, `incidents` and `show`."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+from rich.table import Table
+from rich.text import Text
+
+from remediator.cli.common import DEFAULT_CONFIG, AsJson, Config, open_site, out, print_json
+from remediator.model.text import one_line
+
+NODES_LISTED = 20
+_STYLES = {"up": "green", "down": "bold red", "open": "bold yellow"}
+
+
+def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+    """Show the daemon, the nodes, and whatever is open, waiting or due."""
+    from remediator.operations import views
+
+    with open_site(config) as (site, db), db.read() as tx:
+        state = views.status(tx, site)
+    if as_json:
+        return print_json(state)
+    if state["daemons"]:
+        mark = ("running", "yellow" if state["trouble"] else "green")
+        out.print(Text.assemble("Daemon: ", mark, f" ({', '.join(state['daemons'])})"))
+    elif state["running"]:
+        out.print(Text.assemble("Daemon: ", ("running, but not working", "bold red")))
+    else:
+        out.print(Text.assemble("Daemon: ", ("not running", "bold red"), ". Nothing is watched."))
+    for trouble in state["trouble"]:
+        out.print(Text(one_line(trouble, 2000), "bold red"), soft_wrap=True)
+    overrides = f" (overrides: {state['overrides']})" if state["overrides"] else ""
+    out.print(f"Mode: {state['mode']}{overrides}")
+    for pause in state["pauses"]:
+        out.print(Text(one_line(pause), "bold yellow"))
+    nodes = state["nodes"]
+    if len(nodes) > NODES_LISTED:
+        out.print(f"Nodes: {sum(node['state'] == 'up' for node in nodes)} of {len(nodes)} are up")
+        nodes = [node for node in nodes if node["state"] == "down"]
+    _table("Nodes", nodes, "name state last_heard trouble")
+    _table("Open incidents", state["incidents"], "id playbook target key opened_at outcome")
+    _table("Runs", state["runs"], "id playbook target actor started_at")
+    for run in state["runs"]:
+        waiting = run["waiting_for"] or "a daemon to take it"
+        out.print(Text(f"{run['id']} is waiting for {one_line(waiting)}.", "dim"), soft_wrap=True)
+    _table("Waiting for approval", state["approvals"], "id playbook node expires_at")
+    _table("To be put back", state["undos"], "run playbook target due_at held_by")
+    _table("Unknown results (see `remediate settle`)", state["unknown"], "run action host sent_at")
+    if not any(state[part] for part in ("incidents", "runs", "approvals", "undos", "unknown")):
+        out.print("\nNothing is open, waiting or due.")
+    return None
+
+
+def incidents(
+    only_open: Annotated[bool, typer.Option("--open", help="Leave out the closed ones.")] = False,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="How many, newest first. Default: 30, or all as JSON.")
+    ] = None,
+    config: Config = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """List incidents, open and closed."""
+    from remediator.operations import views
+    from remediator.store.incidents import newest
+
+    with open_site(config) as (_, db), db.read() as tx:
+        rows = newest(tx, limit or (None if as_json else 30), only_open=only_open)
+    found = [views.incident(row) for row in rows]
+    if as_json:
+        print_json(found)
+    elif found:
+        found = [each | {"state": "open" if each["open"] else "closed"} for each in found]
+        _table(None, found, "id playbook target key opened_at state outcome")
+    else:
+        out.print("No incidents.")
+
+
+def show(
+    id: Annotated[str, typer.Argument(metavar="ID", help="An incident, a run or an approval.")],
+    config: Config = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Tell the story of an incident or a run."""
+    from remediator.cli.story import outcome_style, tell
+    from remediator.operations import views
+
+    with open_site(config) as (_, db), db.read() as tx:
+        story = views.story(tx, id)
+    if as_json:
+        return print_json(story)
+    title = f"{story['id']}  {story['playbook']} on {story['target']}: "
+    outcome = (story["outcome"] or "under way", outcome_style(story["outcome"]))
+    out.print(
+        Text.assemble(title, outcome, ", still open" if story.get("open") else "", style="bold")
+    )
+    day = None
+    for record in story["records"]:
+        if day != (day := record["at"][:10]):
+            out.print(Text(day, "dim"))
+        tell(out, record)
+    return None
+
+
+def _table(title: str | None, rows: Sequence[dict[str, Any]], columns: str) -> None:
+    """Columns that are empty in every row are left out."""
+    if not rows:
+        return
+    names = [name for name in columns.split() if any(row[name] for row in rows)]
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for name in names:
+        whole = name in ("id", "run") or name.endswith("_at")
+        table.add_column(name.removesuffix("_at").replace("_", " "), no_wrap=whole, overflow="fold")
+    for row in rows:
+        cells = (one_line(str(row[name] or "")) for name in names)
+        table.add_row(*(Text(cell, _STYLES.get(cell, "")) for cell in cells))
+    if title:
+        out.print(Text(f"\n{title}", "bold"))
+    out.print(table)

@@ -1,0 +1,162 @@
+"""Every long-lived thread is a job, which is tried again when it fails, and can say how it is."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from typing import Self
+
+from sqlalchemy.exc import DBAPIError
+
+from remediator.model.errors import UserError
+from remediator.model.text import one_line
+
+log = logging.getLogger(__name__)
+
+FIRST_WAIT, LONGEST_WAIT = 0.5, 30.0
+KEEPS_FAILING = 10.0
+"""A job that has only failed for this long is worth telling a person of."""
+STUCK = 60.0
+"""No step of a vital job takes this long."""
+STEADY = 30.0
+"""A lasting step that has gone on for this long works."""
+
+Work = Callable[[], float | None]
+"""Returns how long to wait before the next step, or None when the job is done."""
+
+
+class Supervisor:
+    """Knows the running jobs of one controller."""
+
+    def __init__(self) -> None:
+        self.jobs: set[Job] = set()
+
+    def failing(self, since: float = -math.inf) -> dict[str, str]:
+        """By name, what is wrong with each job that is stuck or has kept failing since then."""
+        return {job.name: why for job in self.jobs.copy() if (why := job.trouble(since))}
+
+    def vital_trouble(self) -> list[str]:
+        """The vital jobs that are stuck, or whose last step failed."""
+        return sorted(x.name for x in self.jobs.copy() if x.vital and (x.error or x.trouble()))
+
+
+class Job:
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        name: str,
+        step: Work,
+        *,
+        stopping: threading.Event | None = None,
+        wait: Callable[[float], object] | None = None,
+        last: Callable[[], object] | None = None,
+        vital: bool = False,
+        lasting: bool = False,
+        longest_wait: float = LONGEST_WAIT,
+    ) -> None:
+        """`wait` sleeps between good steps, and `last` is tried once after `stopping` is set.
+
+        The daemon is of no use without a `vital` job. A `lasting` step returns only to stop.
+        """
+        self.name, self.vital = name, vital
+        self.stopping = stopping or threading.Event()
+        self.error: str | None = None
+        """Why the last step failed, in words that hold no secret."""
+        self.failed_at = -math.inf
+        self._supervisor, self._step, self._last = supervisor, step, last
+        self._wait = wait or self.stopping.wait
+        self._lasting, self._longest_wait = lasting, longest_wait
+        self._failing_since = self._began = math.inf
+        self._backoff = 0.0
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+
+    def start(self) -> Self:
+        self._thread.start()
+        return self
+
+    def stop(self, patience: float | None = None) -> None:
+        self.stopping.set()
+        self.join(patience)
+
+    def join(self, patience: float | None = None) -> None:
+        if self.is_alive:
+            self._thread.join(patience)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._thread.is_alive()
+
+    @property
+    def trying_since(self) -> float:
+        """When it began the work that has not succeeded yet. Infinite if there is none."""
+        # Read in this order, because a failure sets the second before it clears the first.
+        return min(self._began, self._failing_since)
+
+    def trouble(self, since: float = -math.inf) -> str | None:
+        now = time.monotonic()
+        if not self.is_alive and self in self._supervisor.jobs:
+            return "its thread has ended"
+        if self.vital and now - max(self._began, since) > STUCK:
+            return "it is stuck"
+        if self._is_steady or self.failed_at - max(self._failing_since, since) < KEEPS_FAILING:
+            return None
+        return self.error
+
+    @property
+    def _is_steady(self) -> bool:
+        return self._lasting and time.monotonic() - self._began > STEADY
+
+    def _run(self) -> None:
+        self._supervisor.jobs.add(self)
+        while not self.stopping.is_set():
+            self._began = time.monotonic()
+            try:
+                pause = self._step()
+            except BaseException as error:  # A library may even call sys.exit.
+                self._note(error)
+                self.stopping.wait(self._backoff)
+                continue
+            if self.error:
+                log.info("%s works again.", self.name)
+            self._forget_failures()
+            self._began = math.inf
+            if pause is None:
+                break
+            if not self.stopping.is_set():
+                self._wait(pause)
+        else:
+            self._finish()
+        self._supervisor.jobs.discard(self)
+
+    def _finish(self) -> None:
+        try:
+            if self._last:
+                self._last()
+        except Exception as error:
+            self._note(error)
+
+    def _forget_failures(self) -> None:
+        self.error, self._failing_since, self._backoff = None, math.inf, 0
+
+    def _note(self, error: BaseException) -> None:
+        if self._is_steady:
+            self._forget_failures()
+        self.failed_at, before = time.monotonic(), self.error
+        began = self.failed_at if self._lasting else self._began
+        self._failing_since, self._began = min(self._failing_since, began), math.inf
+        self._backoff = min(2 * self._backoff or FIRST_WAIT, self._longest_wait)
+        self.error = _in_words(error)
+        if self.error == before:
+            log.debug("%s failed again: %s", self.name, self.error)
+        elif isinstance(error, DBAPIError | UserError):
+            log.warning("%s is held up, and will be tried again: %s", self.name, self.error)
+        else:
+            log.error("%s broke, and will be started again.", self.name, exc_info=error)
+
+
+def _in_words(error: BaseException) -> str:
+    """Another library's own words may quote a URL or a token."""
+    if isinstance(error, DBAPIError | UserError):
+        return one_line(str(getattr(error, "orig", error)), 300).rstrip(".")
+    return type(error).__name__

@@ -1,0 +1,246 @@
+"""One YAML file read as a model. The model's own types say what each bare word means."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from remediator.config.problems import Problem, SiteError, short
+from remediator.config.yaml_reader import NO_BREAK, Item, read_tree
+from remediator.model.errors import UserError
+from remediator.model.references import MARK
+from remediator.model.secrets import REFERENCE, Secret, anchored, expand, reference
+from remediator.model.text import hint, nearest
+
+Place = Sequence[str | int]
+"""The keys and indexes that lead to a value."""
+M = TypeVar("M", bound=BaseModel)
+
+SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]+)?")
+_EXPECTED = {
+    "model_type": "needs keys and values, as in `key: value`",
+    "dict_type": "needs keys and values, as in `key: value`",
+    "list_type": "needs a list, as in [a, b] or lines that start with `- `",
+    "string_type": "needs text; if it holds a colon or starts with a bracket, put it in quotes",
+    "path_type": "needs the path of one file or folder",
+    "int_parsing": "needs a whole number",
+    "int_type": "needs a whole number",
+    "int_from_float": "needs a whole number",
+    "bool_parsing": "needs true or false",
+    "bool_type": "needs true or false",
+    "too_short": "is empty",
+    "missing": "is missing",
+}
+
+
+def natural(text: str) -> bool | int | float | str:
+    """A bare word is a number only if no spelling is lost: 0123, 1.10 and 22:00 stay text."""
+    if text.lower() in ("true", "false"):
+        return SWITCHES[text.lower()]
+    if _NUMBER.fullmatch(text):
+        number = float(text) if "." in text else int(text)
+        if str(number) == text:
+            return number
+    return text
+
+
+@cache
+def _options(annotation: Any) -> tuple[Any, ...]:
+    if get_origin(annotation) is Annotated:
+        return _options(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        return tuple(option for part in get_args(annotation) for option in _options(part))
+    return (annotation,)
+
+
+@cache
+def _keys(option: Any) -> dict[str, Any] | None:
+    """A model's keys and their types."""
+    if isinstance(option, type) and issubclass(option, BaseModel) and option is not Secret:
+        option.model_rebuild()
+        return {
+            field.alias or name: field.annotation for name, field in option.model_fields.items()
+        }
+    return None
+
+
+def _inside(options: tuple[Any, ...], container: type) -> Any:
+    """The type of a list's or dict's values, or None."""
+    return next((get_args(each)[-1] for each in options if get_origin(each) is container), None)
+
+
+class Document:
+    """Adds what is wrong to `problems`. Give `root` where `${...}` and paths are to be read."""
+
+    def __init__(self, path: Path, problems: list[Problem], root: Path | None = None) -> None:
+        self.path, self.problems, self.root = path, problems, root
+        self.references: list[tuple[int, str]] = []
+        """Each text that is left to be read when it is used, with its line."""
+        self.unclear: dict[tuple[str | int, ...], str] = {}
+        """A bare yes, no, on or off that no type explains. `settle` reports what is left."""
+        self._reported: set[tuple[str | int, ...]] = set()
+        try:
+            self.tree = read_tree(path, problems)
+        except SiteError as error:
+            problems += error.problems
+            self.tree = Item(1, "")
+            self._reported.add(())
+
+    def find(self, place: Place) -> tuple[Item, list[str | int]]:
+        """The nearest item that the file has, and the part of the place that led there."""
+        item, walked = self.tree, []
+        for step in place:
+            if isinstance(item.value, dict) and step in item.value:
+                item = item.value[str(step)]
+            elif isinstance(item.value, list) and isinstance(step, int):
+                item = item.value[step]
+            elif step == 0:  # A lone value stands for a list of one.
+                continue
+            else:
+                break
+            walked.append(step)
+        return item, walked
+
+    def has(self, *place: str | int) -> bool:
+        return len(self.find(place)[1]) == len(place)
+
+    def at(self, *place: str | int) -> str:
+        return f"{short(self.path)}:{self.find(place)[0].line}"
+
+    def report(self, place: Place, cause: str) -> None:
+        self._reported.add(tuple(place))
+        self.problems.append(Problem(self.path, self.find(place)[0].line, cause))
+
+    def settle(self) -> None:
+        for place, word in self.unclear.items():
+            truth = str(SWITCHES[word.lower()]).lower()
+            cause = f"`{word}` could be a switch or a word; write {truth}, or '{word}' in quotes"
+            self.report(place, cause)
+
+    def load(self, model: type[M]) -> M | None:
+        return self.validate(model, self.data(model))
+
+    def data(self, model: type[BaseModel]) -> Any:
+        return self._convert(self.tree, model, ())
+
+    def validate(self, model: type[M], data: Any, *places: Place) -> M | None:
+        """`places` are where the data came from. The first that has a bad key is blamed for it."""
+        if () in self._reported:
+            return None
+        try:
+            return model.model_validate(data)
+        except ValidationError as failure:
+            for error in failure.errors(include_url=False):
+                if error["type"] != "extra_forbidden":
+                    tried = [(*base, *error["loc"]) for base in places or [()]]
+                    top = len(error["loc"][1:])
+                    found = (each for each in tried if self.has(*each[: len(each) - top]))
+                    self._blame(next(found, tried[0]), error)
+            return None
+
+    def _blame(self, place: tuple[str | int, ...], error: ErrorDetails) -> None:
+        item, walked = self.find(place)
+        if place in self._reported or (error["type"] != "missing" and (*walked,) in self._reported):
+            return
+        if error["type"] == "value_error":
+            cause = ": " + error["msg"].removeprefix("Value error, ")
+            if self.root and isinstance(item.value, str) and REFERENCE.search(item.value):
+                cause = cause.replace(repr(error["input"]), item.value)
+        elif item.empty and error["type"] != "missing":
+            cause = " has no value; if the value starts with #, put it in quotes"
+        else:
+            said = error["msg"].replace("Input should", "should", 1)
+            cause = " " + _EXPECTED.get(error["type"], said)
+        names = [
+            key for key in (place if error["type"] == "missing" else walked) if str(key) == key
+        ]
+        text = f"`{names[-1]}`{cause}" if names else f"the file{cause}".removeprefix("the file: ")
+        self.problems.append(Problem(self.path, item.line, text))
+
+    def _convert(self, item: Item, annotation: Any, place: tuple[str | int, ...]) -> Any:
+        options = _options(annotation)
+        keys = next((keys for keys in map(_keys, options) if keys is not None), None)
+        entry, element = _inside(options, dict), _inside(options, list)
+        if item.empty:
+            if NoneType in options and element and place[-1] in ("groups", "nodes", "playbooks"):
+                self.report(place, f"`{place[-1]}` is empty; name one, or remove it to mean all")
+            if NoneType in options:
+                return None
+            return {} if keys is not None or entry else [] if element else None
+        if isinstance(item.value, list):
+            inner = element or (Any if Any in options else str)
+            return [self._convert(x, inner, (*place, at)) for at, x in enumerate(item.value)]
+        if element:
+            return self._convert(item, element, place)
+        if isinstance(item.value, str):
+            return self._scalar(item, item.value, options, place)
+        if MARK in item.value:
+            self.report((*place, MARK), f"the key `{MARK}` is taken; write ${{NAME}} for a secret")
+            return {}
+        if keys is None:
+            inner = entry or (Any if Any in options else str)
+            return {key: self._convert(x, inner, (*place, key)) for key, x in item.value.items()}
+        for key in item.value.keys() - keys.keys():
+            self._unknown(key, item.value[key], keys, place)
+        return {
+            key: self._convert(x, keys[key], (*place, key)) if key in keys else None
+            for key, x in item.value.items()
+        }
+
+    def _unknown(self, key: str, item: Item, keys: dict[str, Any], place: Place) -> None:
+        near = nearest(key, keys)
+        if "\N{NO-BREAK SPACE}" in key:
+            cause = NO_BREAK
+        elif not re.fullmatch(r"[\w .-]{1,40}", key) or (item.empty and not near):
+            # It may be a password's tail, as in {password: one,two}.
+            cause = (
+                "unknown key; a key needs a colon and a space after it, "
+                "and a value with a comma needs quotes inside { }"
+            )
+        else:
+            cause = f"unknown key `{key}`{hint(key, keys)}"
+            self._reported.add((*place, near or key))
+        self.report((*place, key), cause)
+
+    def _scalar(self, item: Item, text: str, options: tuple[Any, ...], place: Place) -> Any:
+        is_word = (
+            Secret in options or Path in options or place[-1:] in (("username",), ("os_user",))
+        )
+        if is_word and item.style == '"' and not text.isprintable():
+            cause = "a backslash inside double quotes starts an escape (\\t is a tab)"
+            self.report(place, f"{cause}; put the value in single quotes")
+        if self.root and re.fullmatch(r"\$\{.*\}", text) and not REFERENCE.search(text):
+            self.report(place, "a reference is ${NAME}, in letters, digits and _, or ${file:PATH}")
+            return None
+        if self.root and REFERENCE.search(text):
+            text = anchored(text, self.root)
+            if Secret in options or Any in options:
+                self.references.append((item.line, text))
+                return text if Secret in options else reference(text)
+            try:
+                text = expand(text)
+            except UserError as error:
+                if place[-1:] == ("username",):  # Like a password, only a logon needs it.
+                    self.references.append((item.line, text))
+                else:
+                    self.report(place, str(error))
+                return text
+        if Path in options and text.isprintable():
+            return (self.root or self.path.parent) / os.path.expanduser(text)  # noqa: PTH111 (never raises)
+        if Path in options:
+            return None
+        if Any in options:
+            if not item.style and text.lower() in ("yes", "no", "on", "off"):
+                self.unclear[tuple(place)] = text
+            return text if item.style else natural(text)
+        if get_origin(options[0]) is Literal:
+            return text.lower() if text.lower() in get_args(options[0]) else text
+        # pydantic reads numbers and switches from text, unless the key also takes text.
+        return natural(text) if str in options and {int, float} & set(options) else text

@@ -1,0 +1,177 @@
+"""What every check has in common, and `all` and `any`, which join them.
+
+An `EventBased` check is given events, a `ProbeBased` one samples, and a `TimeBased` one the time.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from math import inf
+
+from remediator.detect.conditions.events import EventMatcher, Pattern
+from remediator.model.facts import Event, Probe, Sample
+
+SLACK = 10.0
+"""What a slow node may add to three intervals before its last reading is stale."""
+
+
+class CheckState(IntEnum):
+    """In this order, `all` is its least part and `any` its greatest."""
+
+    FAILS = 0
+    UNKNOWN = 1
+    PENDING = 2
+    """Met so far, but not yet for long enough."""
+    HOLDS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    state: CheckState
+    began: float = -inf
+    """Since when it has been so."""
+    events: tuple[Event, ...] = ()
+    samples: tuple[Sample, ...] = ()
+    scheduled: bool = False
+    routine: bool = False
+    """It rests on schedules alone, so there is no fault."""
+
+
+FAILS = CheckResult(CheckState.FAILS)
+UNKNOWN = CheckResult(CheckState.UNKNOWN)
+
+
+class Check(ABC):
+    """A condition with its templates rendered, and the facts that it still needs."""
+
+    span: float = 0.0
+    """The seconds of history that it looks at."""
+
+    @abstractmethod
+    def judge(self, key: str, since: float, at: float) -> CheckResult:
+        """How it stands at a time, for one `per` key, on the facts from `since` on."""
+
+    @abstractmethod
+    def describe(self, key: str, since: float, at: float) -> str:
+        """What is wanted and what was seen, for people."""
+
+    def moments(self, key: str, after: float) -> Iterable[float]:
+        """The later times at which facts already in hand could make it hold."""
+        return ()
+
+    def progress(self, key: str, since: float, at: float) -> float:
+        """While it does not hold, how near it is, from 0 to 1."""
+        return 0
+
+    def leaves(self) -> Iterator["Check"]:
+        yield self
+
+
+class EventBased(Check):
+    patterns: Sequence[Pattern]
+    """The nodes are asked for the events that these name."""
+    needs_silence = False
+    """Whether it can hold because an event did not come."""
+
+    @abstractmethod
+    def take_event(self, event: Event, matcher: EventMatcher) -> str | None:
+        """Returns the `per` key that the event counted for, if any."""
+
+    def held_keys(self) -> Collection[str]:
+        """The `per` keys of the events that it holds."""
+        return ()
+
+    def size(self) -> int:
+        """How many keys it remembers anything of."""
+        return len(self.held_keys())
+
+    def forget(self, now: float) -> None:
+        """Let go of the keys that have gone quiet."""
+
+
+class ProbeBased(Check):
+    def __init__(self, probe: Probe, looks_back: float) -> None:
+        self.probe, self._looks_back = probe, looks_back
+        self.last: Sample | None = None
+        self.expect_every(probe.every)
+
+    def expect_every(self, seconds: float) -> None:
+        """Recorded readings can be further apart than the probe would have taken them."""
+        self.stale = 3 * max(seconds, self.probe.every) + SLACK
+        self.span = self._looks_back + self.stale
+
+    @abstractmethod
+    def take_sample(self, sample: Sample) -> bool:
+        """Keeps it as `last`. False for a reading that a later one has overtaken."""
+
+    def moments(self, key: str, after: float) -> Iterable[float]:
+        return (self.last.time,) if self.last and self.last.time > after else ()
+
+
+class TimeBased(Check):
+    next = -inf
+    """When it next needs a tick."""
+
+    @abstractmethod
+    def tick(self, now: float) -> bool:
+        """Whether a time has just come."""
+
+
+class Joined(Check):
+    word: str
+
+    def __init__(self, parts: Sequence[Check]) -> None:
+        self.parts = parts
+        self.span = max(part.span for part in parts)
+
+    def describe(self, key: str, since: float, at: float) -> str:
+        texts = ((part, part.describe(key, since, at)) for part in self.parts)
+        return f"; {self.word} ".join(f"({t})" if isinstance(p, Joined) else t for p, t in texts)
+
+    def moments(self, key: str, after: float) -> Iterable[float]:
+        return [moment for part in self.parts for moment in part.moments(key, after)]
+
+    def leaves(self) -> Iterator[Check]:
+        for part in self.parts:
+            yield from part.leaves()
+
+
+class AllOf(Joined):
+    word = "and"
+
+    def judge(self, key: str, since: float, at: float) -> CheckResult:
+        findings = []
+        for part in self.parts:
+            finding = part.judge(key, since, at)
+            if finding.state is CheckState.FAILS:
+                return FAILS
+            findings.append(finding)
+        state = min(finding.state for finding in findings)
+        return _together(state, max(finding.began for finding in findings), findings)
+
+
+class AnyOf(Joined):
+    word = "or"
+
+    def judge(self, key: str, since: float, at: float) -> CheckResult:
+        findings = [part.judge(key, since, at) for part in self.parts]
+        state = max(finding.state for finding in findings)
+        best = [finding for finding in findings if finding.state is state]
+        return _together(state, min(finding.began for finding in best), best)
+
+
+def _together(state: CheckState, began: float, findings: list[CheckResult]) -> CheckResult:
+    if state < CheckState.HOLDS:
+        return CheckResult(state, began)
+    # Two parts can rest on the same fact.
+    events = {id(event): event for finding in findings for event in finding.events}
+    samples = {id(sample): sample for finding in findings for sample in finding.samples}
+    return CheckResult(
+        state,
+        began,
+        tuple(sorted(events.values(), key=lambda event: event.time)),
+        tuple(sorted(samples.values(), key=lambda sample: sample.time)),
+        scheduled=any(finding.scheduled for finding in findings),
+        routine=all(finding.routine for finding in findings),
+    )

@@ -1,0 +1,79 @@
+"""The base of a kind's keys, and what it is given to make its check from."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from remediator.detect.conditions.check import Check
+from remediator.detect.conditions.events import EventPattern, Watermark
+from remediator.model.base import Model
+from remediator.model.facts import Probe
+from remediator.model.templates import Context, Evaluator, duration, interval, render
+from remediator.model.values import Duration
+
+DEFAULT_WITHIN = 900.0
+FASTEST = 0.25
+"""A short `for`, `within` or `timeout` speeds a probe up to this interval and no further."""
+
+
+@dataclass(frozen=True)
+class CheckContext:
+    """One playbook's `trigger`, or with a `timeout` its `verify`, on one target."""
+
+    variables: Context
+    watermark: Watermark
+    timeout: float | None
+    find_probe: Callable[[str, dict[str, Any]], Probe]
+    """From its name and parameters, at its own interval."""
+
+    def seconds(self, written: str | None, default: float = 0) -> float:
+        return default if written is None else duration(written, self.variables)
+
+    def within(self, written: str | None) -> float:
+        return self.seconds(written, max(DEFAULT_WITHIN, self.timeout or 0))
+
+
+class ConditionKeys(Model):
+    """A condition as it is written. Kinds may share a key, which then has one type in all."""
+
+    reads: ClassVar[dict[str, Evaluator]] = {}
+    """How each key that may be a template is worked out, so that loading a site can try it."""
+    takes_per: ClassVar[bool] = False
+    """Whether it keeps its events apart by the playbook's `per`."""
+
+    @abstractmethod
+    def check(self, context: CheckContext) -> Check: ...
+
+    @classmethod
+    def kind(cls) -> str:
+        return cls.__module__.rpartition(".")[2]
+
+    @property
+    def patterns(self) -> dict[str, EventPattern]:
+        return {key: value for key, value in self if isinstance(value, EventPattern)}
+
+
+class ProbeKeys(ConditionKeys):
+    """For a kind whose own key names a probe."""
+
+    with_: dict[str, Any] = Field(default={}, alias="with")
+    every: Duration | None = None
+
+    reads = {"every": interval}
+
+    @property
+    def probe_name(self) -> str:
+        name: str = getattr(self, self.kind())
+        return name
+
+    def probe_in(self, context: CheckContext, *spans: str | None) -> Probe:
+        """Without `every`, it is read often enough for four readings in each span."""
+        probe = context.find_probe(self.probe_name, render(self.with_, context.variables))
+        quarters = [context.seconds(span) / 4 for span in spans]
+        needed = min(filter(None, [*quarters, (context.timeout or 0) / 10]), default=inf)
+        every = context.seconds(self.every, min(probe.every, max(needed, FASTEST)))
+        return replace(probe, every=every or FASTEST)

@@ -1,0 +1,46 @@
+"""A rule is one playbook's trigger on one node or cluster, with the events and probes it needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from remediator.actions.declaration import Catalogue
+from remediator.detect.check_tree import CheckTree
+from remediator.detect.conditions.events import LATE
+from remediator.detect.playbook import Detectable
+from remediator.model.errors import UserError
+from remediator.model.facts import EventFilter, Probe
+from remediator.model.templates import Context, duration
+
+
+@dataclass
+class Rule:
+    playbook: Detectable
+    target: str
+    nodes: Sequence[str]
+    """Those whose events count: the target itself, or every member of the cluster."""
+    context: Context = field(repr=False)
+    catalogue: Catalogue = field(repr=False)
+    filters: tuple[EventFilter, ...] = field(init=False)
+    probes: tuple[Probe, ...] = field(init=False)
+    needs_silence: bool = field(init=False)
+    """Whether it can match because an event did not come."""
+    horizon: float = field(init=False)
+    """The seconds of history that rebuild its state."""
+    cooldown: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        try:
+            trigger = self.trigger()
+            self.cooldown = duration(self.playbook.cooldown, self.context)
+        except UserError as error:
+            raise UserError(f"{self.playbook.name} on {self.target}: {error}") from None
+        self.filters, self.probes = trigger.filters, trigger.probes
+        self.needs_silence = trigger.needs_silence
+        self.horizon = trigger.root.span + LATE
+
+    def trigger(self) -> CheckTree:
+        """A new one, which has seen no facts."""
+        playbook = self.playbook
+        if playbook.trigger is None:
+            raise UserError("the playbook has no `trigger`")
+        return CheckTree(playbook.trigger, playbook, self.context, self.catalogue, nodes=self.nodes)

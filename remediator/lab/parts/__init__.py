@@ -1,0 +1,1 @@
+"""The parts of a simulated server. Each answers the PowerShell in `standins/`."""

@@ -1,0 +1,43 @@
+"""Disks. What is free on C: follows the real files in one folder."""
+
+import shutil
+
+from remediator.lab.base import Part, Row, ServerBase, wmi_class
+
+_LOCAL, _OPTICAL = 3, 5
+
+
+class Disks(Part):
+    def __init__(self, server: ServerBase) -> None:
+        super().__init__(server)
+        self.folder = server.folder / "disk"
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir()
+        self.size = 100 * 2**30
+        self.used = 40 * 2**30
+        """Besides the files in `folder`."""
+        self.mounted: dict[str, tuple[int, int]] = {}
+        """Size and free bytes of each volume with no letter, by its folder."""
+
+    @property
+    def free(self) -> int:
+        files = sum(path.stat().st_size for path in self.folder.rglob("*") if path.is_file())
+        return max(self.size - self.used - files, 0)
+
+    @wmi_class("Win32_LogicalDisk")
+    def lettered(self) -> list[Row]:
+        return [
+            {"Name": "C:", "DriveType": _LOCAL, "Size": self.size, "FreeSpace": self.free},
+            {"Name": "D:", "DriveType": _OPTICAL, "Size": 2**30, "FreeSpace": 0},
+            # A cluster's disk that another node owns.
+            {"Name": "Q:", "DriveType": _LOCAL, "Size": None, "FreeSpace": None},
+        ]
+
+    @wmi_class("Win32_Volume")
+    def volumes(self) -> list[Row] | None:
+        if self.server.profile.windows.version < (5, 2):
+            return None
+        return [
+            {"Name": f"{folder}\\", "DriveType": _LOCAL, "Capacity": size, "FreeSpace": free}
+            for folder, (size, free) in ({"C:": (self.size, self.free)} | self.mounted).items()
+        ]

@@ -1,0 +1,176 @@
+"""Event logs that wrap and clear, a cluster's copies of them, and the clock that dates them."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, timezone
+from itertools import islice
+
+from remediator.lab.base import Part, Refusal, Row, ServerBase, answers, wmi_class
+
+# Get-WinEvent's Level, the classic EntryType, WMI's EventType, and an InstanceId's top two bits.
+_LEVELS = {
+    "critical": (1, 1, 1, 3),
+    "error": (2, 1, 1, 3),
+    "warning": (3, 2, 2, 2),
+    "information": (4, 4, 3, 1),
+}
+_XPATH = re.compile(r"\*\[System\[(.+)\]\]")
+_RECORD_TEST = re.compile(r"EventRecordID(>=|<=|=)(\d+)")
+_ID_TESTS = re.compile(r"\(EventID=\d+( or EventID=\d+)*\)")
+_ZONE = timezone(timedelta(hours=-5))
+
+
+@dataclass(frozen=True)
+class Entry:
+    source: str
+    id: int
+    level: str
+    params: tuple[str, ...]
+    message: str | None
+    """None cannot be rendered, as when the source's message file is missing."""
+    computer: str
+    time: float
+
+
+@dataclass
+class Log:
+    name: str
+    capacity: int = 2_000_000
+    denied: bool = False
+    oldest: int = 1
+    """The number of the first entry."""
+    entries: list[Entry] = field(default_factory=list)
+
+    def append(self, entry: Entry, count: int = 1) -> None:
+        self.entries += [entry] * count
+        overwritten = max(len(self.entries) - self.capacity, 0)
+        del self.entries[:overwritten]
+        self.oldest += overwritten
+
+    def clear(self) -> None:
+        self.entries.clear()
+        self.oldest = 1
+
+
+class EventLogs(Part):
+    def __init__(self, server: ServerBase) -> None:
+        super().__init__(server)
+        self.logs = {name.lower(): Log(name) for name in ("Application", "Security", "System")}
+        self.skew = 0.0
+        """This server's clock minus the real one. `Get-Date` obeys it."""
+        self.classic = server.profile.windows.version < (6, 0)
+        self.replicates = self.classic and bool(server.profile.cluster)
+
+    def __getitem__(self, name: str) -> Log:
+        return self.logs.setdefault(name.lower(), Log(name))
+
+    def write(
+        self,
+        log: str,
+        source: str,
+        id: int,
+        level: str = "error",
+        params: Sequence[str] = (),
+        message: str | None = "",
+        *,
+        ago: float = 0,
+        count: int = 1,
+    ) -> None:
+        written = self.now() - ago
+        written = int(written) if self.classic else written
+        entry = Entry(source, id, level, tuple(params), message, self.server.name, written)
+        with self.lab.lock:
+            for server in self.lab.servers.values() if self.replicates else [self.server]:
+                server.part(EventLogs)[log].append(entry, count)
+
+    @answers("clock.now")
+    def now(self) -> float:
+        return time.time() + self.skew
+
+    @answers("events.logs")
+    def listing(self) -> list[str]:
+        return [log.name for log in self.logs.values()]
+
+    @answers("events.extent")
+    def extent(self, name: str) -> Row:
+        log = self._open(name)
+        return {"name": log.name, "oldest": log.oldest, "count": len(log.entries)}
+
+    @answers("events.slice")
+    def slice(self, name: str, position: int, count: int) -> list[Row]:
+        log = self._open(name)
+        positions = range(len(log.entries))[position : position + count] if position >= 0 else ()
+        return [_row(log, at) for at in positions]
+
+    @answers("events.query")
+    def query(self, name: str, xpath: str, oldest: bool, count: int | None) -> list[Row]:
+        """Of XPath, this knows ranges of EventRecordID and a list of EventID."""
+        log = self._open(name)
+        first, last, ids = 0, len(log.entries) - 1, None
+        invalid = Refusal("The specified query is invalid", "EventLogException")
+        system = _XPATH.fullmatch(xpath)
+        if xpath != "*" and (not system or xpath.count("Event") > 20):
+            raise invalid
+        for test in system[1].split(" and ") if system else ():
+            if bound := _RECORD_TEST.fullmatch(test):
+                position = int(bound[2]) - log.oldest
+                first = first if bound[1] == "<=" else max(first, position)
+                last = last if bound[1] == ">=" else min(last, position)
+            elif _ID_TESTS.fullmatch(test):
+                ids = set(map(int, re.findall(r"\d+", test)))
+            else:
+                raise invalid
+        positions = range(first, last + 1)[:: 1 if oldest else -1]
+        found = (at for at in positions if ids is None or log.entries[at].id in ids)
+        return [_row(log, at) for at in islice(found, count)]
+
+    @wmi_class("Win32_NTEventlogFile")
+    def files(self) -> list[Row]:
+        return [
+            {"LogfileName": log.name, "NumberOfRecords": len(log.entries)}
+            for log in self.logs.values()
+        ]
+
+    @wmi_class("Win32_NTLogEvent")
+    def wmi_events(self) -> list[Row]:
+        return [
+            {
+                "Logfile": log.name,
+                "RecordNumber": record,
+                "SourceName": entry.source,
+                "EventCode": entry.id,
+                "EventType": _LEVELS[entry.level][2],
+                "ComputerName": entry.computer,
+                "TimeGenerated": wmi_time(entry.time),
+                "InsertionStrings": entry.params or None,
+                "Message": entry.message,
+            }
+            for log in self.logs.values()
+            for record, entry in reversed(list(enumerate(log.entries, log.oldest)))
+        ]
+
+    def _open(self, name: str) -> Log:
+        if name.lower() not in self.logs:
+            text = f'There is not an event log on the localhost computer that matches "{name}".'
+            raise Refusal(text, "NoMatchingLogsFound")
+        if self[name].denied:
+            raise Refusal("Attempted to perform an unauthorized operation.", "LogInfoUnavailable")
+        return self[name]
+
+
+def wmi_time(at: float) -> str:
+    return f"{datetime.fromtimestamp(at, _ZONE):%Y%m%d%H%M%S.%f}-300"
+
+
+def _row(log: Log, position: int) -> Row:
+    entry = log.entries[position]
+    level, entry_type, _, severity = _LEVELS[entry.level]
+    return vars(entry) | {
+        "record": log.oldest + position,
+        "time": int(entry.time * 1000),
+        "level": level,
+        "entry_type": entry_type,
+        "instance": severity << 30 | entry.id,
+    }

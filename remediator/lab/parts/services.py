@@ -1,0 +1,192 @@
+"""The service manager: services that depend on each other, and take time to stop and start."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from remediator.lab.base import (
+    Part,
+    Refusal,
+    Row,
+    ServerBase,
+    answers,
+    wmi_class,
+    wmi_method,
+)
+from remediator.lab.parts.event_logs import EventLogs
+
+# Above any real process id, so that nothing on the lab's own host is taken for a modelled one.
+_FIRST_PID = 5_000_000
+# What Win32_Service's methods return.
+_CODES = {"dependents": 3, "busy": 5, "stopped": 6, "running": 10, "disabled": 14}
+
+
+@dataclass
+class Service:
+    name: str
+    display: str
+    program: str = "svchost.exe"
+    needs: list[str] = field(default_factory=list)
+    state: str = "Running"
+    """Running, Stopped, Stop Pending or Start Pending."""
+    start_mode: str = "Auto"
+    account: str = "LocalSystem"
+    pid: int = 0
+    """`Services.add` chooses one, unless a real process stands behind the service."""
+    stop_takes: float = 0.0
+    """`math.inf` hangs."""
+    start_takes: float = 0.0
+    fails_to_start: bool = False
+    on_stop: Callable[[], object] = lambda: None
+    on_start: Callable[[], object] = lambda: None
+    since: float = 0.0
+
+    @property
+    def path(self) -> str:
+        return rf"C:\Program Files\{self.name}\{self.program}"
+
+    def become(self, state: str) -> None:
+        self.state, self.since = state, time.time()
+
+
+class Services(Part):
+    def __init__(self, server: ServerBase) -> None:
+        super().__init__(server)
+        self.all: dict[str, Service] = {}
+        self.add(Service("Spooler", "Print Spooler", "spoolsv.exe"))
+        if server.profile.windows.has_remoting:
+            self.add(Service("WinRM", "Windows Remote Management (WS-Management)"))
+
+    def __getitem__(self, name: str) -> Service:
+        return self.all[name.lower()]
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self.all
+
+    def add(self, service: Service) -> Service:
+        service.pid = service.pid or _FIRST_PID + 4 * len(self.all)
+        self.all[service.name.lower()] = service
+        return service
+
+    def running(self) -> set[str]:
+        return {service.name for service in self.all.values() if service.state == "Running"}
+
+    def dependents(self, service: Service) -> list[Service]:
+        """Direct and indirect, each before those it needs."""
+        found: dict[str, Service] = {}
+        for other in self.all.values():
+            if service.name in other.needs:
+                found |= {each.name: each for each in [*self.dependents(other), other]}
+        return list(found.values())
+
+    def stop(self, service: Service) -> None:
+        if service.state != "Running":
+            why = "stopped" if service.state == "Stopped" else "busy"
+            raise Refusal(f"Cannot stop {service.name}: it is {service.state}.", why)
+        if any(other.state != "Stopped" for other in self.dependents(service)):
+            raise Refusal(f"Other running services depend on {service.name}.", "dependents")
+        service.become("Stop Pending")
+
+    def start(self, service: Service) -> None:
+        if service.state != "Stopped":
+            raise Refusal(f"An instance of {service.name} is already running.", "running")
+        if service.start_mode == "Disabled":
+            raise Refusal(f"{service.name} cannot be started, because it is disabled.", "disabled")
+        for needed in map(self.__getitem__, service.needs):
+            if needed.state == "Stopped":
+                self.start(needed)
+            elif needed.state == "Stop Pending":
+                raise Refusal("The dependency service failed to start.", "busy")
+        service.become("Start Pending")
+
+    def crash(self, name: str) -> None:
+        service = self[name]
+        service.state = "Stopped"
+        service.on_stop()
+        message = f"The {service.display} service terminated unexpectedly."
+        source = "Service Control Manager"
+        self.server.part(EventLogs).write(
+            "System", source, 7034, "error", [service.display, "1"], message
+        )
+
+    def tick(self, now: float) -> None:
+        for service in self.all.values():
+            if service.state == "Stop Pending" and now >= service.since + service.stop_takes:
+                service.state = "Stopped"
+                service.on_stop()
+            elif service.state == "Start Pending" and now >= service.since + service.start_takes:
+                needed = {self[name].state for name in service.needs}
+                if service.fails_to_start or "Stopped" in needed:
+                    service.state = "Stopped"
+                elif needed <= {"Running"}:
+                    service.state = "Running"
+                    service.on_start()
+
+    @answers("services.list")
+    def controllers(self, name: str = "") -> list[Row]:
+        # ServiceController.StartType came with .NET 4.6.1.
+        modern = self.server.profile.windows.version >= (10, 0)
+        return [
+            {
+                "Name": service.name,
+                "ServiceName": service.name,
+                "DisplayName": service.display,
+                "Status": service.state.replace(" ", ""),
+                "StartType": service.start_mode.replace("Auto", "Automatic") if modern else None,
+                "dependents": [other.name for other in self.dependents(service)],
+            }
+            for service in ([self[name]] if name else self.all.values())
+        ]
+
+    @answers("services.control")
+    def control(self, name: str, verb: str) -> None:
+        (self.stop if verb == "stop" else self.start)(self[name])
+        self.lab.record(self.server, "service manager", verb, self[name].name)
+
+    @wmi_class("Win32_Service")
+    def instances(self) -> list[Row]:
+        return [
+            {
+                "Name": service.name,
+                "DisplayName": service.display,
+                "State": service.state,
+                "StartMode": service.start_mode,
+                "StartName": service.account,
+                "PathName": f'"{service.path}"',
+                "ProcessId": 0 if service.state == "Stopped" else service.pid,
+            }
+            for service in self.all.values()
+        ]
+
+    @wmi_method("Win32_Process", "Terminate")
+    def terminate(self, row: Row) -> Row:
+        hosted = [service for service in self.all.values() if service.pid == row["ProcessId"]]
+        for service in hosted:
+            service.state = "Stopped"
+            service.on_stop()
+            self.lab.record(self.server, "process", "end", service.program)
+        return {"ReturnValue": 0 if hosted else 2}
+
+    @wmi_class("Win32_DependentService")
+    def dependencies(self) -> list[Row]:
+        path = rf"\\{self.server.name}\root\cimv2:Win32_Service.Name="
+        return [
+            {"Antecedent": f'{path}"{needed}"', "Dependent": f'{path}"{service.name}"'}
+            for service in self.all.values()
+            for needed in service.needs
+        ]
+
+    @wmi_method("Win32_Service", "StopService")
+    def stop_service(self, row: Row) -> Row:
+        return self._returning(row["Name"], "stop")
+
+    @wmi_method("Win32_Service", "StartService")
+    def start_service(self, row: Row) -> Row:
+        return self._returning(row["Name"], "start")
+
+    def _returning(self, name: str, verb: str) -> Row:
+        try:
+            self.control(name, verb)
+        except Refusal as refusal:
+            return {"ReturnValue": _CODES[refusal.error_id]}
+        return {"ReturnValue": 0}

@@ -1,0 +1,110 @@
+"""Transport from Exchange 2007 on: its queues, its back pressure, and who else looks after it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from xml.sax.saxutils import escape
+
+from remediator.lab.base import Part, Refusal, Row, ServerBase
+from remediator.lab.parts.disks import Disks
+from remediator.lab.parts.event_logs import EventLogs
+from remediator.lab.parts.installation import TRANSPORT
+from remediator.lab.parts.services import Services
+
+RECOVERY_LOG = "Microsoft-Exchange-ManagedAvailability/RecoveryActionResults"
+_DATA = r"C:\Program Files\Microsoft\Exchange Server\V15\TransportRoles\data"
+
+
+@dataclass
+class DeliveryQueue:
+    next_hop: str
+    messages: int
+    status: str = "Retry"
+    delivery_type: str = "SmartHostConnectorDelivery"
+    next_hop_up: bool = True
+    """Even so, a queue in Retry waits for its timer."""
+
+
+class Transport(Part):
+    """The methods' parameters are spelt as the commands spell them."""
+
+    def __init__(self, server: ServerBase) -> None:
+        super().__init__(server)
+        self.queues: list[DeliveryQueue] = []
+        self.memory_percent = 15
+        self.components = {"ServerWideOffline": "Active", "HubTransport": "Active"}
+        self.commands: dict[str, Callable[..., Any]] = {}
+        if TRANSPORT not in server.part(Services):
+            return
+        server.part(Services)[TRANSPORT].on_stop = self._free_memory
+        self.commands |= {"Get-Queue": self._get_queues, "Retry-Queue": self._retry}
+        if server.profile.exchange >= 2013:
+            server.part(EventLogs)[RECOVERY_LOG].clear()
+            self.commands["Get-ServerComponentState"] = self._get_components
+            self.commands["Get-ExchangeDiagnosticInfo"] = self._diagnose
+
+    def recover(self, resource: str, *, action: str = "RestartService", ago: float = 0) -> None:
+        """Managed Availability begins a recovery action."""
+        source = "Microsoft-Exchange-ManagedAvailability"
+        message = f"Recovery Action Started. (ActionId={action}, ResourceName={resource})"
+        params = [action, "140428.105409.22538.004", resource]
+        self.server.part(EventLogs).write(
+            RECOVERY_LOG, source, 500, "information", params, message, ago=ago
+        )
+
+    def _free_memory(self) -> None:
+        self.memory_percent = 15
+
+    def _running(self, name: str) -> "Transport":
+        server = self.lab[name]
+        if TRANSPORT not in server.part(Services).running():
+            raise Refusal(f"Exchange can't connect to the Transport service on computer {name}.")
+        return server.part(Transport)
+
+    def _get_queues(self, Server: str, ResultSize: str = "1000") -> list[Row]:
+        submission = DeliveryQueue("Submission", 0, "Ready", "Undefined")
+        queues = {"Submission": submission} | dict(enumerate(self._running(Server).queues))
+        return [
+            {
+                "Identity": f"{Server}\\{key}",
+                "DeliveryType": queue.delivery_type,
+                "NextHopDomain": queue.next_hop,
+                "Status": queue.status,
+                "MessageCount": queue.messages,
+                "LastError": "451 4.4.0 Connection refused" if queue.status == "Retry" else None,
+            }
+            for key, queue in queues.items()
+        ]
+
+    def _retry(self, Identity: str) -> None:
+        name, _, number = Identity.partition("\\")
+        queue = self._running(name).queues[int(number)]
+        self.lab.record(self.server, "exchange", "retry", queue.next_hop)
+        if queue.status == "Retry" and queue.next_hop_up:
+            queue.status, queue.messages = "Ready", 0
+
+    def _get_components(self, Identity: str) -> list[Row]:
+        states = self.lab[Identity].part(Transport).components | {"ForwardSyncDaemon": "Inactive"}
+        return [{"Component": name, "State": state} for name, state in states.items()]
+
+    def _diagnose(self, Server: str, Process: str, Component: str) -> str:
+        if (Process, Component) != ("EdgeTransport", "ResourceThrottling"):
+            raise Refusal(f"The lab does not model {Component} of {Process}.")
+        its = self._running(Server)
+        disk = 100 - 100 * its.server.part(Disks).free // its.server.part(Disks).size
+        # Each with the use at which it becomes medium, and high.
+        resources = {
+            "PrivateBytes": (its.memory_percent, 72, 75),
+            "SystemMemory": (60, 88, 94),
+            rf"DatabaseUsedSpace[{_DATA}\Queue]": (disk, 96, 99),
+            f"UsedDiskSpace[{_DATA}]": (disk, 89, 99),
+        }
+        meters = "".join(
+            f"<ResourceMeter><Resource>{escape(name)}</Resource><CurrentResourceUse>"
+            f"{'High' if use >= high else 'Medium' if use >= medium else 'Low'}"
+            f"</CurrentResourceUse><Pressure>{use}</Pressure></ResourceMeter>"
+            for name, (use, medium, high) in resources.items()
+        )
+        for tag in ("ResourceTracker", Component, "Components", "Diagnostics"):
+            meters = f"<{tag}>{meters}</{tag}>"
+        return meters

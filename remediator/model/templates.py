@@ -1,0 +1,207 @@
+"""Templates and expressions in playbooks. What they produce is never rendered again."""
+
+import math
+import re
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from jinja2 import StrictUndefined, Undefined
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from remediator.model.errors import UserError
+from remediator.model.references import Reference
+from remediator.model.secrets import is_reference, look_up, names_in, reveal
+from remediator.model.times import parse_duration
+
+Context = Mapping[str, Any]
+Evaluator = Callable[[Any, Context], Any]
+"""Works out what a key stands for, and raises TemplateError if that is not of its kind."""
+
+_WHOLE = re.compile(r"\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
+_STAND_IN = re.compile(r"(\0[0-9]{39}\0)")
+
+
+class TemplateError(UserError):
+    pass
+
+
+class _Environment(ImmutableSandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # Else `thing.items` would be the dict's method even where that key exists.
+        if isinstance(obj, dict) and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
+environment = _Environment(undefined=StrictUndefined, keep_trailing_newline=True)
+
+
+@cache
+def _expression(source: str) -> Callable[[Context], Any]:
+    return environment.compile_expression(source, undefined_to_none=False)
+
+
+@cache
+def _template(source: str) -> Callable[[Context], Any]:
+    if whole := _WHOLE.fullmatch(source):
+        return _expression(whole[1])
+    return environment.from_string(source).render
+
+
+@cache
+def _truth(source: str) -> Callable[[Context], Any]:
+    whole = _WHOLE.fullmatch(source.strip())
+    return _expression(whole[1] if whole else source)
+
+
+def _run(compile: Callable[[str], Callable[[Context], Any]], source: str, context: Context) -> Any:
+    try:
+        return _settled(compile(source)(context))
+    except Exception as error:  # An expression can raise whatever its operators do.
+        by_hand = "incident" in _words(source) and "incident" not in context
+        cause = f"{error} (a run by hand has no incident)" if by_hand else error
+        raise TemplateError(f"{source!r} cannot be worked out: {cause}") from None
+
+
+def _settled(value: Any) -> Any:
+    """Plain data: `| map` and the like are lazy, and a list can hide an undefined name."""
+    if isinstance(value, Undefined):
+        return str(value)  # Raises, but for an `if` with no `else`.
+    if isinstance(value, dict):
+        return {str(key): _settled(item) for key, item in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [_settled(item) for item in value]
+    if callable(value):
+        raise TypeError("it names a method; call it with ()")
+    return value
+
+
+def is_template(value: Any) -> bool:
+    return isinstance(value, str) and ("{{" in value or "{%" in value)
+
+
+@cache
+def _words(source: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", source))
+
+
+def _stand_in() -> str:
+    """What a template sees of a secret.
+
+    It holds no name that a filter could change, and is used once, so no data can bring one back.
+    """
+    return f"\0{uuid.uuid4().int:039}\0"
+
+
+def _referring(value: Any, names: Mapping[str, str]) -> Any:
+    """The value with a reference for each stand-in in `names`."""
+    if isinstance(value, dict):
+        return {key: _referring(item, names) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_referring(item, names) for item in value]
+    if not isinstance(value, str):
+        return value
+    parts = [""]
+    for piece in _STAND_IN.split(value):
+        if piece in names:
+            parts += [names[piece], ""]
+        else:
+            parts[-1] += piece
+    return Reference(parts) if len(parts) > 1 else value
+
+
+def _render(source: str, context: Context) -> Any:
+    stand_ins = {name: _stand_in() for name in set(names_in(context))}
+    result = _run(_template, source, reveal(context, stand_ins))
+    if not stand_ins:
+        return result
+    result = _referring(result, {text: name for name, text in stand_ins.items()})
+    left = repr(result)
+    for name, text in stand_ins.items():
+        if text.strip("\0") in left:
+            raise TemplateError(f"{source!r} alters ${{{name}}}; a secret can only be passed whole")
+    return result
+
+
+def render(value: Any, context: Context) -> Any:
+    """Render every template in a value. `"{{ x }}"` alone keeps x's type, and secrets stay so."""
+    if is_template(value):
+        return _render(value, context)
+    if isinstance(value, dict) and not is_reference(value):
+        return {key: render(item, context) for key, item in value.items()}
+    if isinstance(value, list):
+        return [render(item, context) for item in value]
+    return value
+
+
+def braced(expression: str) -> str:
+    """A `when` or `where` may be written with or without braces."""
+    text = expression.strip()
+    return text if _WHOLE.fullmatch(text) else f"{{{{ {text} }}}}"
+
+
+def holds(expression: str, context: Context) -> bool:
+    """The truth of a `when` or `where`. It is never stored, so the secrets it needs are read."""
+    read = {key: context[key] for key in _words(expression) & context.keys()}
+    secrets = {name: look_up(name) for name in set(names_in(read))}
+    try:
+        return bool(_run(_truth, expression, reveal(read, secrets) if secrets else read))
+    except TemplateError as error:
+        cause = str(error)
+        for name, text in sorted(secrets.items(), key=lambda item: -len(item[1])):
+            if text:
+                cause = cause.replace(repr(text)[1:-1], text).replace(text, f"${{{name}}}")
+        raise TemplateError(cause) from None
+
+
+def plain(value: Any, context: Context) -> Any:
+    """Render a setting that the controller itself uses, such as a threshold."""
+    rendered = render(value, context)
+    return reveal(rendered, {name: look_up(name) for name in names_in(rendered)})
+
+
+def number(value: Any, context: Context) -> float:
+    rendered = plain(value, context)
+    try:
+        if math.isfinite(result := float(str(rendered))):
+            return result
+    except ValueError:
+        pass
+    raise TemplateError(f"{value} is not a number")
+
+
+def duration(value: Any, context: Context) -> float:
+    rendered = plain(value, context)
+    try:
+        return parse_duration(rendered)
+    except ValueError as error:
+        # It may have come from a secret.
+        raise TemplateError(str(error).replace(repr(rendered), str(value), 1)) from None
+
+
+def count(value: Any, context: Context) -> int:
+    result = number(value, context)
+    if result < 1 or result % 1:
+        raise TemplateError(f"{value} is not a whole number above 0")
+    return int(result)
+
+
+def interval(value: Any, context: Context) -> float:
+    if not (seconds := duration(value, context)):
+        raise TemplateError(f"{value} must be more than 0")
+    return seconds
+
+
+def text_for(validate: Callable[[str], str]) -> Evaluator:
+    """`validate` raises ValueError."""
+
+    def read(value: Any, context: Context) -> str:
+        text = str(plain(value, context))
+        try:
+            return validate(text)
+        except ValueError as error:
+            raise TemplateError(str(error)) from None
+
+    return read

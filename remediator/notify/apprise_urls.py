@@ -1,0 +1,128 @@
+"""Every service that apprise can send to. A request is answered there by its link."""
+
+import html
+import json
+import logging
+import re
+from collections.abc import Callable
+from typing import Any
+
+import apprise
+from apprise import NotifyFormat, NotifyType
+from apprise.conversion import text_to_markdown
+from apprise.plugins import url_to_dict
+
+from remediator.chats.base import TIMEOUT, DeliveryError
+from remediator.chats.message import Message, defused, fitted, paragraphs
+from remediator.model.secrets import Secret
+from remediator.notify import teams
+
+_KINDS = {"info": NotifyType.INFO, "warning": NotifyType.WARNING, "critical": NotifyType.FAILURE}
+# apprise passes text to these unchanged, and they read it as Markdown.
+_READ_MARKDOWN = ("Discord", "Guilded", "Mattermost")
+# A longer message, measured as JSON, is turned into an attachment.
+_NTFY_LIMIT = 4000
+# For a title that joins the body, with its markup.
+_SPARE = 20
+
+
+class Url:
+    def __init__(self, url: Secret) -> None:
+        # Its log quotes URLs, and they hold tokens.
+        logger = logging.getLogger("apprise")
+        logger.propagate = False
+        logger.setLevel(logging.WARNING)
+        self._parts = url_to_dict(url.reveal()) or {}
+        self.name = str(self._service().service_name)
+
+    def post(self, message: Message, root: str | None) -> None:
+        service = self._service(**self._extras(message))
+        if teams.takes_card(service):
+            title, body, format = "", "card", NotifyFormat.TEXT
+            service.gen_payload = lambda **_: teams.payload(message)
+        else:
+            title, body, format = self._written(service, message)
+        result = apprise.Apprise(service).notify(
+            title=title,
+            body=body,
+            body_format=format,
+            notify_type=_KINDS[message.severity],
+            timeout=2 * TIMEOUT,
+        )
+        if not result:
+            raise DeliveryError(f"{self.name} {_cause(' '.join(x.message for x in result.logs()))}")
+
+    def edit(self, id: str, message: Message) -> None:
+        raise DeliveryError("apprise cannot edit a message")
+
+    def _service(self, **extras: Any) -> Any:
+        service = apprise.Apprise.instantiate(self._parts | extras) if self._parts else None
+        if service is None:
+            raise DeliveryError("apprise does not accept the URL; `remediate check` gives its line")
+        return service
+
+    def _extras(self, message: Message) -> dict[str, Any]:
+        if self.name == "ntfy" and message.link:
+            return {"click": message.link, "actions": f"view, {message.link_label}, {message.link}"}
+        if self.name == "E-Mail" and message.thread:
+            thread = f"<{message.thread}@remediator.invalid>"
+            own = self._parts.get("headers", {})
+            return {"headers": {"References": thread, "In-Reply-To": thread} | own}
+        return {}
+
+    def _written(self, service: Any, message: Message) -> tuple[str, str, NotifyFormat]:
+        """In the service's own format, as apprise would escape the link with the rest."""
+        format = service.resolve_format(NotifyFormat.TEXT)
+        escape, link = _STYLES[NotifyFormat.MARKDOWN if self.name in _READ_MARKDOWN else format]
+        if self.name == "E-Mail" and format is NotifyFormat.TEXT:
+            escape = str
+        # Where a service has no title, apprise puts it at the head of the body as it is.
+        is_in_body = service.title_maxlen <= 0 or self.name in _READ_MARKDOWN
+        escape_title = escape if is_in_body else defused
+
+        def body(message: Message) -> str:
+            how = [link(message.link_label, message.link)] if message.link else []
+            text = paragraphs(
+                [*map(escape, message.lines)],
+                [*map(escape, message.plan)],
+                [*map(escape, message.standing), *how, *map(escape, message.command)],
+                [*map(escape, message.background)],
+                [*map(escape, message.fine_print)],
+            )
+            text = text or escape(message.title)
+            return text.replace("\n", "<br>\n") if format is NotifyFormat.HTML else text
+
+        def whole(message: Message) -> str:
+            text = escape_title(message.title) + body(message)
+            return json.dumps(text) if self.name == "ntfy" else text
+
+        limit = (_NTFY_LIMIT if self.name == "ntfy" else service.body_maxlen) - _SPARE
+        short = fitted(message, whole, limit)
+        if len(whole(short)) <= limit and not service.body_max_line_count:
+            return escape_title(short.title), body(short), format
+        # A text message: the way to the plan, and as much of the title as fits before it.
+        way = link("Open", message.link) if message.link else escape(" ".join(message.command))
+        heading = escape(short.title)[: max(limit - len(way), 20)]
+        return "", f"{heading} {way}".strip(), format
+
+
+_STYLES: dict[NotifyFormat, tuple[Callable[[str], str], Callable[[str, str], str]]] = {
+    NotifyFormat.TEXT: (defused, lambda label, url: f"{label}: {url}"),
+    NotifyFormat.MARKDOWN: (
+        lambda text: str(text_to_markdown(defused(text))),
+        lambda label, url: f"[{label}]({url})",
+    ),
+    NotifyFormat.HTML: (
+        lambda text: html.escape(defused(text), quote=False),
+        lambda label, url: f'<a href="{html.escape(url)}">{label}</a>',
+    ),
+}
+
+
+def _cause(logged: str) -> str:
+    """Only what can be told from apprise's words without repeating them."""
+    if status := re.search(r"error=(\d{3})\b", logged):
+        return f"refused it with HTTP {status[1]}"
+    if re.search(r"connection ?error", logged, re.IGNORECASE):
+        return "could not be reached, or refused the logon"
+    return "did not take it"

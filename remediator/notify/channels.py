@@ -1,0 +1,24 @@
+"""The service for a route. Each is imported only where a site uses it."""
+
+from importlib import import_module
+
+from remediator.chats.base import Channel, Chat, DeliveryError
+from remediator.config.notify import Route
+from remediator.config.settings import Settings
+
+
+def chat(settings: Settings, name: str) -> Chat:
+    if (login := getattr(settings, name)) is None:
+        raise DeliveryError(f"the settings have no `{name}`, which holds its tokens")
+    members = {who: id for who, each in settings.approvers.items() if (id := getattr(each, name))}
+    made: Chat = import_module(f"remediator.chats.{name}.service").Service(login, members)
+    return made
+
+
+def channel(settings: Settings, route: Route) -> Channel:
+    if route.chat:
+        return chat(settings, route.chat).channel(getattr(route, route.chat))
+    from remediator.notify.apprise_urls import Url
+
+    assert route.url
+    return Url(route.url)

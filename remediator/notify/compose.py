@@ -1,0 +1,155 @@
+"""Stored notices to messages, as things stand at the moment of sending."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from secrets import token_hex
+from typing import Any
+
+from sqlalchemy import Row
+
+from remediator.approvals import links, requests, votes
+from remediator.approvals.wording import binding_lines, change_lines, subject, what_is_wrong
+from remediator.chats.message import Message
+from remediator.config.settings import Settings
+from remediator.config.site import Site
+from remediator.ladder import policy
+from remediator.model.notices import SEVERITIES, Notice
+from remediator.model.plans import Plan
+from remediator.model.secrets import conceal
+from remediator.model.text import clip
+from remediator.model.times import format_duration, format_time
+from remediator.notify.routing import Address
+from remediator.store import audit, runs
+from remediator.store.database import Database, Tx
+
+LATE_AFTER = 120
+DIGEST_LINES = 30
+
+
+def of_notice(
+    db: Database, tx: Tx, site: Site, delivery: Row[Any], approver: str | None
+) -> Message:
+    """`approver` is the one person who reads the address, if only one does."""
+    notice = Notice.model_validate(delivery.content)
+    is_late = not delivery.sent_at and time.time() - delivery.posted_at > LATE_AFTER
+    late = [f"Delayed: this is from {_clock(delivery.posted_at)}."] if is_late else []
+    message = Message(
+        key=_key(delivery),
+        title=notice.title,
+        severity=notice.severity,
+        lines=[*late, *notice.lines],
+        evidence=notice.evidence,
+        link=links.page_for(site.settings, notice.thread) if notice.thread else None,
+        thread=notice.thread,
+    )
+    approval = requests.find(tx, id=notice.approval) if notice.approval else None
+    if approval is None:
+        return message
+    spec, plan = runs.spec_of(tx, approval.run), approval.plan
+    message = replace(
+        message,
+        lines=[*late, what_is_wrong(spec)],
+        plan=change_lines(plan, approval.undo_after),
+        standing=standing(tx, approval, delivery.posted_at),
+        fine_print=_short_fine_print(plan),
+    )
+    if not requests.is_open(approval):
+        ending = "expired" if approval.state == "pending" else approval.state
+        return replace(message, title=f"{ending.capitalize()}: {subject(spec)}", severity="info")
+    edited = policy.edit_warning(site, spec)
+    return replace(
+        message,
+        lines=[*message.lines, *([edited] if edited else [])],
+        approval=approval.id,
+        awaited=votes.awaited(tx, site, approval),
+        link=links.url_for(db, site.settings, approval, approver),
+    )
+
+
+def standing(tx: Tx, approval: requests.Approval, as_of: float) -> list[str]:
+    agreed = requests.voters(tx, approval.id, "approve")
+    if requests.is_open(approval):
+        left = format_duration(approval.expires_at - as_of)
+        lines = [f"Answer by {_clock(approval.expires_at)} ({left}). Silence is no."]
+        if approval.quorum > 1:
+            so_far = " and ".join(agreed) or "nobody"
+            lines.append(f"It needs {approval.quorum} approvers. So far: {so_far}.")
+        if runs.spec_of(tx, approval.run).playbook.ladder:
+            lines.append("Skip goes on to the next fix, if there is one. Deny stops here.")
+        return lines
+    if approval.decided_at and (by := votes.deciders(tx, approval)):
+        lines = [f"{approval.state.capitalize()} by {by} at {_clock(approval.decided_at)}."]
+    elif approval.state == "withdrawn":
+        lines = ["No answer is needed any more."]
+    else:
+        lines = [f"It was not approved by {_clock(approval.expires_at)}, and is not applied."]
+    run = runs.get(tx, approval.run)
+    if run.outcome and run.outcome != approval.state:
+        lines.append(f"Outcome: {run.outcome.replace('_', ' ')}. {run.reason}")
+    return lines
+
+
+def digest(tx: Tx, site: Site, deliveries: Sequence[Row[Any]]) -> Message:
+    """The gravest first. Notices with the same title make one line."""
+    notices = [Notice.model_validate(each.content) for each in deliveries]
+    notices.sort(key=lambda notice: -SEVERITIES.index(notice.severity))
+    titles = Counter(f"{x.title}{f' ({x.approval})' if x.approval else ''}" for x in notices)
+    lines = [f"- {title}{f' ({n} times)' if n > 1 else ''}" for title, n in titles.items()]
+    if len(lines) > DIGEST_LINES:
+        lines[DIGEST_LINES:] = [f"And {len(lines) - DIGEST_LINES} more."]
+    counts = Counter(notice.severity for notice in notices)
+    # The closing notices that it stands for would each have carried the head.
+    seq, head = audit.head(tx)
+    return Message(
+        key=f"{_key(deliveries[0])}-{len(deliveries)}",
+        title=f"{len(notices)} notices since {_clock(deliveries[0].posted_at)}: "
+        + ", ".join(f"{count} {severity}" for severity, count in counts.items()),
+        severity=notices[0].severity,
+        lines=[*lines, "Details: remediate status", f"Audit head {seq}: {head}"],
+        link=site.settings.web.base if site.settings.web else None,
+    )
+
+
+def trial(settings: Settings, address: Address) -> Message:
+    """Says what will come this way."""
+    route = address.route
+    nodes = f"nodes in {', '.join(route.groups)}" if route.groups else "all nodes"
+    lines = [f"This is {address.label}. It is told of {nodes}, from {route.severity} up."]
+    if route.chat:
+        able = [name for name, each in settings.approvers.items() if getattr(each, route.chat)]
+        nobody = f"nobody, as no approver has `{route.chat}`"
+        lines.append(f"Who can answer here: {', '.join(able) or nobody}.")
+    elif settings.web is None:
+        lines.append("Requests will have no link, as the settings have no `web`.")
+    link = settings.web.base if settings.web else None
+    return Message(token_hex(), "A test from Remediator", lines=lines, link=link)
+
+
+def _key(delivery: Row[Any]) -> str:
+    return f"{delivery.route}-{delivery.notice}-{delivery.posted_at:.3f}"
+
+
+def _clock(moment: float) -> str:
+    is_near = abs(moment - time.time()) < 12 * 3600
+    return f"{format_time(moment, '%H:%M') if is_near else format_time(moment)} UTC"
+
+
+def _short_fine_print(plan: Plan) -> list[str]:
+    """Each parameter is cut by itself, so that a long one hides no other."""
+    shown = " ".join(change[:300] for change in plan.changes)
+    given = {k: v for k, v in conceal(plan.call.parameters).items() if k != "script"}
+    pairs = [f'"{name}": {json.dumps(x, ensure_ascii=False)}' for name, x in _leaves(given)]
+    unseen = [clip(pair, 120) for pair in pairs if pair not in shown]
+    parameters = [f"Parameters: {', '.join(unseen)}"] if unseen else []
+    return [*parameters, *binding_lines(plan)]
+
+
+def _leaves(values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from _leaves(value)
+        elif value not in ("", None, []):
+            yield name, value

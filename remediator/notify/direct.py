@@ -1,0 +1,47 @@
+"""Sends the daemon's own troubles to every route, with neither the database nor the outbox."""
+
+import threading
+from collections import defaultdict
+from functools import partial
+from secrets import token_hex
+
+from remediator.chats.message import Message
+from remediator.common.background import Job, Supervisor
+from remediator.config.settings import Settings
+from remediator.model.errors import UserError
+from remediator.model.notices import Notice
+from remediator.notify import channels, routing
+from remediator.notify.deliver import in_words
+
+_PATIENCE = 2.0
+
+
+class DirectSender:
+    """For one subject: a notice is tried until it is sent, or until a newer one replaces it."""
+
+    def __init__(self) -> None:
+        self._jobs: list[Job] = []
+        self._in_order: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def send(self, settings: Settings, notice: Notice) -> None:
+        """Every address takes a critical notice about no node, and so hears how it ends."""
+        self.stop(0)
+        message = Message(token_hex(), notice.title, notice.severity, notice.lines)
+        # Not under the daemon's supervisor: a route that fails cannot be told that it does.
+        self._jobs = [
+            Job(Supervisor(), f"Telling {x.label}", partial(self._post, settings, x, message))
+            for x in {each.id: each for each in routing.addresses(settings)}.values()
+        ]
+        for job in self._jobs:
+            job.start()
+
+    def stop(self, patience: float = _PATIENCE) -> None:
+        for job in self._jobs:
+            job.stop(patience)
+
+    def _post(self, settings: Settings, address: routing.Address, message: Message) -> None:
+        try:
+            with self._in_order[address.id]:
+                channels.channel(settings, address.route).post(message, None)
+        except Exception as error:  # A traceback could quote the URL.
+            raise UserError(in_words(error)) from None

@@ -1,0 +1,112 @@
+"""Sends the outbox and hears the chats, on threads of its own, so that no run waits for either."""
+
+import threading
+from collections.abc import Callable
+
+from remediator.common.background import Job, Supervisor
+from remediator.config.notify import CHATS
+from remediator.config.site import Site
+from remediator.notify import deliver, routing
+from remediator.notify.listener import Listener
+from remediator.notify.routing import Address
+from remediator.store.database import Database
+
+POLL = 0.5
+LONGEST_WAIT = 5.0
+
+
+class Dispatcher:
+    """Any number may share a database: a delivery is claimed, and an answer is heard once."""
+
+    def __init__(
+        self, db: Database, site: Callable[[], Site], supervisor: Supervisor | None = None
+    ) -> None:
+        self._supervisor = supervisor or Supervisor()
+        self._db = db
+        self._site = site
+        self._followed: Site | None = None
+        self._addresses: dict[str, Address] = {}
+        self._senders: dict[str, Job] = {}
+        self._listeners: dict[str, Listener] = {}
+        self._stopping = threading.Event()
+        self._job = Job(
+            self._supervisor,
+            "Sending notices",
+            self._round,
+            stopping=self._stopping,
+            wait=db.wait,
+            last=self._finish,
+            vital=True,
+            longest_wait=LONGEST_WAIT,
+        )
+
+    def start(self) -> None:
+        self._job.start()
+
+    def stop(self, patience: float = 15) -> None:
+        """Try once more what is due. The rest stays in the outbox."""
+        self._stopping.set()
+        self._db.wake()
+        self._job.join(patience)
+
+    def _round(self, *, last: bool = False) -> float:
+        site = self._site()
+        if site is not self._followed:
+            self._follow(site)
+        while self._has_unrouted():
+            with self._db.write() as tx:
+                routing.route_new(tx, site)
+        with self._db.read() as tx:
+            due = deliver.routes_due(tx, last=last)
+        for id in due & self._addresses.keys():
+            if id not in self._senders or not self._senders[id].is_alive:
+                self._start_sender(self._addresses[id], last)
+        return POLL
+
+    def _has_unrouted(self) -> bool:
+        with self._db.read() as tx:
+            return routing.has_unrouted(tx)
+
+    def _start_sender(self, address: Address, last: bool) -> None:
+        """A thread for each address, so that a slow one delays no other."""
+
+        def send() -> None:
+            if current := self._addresses.get(address.id):
+                deliver.deliver(self._db, self._site(), current, last=last)
+
+        self._senders[address.id] = Job(
+            self._supervisor,
+            f"Sending to {address.label}",
+            send,
+            stopping=self._stopping,
+            last=send if last else None,
+            longest_wait=LONGEST_WAIT,
+        ).start()
+
+    def _finish(self) -> None:
+        """Twice, as an address that was busy the first time may have more."""
+        for listener in self._listeners.values():
+            listener.stop()
+        for _ in range(2):
+            self._round(last=True)
+            for sender in self._senders.values():
+                sender.join()
+
+    def _follow(self, site: Site) -> None:
+        """Take up the settings, at the start and after each reload."""
+        settings = site.settings
+        self._addresses = {each.id: each for each in reversed(routing.addresses(settings))}
+        with self._db.write() as tx:
+            routing.route_pending_again(tx, site)
+            deliver.drop_stranded(tx, set(self._addresses))
+        for chat in CHATS:
+            listener = Listener(self._db, self._site, settings, chat)
+            running = self._listeners.get(chat)
+            if running and running.given == listener.given:
+                continue
+            if running:
+                self._listeners.pop(chat).stop()
+            if listener.is_needed and not self._stopping.is_set():
+                listener.start(self._supervisor)
+                self._listeners[chat] = listener
+        self._followed = site

@@ -1,0 +1,135 @@
+"""Who is told what: each notice becomes a delivery for every address that takes it."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Row, func, insert, select, update
+
+from remediator.approvals import requests, votes
+from remediator.config.notify import Route
+from remediator.config.settings import Settings
+from remediator.config.site import Site
+from remediator.model.base import sha256
+from remediator.model.errors import UserError
+from remediator.model.notices import SEVERITIES, Notice, Severity
+from remediator.model.secrets import Secret
+from remediator.store.database import Tx
+from remediator.store.tables import deliveries, notices
+
+# More notices than this for one address, in this many seconds, are a storm.
+STORM, STORM_WITHIN = 10, 300
+DIGEST_AFTER = 60
+
+
+@dataclass(frozen=True)
+class Address:
+    label: str
+    """Its place in the settings. A URL is a secret."""
+    route: Route
+    approver: str | None = None
+
+    @property
+    def id(self) -> str:
+        """Entries for the same place have the same, so that it is told once."""
+        route = self.route
+        place = route.url.root if route.url else f"{route.chat} {getattr(route, route.chat or '')}"
+        return sha256(place)[:12]
+
+
+def addresses(settings: Settings) -> list[Address]:
+    shared = [Address(f"notify {at}", route) for at, route in enumerate(settings.routes, start=1)]
+    # Where there is no channel, nothing may go untold.
+    lowest: Severity = "critical" if shared else "info"
+    return shared + [
+        Address(f"approver {name}", Route(url=x.notify, groups=x.groups, severity=lowest), name)
+        for name, x in settings.approvers.items()
+        if x.notify
+    ]
+
+
+def sole_reader(settings: Settings, address: Address) -> str | None:
+    """The approver whose own link may go there. None if the URL is given anywhere else too."""
+    if not (address.approver and address.route.url):
+        return None
+    urls = [_revealed(each.route.url) for each in addresses(settings) if each.route.url]
+    return address.approver if urls.count(_revealed(address.route.url)) == 1 else None
+
+
+def _revealed(url: Secret) -> str:
+    try:
+        return url.reveal()
+    except UserError:
+        return url.root
+
+
+def has_unrouted(tx: Tx) -> bool:
+    return tx.execute(select(notices.c.seq).filter_by(routed=False).limit(1)).first() is not None
+
+
+def route_new(tx: Tx, site: Site) -> None:
+    """A batch at a time, as every run waits while this writes."""
+    new = select(notices).filter_by(routed=False).order_by(notices.c.seq).limit(100)
+    for row in tx.execute(new).all():
+        _route(tx, site, row)
+        tx.execute(update(notices).filter_by(seq=row.seq).values(routed=True))
+
+
+def route_pending_again(tx: Tx, site: Site) -> None:
+    """An address that was added or mended gets the requests that are still waiting."""
+    if not (pending := requests.pending(tx)):
+        return
+    asks = notices.c.notice["approval"].as_string().in_([approval.id for approval in pending])
+    since = notices.c.routed & (notices.c.at >= pending[0].asked_at)
+    for row in tx.execute(select(notices).where(since, asks).order_by(notices.c.seq)).all():
+        if not Notice.model_validate(row.notice).reminder:
+            _route(tx, site, row)
+
+
+def may_fold(notice: Notice) -> bool:
+    """A request must stay answerable, and what is said to a person must reach them."""
+    return notice.reminder or not (notice.approval or notice.to)
+
+
+def _route(tx: Tx, site: Site, row: Row[Any]) -> None:
+    notice = Notice.model_validate(row.notice)
+    taking = {each.id for each in addresses(site.settings) if _takes(tx, site, each, notice)}
+    for id in taking - set(tx.scalars(select(deliveries.c.route).filter_by(notice=row.seq))):
+        held_until = _digest_time(tx, id, row.at) if may_fold(notice) else None
+        delivery = insert(deliveries).values(
+            notice=row.seq,
+            route=id,
+            posted_at=row.at,
+            due_at=held_until or 0,
+            held=held_until is not None,
+            thread=notice.thread,
+            approval=notice.approval,
+        )
+        tx.execute(delivery)
+
+
+def _takes(tx: Tx, site: Site, address: Address, notice: Notice) -> bool:
+    if address.approver in notice.to:
+        return True
+    if address.approver and notice.approval:
+        approval = requests.find(tx, id=notice.approval)
+        return approval is not None and address.approver in votes.awaited(tx, site, approval)
+    node = site.inventory.find(notice.node) if notice.node else None
+    if node and not node.in_any(address.route.groups):
+        return False
+    if SEVERITIES.index(notice.severity) >= SEVERITIES.index(address.route.severity):
+        return True
+    # Whoever was woken for an incident hears how it goes on.
+    told = select(deliveries.c.notice).filter_by(thread=notice.thread, route=address.id)
+    return notice.thread is not None and tx.execute(told.limit(1)).first() is not None
+
+
+def _digest_time(tx: Tx, route: str, posted_at: float) -> float | None:
+    """When the route's next digest goes out, if it is in a storm."""
+    recent = (deliveries.c.route == route) & (deliveries.c.posted_at > posted_at - STORM_WITHIN)
+    latest = select(deliveries.c.notice).where(recent).limit(STORM)
+    if len(tx.execute(latest).all()) < STORM:
+        return None
+    first_due = select(func.min(deliveries.c.due_at)).filter_by(route=route, held=True)
+    waiting: float | None = tx.scalar(first_due.where(deliveries.c.due_at.is_not(None)))
+    return waiting or time.time() + DIGEST_AFTER

@@ -1,0 +1,110 @@
+"""Give and revoke access: sign-in links for the console, and tokens for the API."""
+
+import time
+from dataclasses import dataclass
+
+from remediator.approvals.actors import Actor
+from remediator.config.site import Site
+from remediator.model.errors import UserError
+from remediator.model.text import one_line
+from remediator.model.times import iso
+from remediator.operations.rights import require_owner
+from remediator.store import audit, tickets
+from remediator.store.database import Database
+
+LONGEST_NAME = 100
+LONGEST_TOKEN = 100 * 365 * 86400
+
+
+@dataclass(frozen=True)
+class Token:
+    name: str
+    approver: str | None
+    """It answers approvals in this approver's name. With None it only reads."""
+    expires_at: float | None
+
+    def as_json(self) -> dict[str, str | None]:
+        return vars(self) | {"expires_at": iso(self.expires_at) if self.expires_at else None}
+
+    def __str__(self) -> str:
+        power = f"reads, and answers as {self.approver}," if self.approver else "reads"
+        until = iso(self.expires_at) if self.expires_at else "it is revoked"
+        return f"The token {self.name} {power} until {until}"
+
+
+def login_name(site: Site, name: str) -> str:
+    """The name as `approvers` spells it, if it is there."""
+    approvers = site.settings.approvers
+    if _checked(name) in approvers:
+        return name
+    return next((key for key in approvers if key.casefold() == name.casefold()), name)
+
+
+def sign_in_link(db: Database, site: Site, actor: Actor, name: str) -> str:
+    require_owner(actor, "make a sign-in link")
+    base = _console(site)
+    with db.write() as tx:
+        secret = tickets.issue(tx, "login", name, time.time() + tickets.LOGIN_LASTS)
+        audit.append(tx, "login.issued", f"A sign-in link for {name} is made", actor=actor.name)
+    return f"{base}/login/{secret}"
+
+
+def sign_out(db: Database, actor: Actor, name: str) -> int:
+    """End a person's links and sessions. Returns how many there were."""
+    return _revoke(db, actor, name, "login", "session")
+
+
+def tokens(db: Database) -> list[Token]:
+    with db.read() as tx:
+        found = tickets.valid(tx, "token")
+        return [Token(row.name, row.detail["approver"], row.expires_at) for row in found]
+
+
+def issue_token(db: Database, site: Site, actor: Actor, token: Token) -> str:
+    """Returns its secret, which is not stored."""
+    require_owner(actor, "make a token")
+    name, approver, end = token.name, token.approver, token.expires_at
+    if end is not None and not 0 < end - time.time() < LONGEST_TOKEN:
+        raise UserError("--until must be in the future, and within the next hundred years.")
+    _console(site)
+    if approver is not None and approver not in site.settings.approvers:
+        raise UserError(f"--approver {approver}: the settings' `approvers` has no such key.")
+    with db.write() as tx:
+        if tickets.valid(tx, "token", name=_checked(name)):
+            raise UserError(f"There is a token {name} already. End it first, with --revoke.")
+        audit.append(tx, "token.issued", str(token), actor=actor.name)
+        return tickets.issue(tx, "token", name, end, approver=approver)
+
+
+def revoke_token(db: Database, actor: Actor, name: str) -> int:
+    return _revoke(db, actor, _checked(name), "token")
+
+
+def _revoke(db: Database, actor: Actor, name: str, *kinds: tickets.Kind) -> int:
+    require_owner(actor, "revoke access")
+    with db.write() as tx:
+        found = [row for kind in kinds for row in tickets.valid(tx, kind)]
+        found = [row for row in found if row.name == name or _is_person(row.kind, row.name, name)]
+        if not found:
+            raise UserError(f"There is no {' or '.join(kinds)} named {name} to revoke.")
+        tickets.revoke(tx, found)
+        summary = f"The access of {name} is revoked"
+        audit.append(tx, f"{kinds[0]}.revoked", summary, actor=actor.name)
+    return len(found)
+
+
+def _is_person(kind: str, holder: str, name: str) -> bool:
+    """People's names ignore case, and tokens' names do not."""
+    return kind != "token" and holder.casefold() == name.casefold()
+
+
+def _checked(name: str) -> str:
+    if not name or name != one_line(name, LONGEST_NAME):
+        raise UserError(f"A name is one line of 1 to {LONGEST_NAME} printable characters.")
+    return name
+
+
+def _console(site: Site) -> str:
+    if site.settings.web is None:
+        raise UserError("The site has no console. Add `web: {}` to its settings, and restart.")
+    return site.settings.web.base

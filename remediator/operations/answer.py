@@ -1,0 +1,29 @@
+"""Approve, skip or deny a plan that waits for an answer."""
+
+from typing import NamedTuple
+
+from remediator.approvals import requests, votes
+from remediator.approvals.actors import Actor
+from remediator.config.site import Site
+from remediator.model.notices import Choice, Reply
+from remediator.operations import views
+from remediator.store import controllers
+from remediator.store.database import Database
+
+
+class Answered(NamedTuple):
+    reply: Reply
+    approval: views.JsonObject
+    """As it stands after the answer."""
+    is_stalled: bool
+    """The answer counted, but no process is running that could act on it."""
+
+
+def answer(
+    db: Database, site: Site, actor: Actor, id: str, choice: Choice, reason: str = ""
+) -> Answered:
+    """An answer that the rules refuse is audited and returned, and not raised."""
+    with db.write() as tx:
+        reply = votes.cast(tx, site, id, actor, choice, reason)
+        approval = views.approval(tx, requests.ROWS.get(tx, id=id))
+        return Answered(reply, approval, reply.counted and not controllers.alive(tx))

@@ -1,0 +1,17 @@
+"""People may name a run by its own id, its incident's or its approval's."""
+
+from remediator.approvals import requests
+from remediator.model.errors import NotFound
+from remediator.store import runs
+from remediator.store.database import Tx
+
+
+def runs_named(tx: Tx, id: str) -> list[runs.Summary]:
+    """The runs that the id of a run, an incident or an approval stands for, oldest first."""
+    if approval := requests.find(tx, id=id):
+        id = approval.run
+    if run := runs.find(tx, id):
+        return [run]
+    if found := runs.of_incident(tx, id):
+        return found
+    raise NotFound(f"No incident, run or approval has the id {id}. See `remediate status`.")

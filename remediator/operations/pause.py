@@ -1,0 +1,114 @@
+"""Pause and resume changes.
+
+After a bad edit the daemon acts on the last good version of the site, and people must still be able
+to stop it. So each function takes `as_read`, for a site that did not load whole.
+"""
+
+import time
+from typing import NamedTuple
+
+from remediator.approvals.actors import Actor
+from remediator.approvals.votes import LONGEST_REASON
+from remediator.config.problems import SiteError
+from remediator.config.site import Site
+from remediator.config.site_checks import SiteAsRead
+from remediator.ladder.guards import Pause
+from remediator.model.errors import UserError
+from remediator.model.text import one_line
+from remediator.operations.rights import require_operator
+from remediator.store import liveness, pauses, saved_pauses
+from remediator.store.database import Database
+
+LONGEST_PAUSE = 3650 * 86400
+
+
+class Paused(NamedTuple):
+    message: str
+    binds_all: bool = True
+    """False if another controller could still make a change."""
+
+
+def pause(
+    db: Database | None,
+    site: Site,
+    actor: Actor,
+    *,
+    reason: str,
+    node: str | None,
+    playbook: str | None,
+    until: float | None,
+    as_read: SiteAsRead | None = None,
+) -> Paused:
+    """`db` is None where the database cannot be used. The pause is then saved in a file."""
+    require_operator(actor, "pause and resume")
+    if until is not None and until <= time.time():
+        raise UserError("The end of the pause has passed already. Give a time in the future.")
+    if until is not None and until > time.time() + LONGEST_PAUSE:
+        raise UserError(
+            "The end of the pause is over ten years off. With no end, it lasts until `resume`."
+        )
+    reason = one_line(reason, LONGEST_REASON) or "no reason given"
+    made = Pause(actor.name, reason, *_names(site, as_read, node, playbook), until=until)
+    if db is None:
+        return _save(site, as_read, made)
+    with db.write() as tx:
+        pauses.add(tx, made)
+    return Paused(f"{pauses.describe(made)}.")
+
+
+def resume(
+    db: Database,
+    site: Site,
+    actor: Actor,
+    *,
+    reason: str,
+    node: str | None,
+    playbook: str | None,
+    as_read: SiteAsRead | None = None,
+) -> str:
+    """End the pauses that were set for just this node and playbook."""
+    require_operator(actor, "pause and resume")
+    with db.write() as tx:
+        # The node or the playbook may have left the site since.
+        known = (node, playbook) in ((each.node, each.playbook) for each in pauses.in_force(tx))
+        names = (node, playbook) if known else _names(site, as_read, node, playbook)
+        lifted = pauses.lift(tx, actor.name, reason, *names)
+        lines = [f"{pauses.reach(x)} are resumed." for x in lifted] or ["No such pause is set."]
+        lines += [f"Still: {pauses.describe(each)}." for each in pauses.in_force(tx)]
+    return "\n".join(dict.fromkeys(lines))
+
+
+def _names(
+    site: Site, as_read: SiteAsRead | None, node: str | None, playbook: str | None
+) -> tuple[str | None, str | None]:
+    """The node and the playbook as the site spells them."""
+    if "" in (node, playbook):
+        raise UserError("--node and --playbook need a name. Leave them out to mean all.")
+    if node and as_read and as_read.problems and not site.inventory.find(node):
+        raise SiteError(as_read.problems)
+    # `as_read.playbooks` has the broken ones too.
+    if playbook and not (as_read and playbook in as_read.playbooks):
+        playbook = site.playbook(playbook).name
+    return node and site.inventory.node(node).name, playbook
+
+
+def _save(site: Site, as_read: SiteAsRead | None, made: Pause) -> Paused:
+    state = site.settings.state
+    if as_read and as_read.has_bad_settings and not liveness.daemon_holds_lock(state):
+        raise SiteError(as_read.problems)
+    try:
+        saved_pauses.save(state, made)
+    except OSError as error:
+        raise UserError(
+            f"Nothing is paused: the pause cannot be saved in {state} either"
+            f" ({error.strerror}). To be sure that nothing is changed, stop the daemon."
+        ) from None
+    said = f"{pauses.describe(made)}. The pause is saved in {state}"
+    if site.settings.database is None:
+        return Paused(f"{said}, and is in force now.")
+    return Paused(
+        f"{said}, and so far binds only a daemon that uses this folder. That daemon passes it on"
+        " when PostgreSQL is back, and another controller could make a change first."
+        " Run this command on every controller.",
+        binds_all=False,
+    )

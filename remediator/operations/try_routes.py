@@ -1,0 +1,29 @@
+"""Send a test notice to every address, and check that each chat's answers can be heard."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+from remediator.config.settings import Settings
+from remediator.notify import channels, compose
+from remediator.notify.deliver import in_words
+from remediator.notify.routing import Address, addresses
+
+
+def try_routes(settings: Settings) -> list[dict[str, Any]]:
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(partial(_try, settings), addresses(settings)))
+
+
+def _try(settings: Settings, address: Address) -> dict[str, Any]:
+    name, trouble, stage = None, None, ""
+    try:
+        channel = channels.channel(settings, address.route)
+        name = channel.name
+        channel.post(compose.trial(settings, address), None)
+        if address.route.chat:
+            stage = "it was sent, but answers cannot be heard: "
+            channels.chat(settings, address.route.chat).try_listening()
+    except Exception as error:  # One broken route must not hide how the others did.
+        trouble = stage + in_words(error)
+    return {"route": address.label, "service": name, "ok": trouble is None, "trouble": trouble}

@@ -1,0 +1,216 @@
+"""The sessions of one node: a warm one for each lane, and a few more while those are busy."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from remediator.config.inventory import Node
+from remediator.model.times import format_duration
+from remediator.remote.accounts import Accounts
+from remediator.remote.connection import Connection
+from remediator.remote.errors import NotSent, Unknown
+from remediator.remote.jobs import ScriptJob
+from remediator.remote.orphans import Orphans
+from remediator.remote.session import Output, Session
+
+Lane = Literal["work", "watch"]
+Stop = Callable[[], bool]
+T = TypeVar("T")
+
+MAX_SHELLS = 4
+"""Windows may allow a user only five, and one is left for a command run by hand."""
+IDLE_TIMEOUT: dict[Lane, float] = {"work": 1800, "watch": 180}
+"""When the node ends a shell whose client has died. An apply must outlive its controller."""
+TICK = 0.1
+_QUEUE = 5.0
+"""How long a call waits behind a read before it opens a session of its own."""
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """Nothing interrupts a blocked socket, so callers keep their deadlines by not being on it."""
+    future: Future[T] = Future()
+
+    def run(future: Future[T]) -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+        del future  # It may hold an error, whose traceback holds this frame.
+
+    threading.Thread(target=run, args=[future], name="remote", daemon=True).start()
+    return future
+
+
+def finished(future: Future[T], give_up: Stop) -> bool:
+    began = time.monotonic()
+    while not future.done() and not give_up():
+        wait([future], min(TICK + (time.monotonic() - began) / 2, 1))
+    return future.done()
+
+
+@dataclass(eq=False)
+class Slot:
+    """The right to one of the node's shells."""
+
+    lane: Lane
+    brief: bool
+    """A read, which is worth waiting for, and which ends soon after it is told to."""
+    session: Session | None
+    woken: threading.Event = field(default_factory=threading.Event)
+
+
+class SessionPool:
+    def __init__(self, node: Node, accounts: Accounts) -> None:
+        self.node = node
+        self._accounts = accounts
+        self._changed = threading.Condition()
+        self._warm: dict[Lane, Session] = {}
+        self._slots: list[Slot] = []
+        self._orphans = Orphans()
+        self._retired = False
+
+    def read(self, job: ScriptJob, lane: Lane, deadline: float, stop: Stop) -> Output:
+        """Run a job that may be cut short, and do so at the deadline, on the monotonic clock.
+
+        In the watch lane `stop` is asked only at a `wake`, since a thousand idle watches that each
+        woke to ask would keep the controller busy.
+        """
+        began = time.monotonic()
+
+        def give_up() -> bool:
+            return time.monotonic() > deadline or stop()
+
+        slot = self.acquire(lane, give_up, brief=True)
+        # Whoever takes it first decides: the worker to send, or the caller never to.
+        sending = threading.Lock()
+        ending = threading.Lock()
+
+        def end(*, running: bool) -> None:
+            if ending.acquire(blocking=False):
+                if running and slot.session:
+                    slot.session.abandon()
+                self.release(slot)
+
+        def work() -> Output:
+            try:
+                session = self.ready(slot, IDLE_TIMEOUT[lane])
+                if not sending.acquire(blocking=False):
+                    raise NotSent("Nobody is waiting for it.")
+                return session.run(job)
+            finally:
+                end(running=False)
+
+        future = in_background(work)
+        try:
+            if lane == "watch":
+                future.add_done_callback(lambda _: slot.woken.set())
+                while not future.done() and not give_up():
+                    slot.woken.wait(deadline - time.monotonic())
+                    slot.woken.clear()
+            done = finished(future, give_up)
+        finally:
+            # Also on Ctrl-C.
+            sent = not sending.acquire(blocking=False)
+            if sent:
+                end(running=True)
+        try:
+            if done:
+                return future.result()
+        finally:
+            del future  # As in `in_background`.
+        waited = format_duration(time.monotonic() - began)
+        if sent:
+            raise Unknown(f"{self.node.name} did not answer in {waited}; the script was stopped.")
+        raise NotSent(f"{self.node.name} opened no session in {waited}. Check that it is up.")
+
+    def wake(self) -> None:
+        with self._changed:
+            for slot in self._slots:
+                slot.woken.set()
+
+    def is_working(self) -> bool:
+        with self._changed:
+            return any(slot.lane == "work" for slot in self._slots)
+
+    def acquire(self, lane: Lane, give_up: Stop, *, brief: bool) -> Slot:
+        patience = time.monotonic() + _QUEUE
+        while not give_up():
+            with self._changed:
+                if lane in self._warm or self._has_room(lane, time.monotonic() > patience):
+                    self._slots.append(slot := Slot(lane, brief, self._warm.pop(lane, None)))
+                    return slot
+                self._changed.wait(TICK)
+        raise NotSent(f"No session with {self.node.name} came free in time.")
+
+    def _has_room(self, lane: Lane, impatient: bool) -> bool:
+        in_lane = [slot for slot in self._slots if slot.lane == lane]
+        if len(self._slots) + len(self._warm) >= MAX_SHELLS:
+            return False
+        # However many nodes are watched through a gateway, there is room to fix one.
+        if lane == "watch" and len(in_lane) >= MAX_SHELLS - 2:
+            return False
+        return impatient or not any(slot.brief for slot in in_lane)
+
+    def ready(self, slot: Slot, idle_timeout: float) -> Session:
+        """The slot's session, opened or renewed if need be."""
+        if old := slot.session:
+            if old.reusable and old.idle_timeout >= idle_timeout:
+                return old
+            old.disconnect(self._orphans)
+        slot.session = Session(self.node, self._accounts, idle_timeout)
+        slot.session.open(self._orphans)
+        return slot.session
+
+    def release(self, slot: Slot) -> None:
+        """Keep the session warm if it is fit and wanted. Else close it, whatever runs in it."""
+        session = slot.session
+        with self._changed:
+            self._drop_cold()
+            wanted = not self._retired and slot.lane not in self._warm
+            if session and session.reusable and wanted:
+                self._warm[slot.lane] = session
+                self.abandon(slot)
+                return
+            slot.brief = True
+        # A node that has just gone silent must not delay the report of it.
+        in_background(lambda: self._end(slot))
+
+    def _drop_cold(self) -> None:
+        """Else every node that was ever fixed would keep that session's memory and socket."""
+        for lane, session in list(self._warm.items()):
+            if not session.reusable:
+                self._warm.pop(lane).disconnect(self._orphans)
+
+    def _end(self, slot: Slot) -> None:
+        if slot.session and slot.session.has_shell:
+            slot.session.close(self._orphans)
+            self._close_orphans()
+        self.abandon(slot)
+
+    def abandon(self, slot: Slot) -> None:
+        """Give up the slot and leave its shell alone: the node ends one that stays idle."""
+        with self._changed:
+            self._slots.remove(slot)
+            self._changed.notify_all()
+
+    def _close_orphans(self) -> None:
+        if self._orphans:
+            # If the node cannot be told now, it is told when a session is next opened.
+            with suppress(Exception), closing(Connection(self.node, self._accounts)) as connection:
+                self._orphans.close(connection)
+
+    def retire(self) -> None:
+        """Close the idle sessions, and each of the others when it is released."""
+        with self._changed:
+            self._retired = True
+            idle, self._warm = self._warm.values(), {}
+        self.wake()
+        for session in idle:
+            session.close(self._orphans)
+        self._close_orphans()
+        with self._changed:
+            self._changed.wait_for(lambda: not any(slot.brief for slot in self._slots), 60)

@@ -1,7 +1,0 @@
-"""What the stored history says: how incidents went, and why they keep coming back."""
-
-from remediator.replay.report.documents import as_csv, as_json
-from remediator.replay.report.page import html_fragment, html_page
-from remediator.replay.report.summary import Report, build
-
-__all__ = ["Report", "as_csv", "as_json", "build", "html_fragment", "html_page"]

@@ -1,0 +1,7 @@
+"""What the stored history says: how incidents went, and why they keep coming back."""
+
+from remediator.report.documents import as_csv, as_json
+from remediator.report.page import html_fragment, html_page
+from remediator.report.summary import Report, build
+
+__all__ = ["Report", "as_csv", "as_json", "build", "html_fragment", "html_page"]

@@ -1,0 +1,81 @@
+"""The report for programs and spreadsheets. Durations are seconds."""
+
+import csv
+import io
+from dataclasses import asdict
+from typing import Any
+
+from remediator.model.text import one_line
+from remediator.model.times import iso
+from remediator.report.cases import Case
+from remediator.report.summary import Report, Spread
+
+_COLUMNS = (
+    *("id", "playbook", "target", "key", "node", "opened_at", "closed_at", "outcome"),
+    *("to_detect", "to_approve", "to_resolve", "tried", "cured_by", "holders"),
+)
+# What a spreadsheet takes for the start of a formula, with the full-width forms of East Asia.
+_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+
+
+def as_json(report: Report) -> dict[str, Any]:
+    return {
+        "since": iso(report.since),
+        "until": iso(report.until),
+        "findings": [asdict(finding) for finding in report.findings],
+        "playbooks": [
+            {
+                "playbook": tally.playbook,
+                "outcomes": dict(tally.outcomes),
+                "to_detect": _spread(tally.to_detect),
+                "to_approve": _spread(tally.to_approve),
+                "to_resolve": _spread(tally.to_resolve),
+            }
+            for tally in report.playbooks
+        ],
+        "rungs": [
+            {"playbook": record.playbook, "rung": record.rung}
+            | {effect: record.effects[effect] for effect in ("cured", "did_not_help", "unclear")}
+            for record in report.rungs
+        ],
+        "gaps": [asdict(x) | {"start": iso(x.start), "end": _time(x.end)} for x in report.gaps],
+        "incidents": [_incident(case) for case in report.cases],
+    }
+
+
+def as_csv(report: Report) -> str:
+    """One row for each incident."""
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    writer.writerow(_COLUMNS)
+    writer.writerows(map(_cell, _incident(case).values()) for case in report.cases)
+    return text.getvalue()
+
+
+def _incident(case: Case) -> dict[str, Any]:
+    values = (
+        *(case.id, case.playbook, case.target, case.key, case.node),
+        *(iso(case.opened), _time(case.closed), case.outcome),
+        *map(_seconds, (case.to_detect, case.waited, case.to_resolve)),
+        *(list(case.tried), case.cured_by, [holder.name for holder in case.holders]),
+    )
+    return dict(zip(_COLUMNS, values, strict=True))
+
+
+def _cell(value: Any) -> str:
+    text = ", ".join(value) if isinstance(value, list) else "" if value is None else str(value)
+    # Where the list separator is a semicolon, a spreadsheet begins a cell after one, quoted or not.
+    parts = one_line(text, 1000).split(";")
+    return ";".join(f"'{x}" if x.lstrip(' "').startswith(_FORMULA) else x for x in parts)
+
+
+def _spread(spread: Spread | None) -> dict[str, int] | None:
+    return {name: round(each) for name, each in asdict(spread).items()} if spread else None
+
+
+def _time(time: float | None) -> str | None:
+    return None if time is None else iso(time)
+
+
+def _seconds(seconds: float | None) -> int | None:
+    return None if seconds is None else round(seconds)

@@ -1,0 +1,134 @@
+"""A playbook's events come before its probe goes wrong, as 9153 and 8213 before remote backlogs.
+
+Incidents cannot show this, since their trigger demands both. So it reads the samples and the events
+themselves, and compares the time before each backlog with all other times.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import fields
+from itertools import product
+from math import inf
+
+from sqlalchemy import func, select
+
+from remediator.config.rules import rules_for
+from remediator.config.site import Site
+from remediator.detect.conditions.check import CheckState
+from remediator.detect.conditions.kinds.event import EventCheck
+from remediator.detect.conditions.kinds.probe import ProbeCheck
+from remediator.detect.rule import Rule
+from remediator.model.errors import UserError
+from remediator.model.facts import Event, Sample
+from remediator.model.times import format_duration, format_time
+from remediator.report.cases import Case
+from remediator.report.findings import LEAST_CASES, Finding, at_least, convincing
+from remediator.store.database import Tx
+from remediator.store.tables import events, samples
+
+
+def find(tx: Tx, site: Site, since: float, cases: list[Case]) -> Iterator[Finding]:
+    # Older samples are kept only around incidents, so every backlog among them had its events.
+    latest = tx.scalar(select(func.max(samples.c.time))) or since
+    since = max(since, latest - site.settings.retention.samples)
+    # One pass spares most of a large fleet a search of its own.
+    named = select(events.c.node, events.c.id).distinct().where(events.c.time >= since)
+    seen = {(row.node, row.id) for row in tx.execute(named)}
+    for rule in rules_for(site):
+        trigger = rule.trigger()
+        counts, readings = trigger.leaves(EventCheck), trigger.leaves(ProbeCheck)
+        wanted = (check.pattern.filter.ids for check in counts)
+        if any(ids and seen.isdisjoint(product(rule.nodes, ids)) for ids in wanted):
+            continue
+        # With no `advice` there is no fix to name, and the finding would only repeat the trigger.
+        advice = site.playbook(rule.playbook.name).advice
+        if not (advice and counts and readings):
+            continue
+        logged = {check: _times(tx, rule, check, since) for check in counts}
+        if all(len(times) >= LEAST_CASES for times in logged.values()):
+            for reading in readings:
+                if finding := _judge(tx, rule, advice, reading, logged, since, cases):
+                    yield finding
+
+
+def _judge(
+    tx: Tx,
+    rule: Rule,
+    advice: str,
+    reading: ProbeCheck,
+    logged: dict[EventCheck, list[float]],
+    since: float,
+    cases: list[Case],
+) -> Finding | None:
+    def warned(time: float) -> bool:
+        return all(
+            bisect_right(times, time) > bisect_right(times, time - check.within)
+            for check, times in logged.items()
+        )
+
+    within = max(check.within for check in logged)
+    spells, calm = _spells(tx, rule, reading, since, within)
+    hits = [(start, end) for start, end in spells if warned(start)]
+    usual = sum(map(warned, calm)) / len(calm) if calm else 1
+    if not convincing(len(hits), len(spells), at_least(len(hits), len(spells), usual)):
+        return None
+    names = " and ".join(str(check.pattern) for check in logged)
+    own = [x for x in cases if (x.playbook, x.target) == (rule.playbook.name, rule.target)]
+    return Finding(
+        kind="events-first",
+        title=f"{names} {'come' if len(logged) > 1 else 'comes'} before"
+        f" {reading.wanted} on {rule.target}",
+        evidence=[
+            f"The reading went wrong {len(spells)} times since {format_time(since)}, and"
+            f" {len(hits)} of them had those events in the {format_duration(within)} before.",
+            f"Only {usual:.0%} of the healthy readings had.",
+        ],
+        fix=advice,
+        cases=[f"{format_time(start)} for {format_duration(end - start)}" for start, end in hits],
+        incidents=[x.id for x in own if any(a <= x.opened <= b + within for a, b in hits)],
+        facts={
+            "playbook": rule.playbook.name,
+            "target": rule.target,
+            "events": [id for check in logged for id in check.pattern.filter.ids],
+            "probe": reading.probe.name,
+        },
+    )
+
+
+def _times(tx: Tx, rule: Rule, check: EventCheck, since: float) -> list[float]:
+    query = select(*(events.c[each.name] for each in fields(Event))).order_by(events.c.time)
+    query = query.where(events.c.node.in_(rule.nodes), events.c.standing != "copy")
+    if ids := check.pattern.filter.ids:
+        query = query.where(events.c.id.in_(ids))
+    times = []
+    for row in tx.execute(query.where(events.c.time >= since - check.within)):
+        with suppress(UserError):  # The detector leaves such an event out too.
+            if check.pattern.matches(Event(*row)):
+                times.append(row.time)
+    return times
+
+
+def _spells(
+    tx: Tx, rule: Rule, reading: ProbeCheck, since: float, gap: float
+) -> tuple[list[tuple[float, float]], list[float]]:
+    """When the condition held, and the times of healthy readings.
+
+    A queue that flushes and builds again within `gap` is in one spell.
+    """
+    target, probe = rule.target, reading.probe.key
+    query = select(samples.c.node, samples.c.time, samples.c.value).order_by(samples.c.time)
+    query = query.filter_by(target=target, probe=probe).where(samples.c.time >= since)
+    spells: list[tuple[float, float]] = []
+    calm = []
+    for node, time, value in tx.execute(query.execution_options(yield_per=1000)):
+        reading.take_sample(Sample(target, node, probe, time, value))
+        state = reading.judge("", -inf, time).state
+        if state is CheckState.FAILS:
+            calm.append(time)
+        elif state is CheckState.HOLDS:
+            began = time - reading.lasting
+            if spells and began - spells[-1][1] <= gap:
+                began = spells.pop()[0]
+            spells.append((began, time))
+    return spells, calm

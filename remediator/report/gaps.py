@@ -1,0 +1,56 @@
+"""When mail passed without being tracked."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import select
+
+from remediator.config.site import Site
+from remediator.model.plans import Status
+from remediator.report.cases import Case
+from remediator.report.same_time import is_lock
+from remediator.store.database import Tx
+from remediator.store.tables import operations, runs, undos
+
+SWITCH = "tracking.set"
+
+
+@dataclass(frozen=True)
+class TrackingGap:
+    target: str
+    start: float
+    end: float | None
+    cause: Literal["switched_off", "locked"]
+    source: str
+    """The id of its incident, or else of its run."""
+
+
+def read_gaps(tx: Tx, site: Site, since: float, cases: list[Case]) -> list[TrackingGap]:
+    locked = [
+        TrackingGap(x.target, x.began, x.closed, "locked", x.id) for x in cases if is_lock(site, x)
+    ]
+    off = [gap for gap in _switched_off(tx) if gap.end is None or gap.end >= since]
+    return sorted([*locked, *off], key=lambda gap: gap.start)
+
+
+def _switched_off(tx: Tx) -> list[TrackingGap]:
+    query = (
+        select(operations, runs.c.target, runs.c.incident, undos.c.done_at)
+        .join(runs, runs.c.id == operations.c.run)
+        .outerjoin(undos, undos.c.operation == operations.c.id)
+        .where(operations.c.action == SWITCH)
+        .order_by(operations.c.sent_at.desc())
+    )
+    gaps = []
+    next_switch: dict[str, float] = {}
+    for row in tx.execute(query):
+        if not row.result or row.result["status"] != Status.APPLIED:
+            continue
+        if not row.plan["call"]["parameters"]["enabled"]:
+            # The next switch ends it either way: to be turned off again, tracking had to be on.
+            end = min(filter(None, [row.done_at, next_switch.get(row.target)]), default=None)
+            gaps.append(
+                TrackingGap(row.target, row.sent_at, end, "switched_off", row.incident or row.run)
+            )
+        next_switch[row.target] = row.settled_at
+    return gaps

@@ -1,0 +1,18 @@
+"""The report as HTML: a fragment for the console, and a page that needs nothing else."""
+
+from markupsafe import Markup
+
+from remediator.common.html_pages import templates_in
+from remediator.report import wording
+from remediator.report.summary import Report
+
+_templates = templates_in("remediator.report")
+
+
+def html_fragment(report: Report) -> Markup:
+    """With no style and no script. Its headings begin at `h2`."""
+    return Markup(_templates.get_template("fragment.html").render(report=report, words=wording))
+
+
+def html_page(report: Report) -> str:
+    return _templates.get_template("page.html").render(fragment=html_fragment(report))

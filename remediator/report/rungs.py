@@ -1,0 +1,70 @@
+"""Which rung cures which incident, and the rung that never does."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from remediator.config.site import Site
+from remediator.model.times import format_time
+from remediator.report.cases import Case, Effect
+from remediator.report.findings import Finding, at_least, convincing
+
+# A rung that failed too often for one that helps every other time is said never to help.
+WORTH_TRYING = 0.5
+
+
+@dataclass(frozen=True)
+class RungHistory:
+    """Of one rung, in the incidents of one playbook."""
+
+    playbook: str
+    rung: str
+    effects: Counter[Effect] = field(default_factory=Counter)
+
+
+def records(site: Site, cases: list[Case]) -> list[RungHistory]:
+    """In the order of each ladder."""
+    found: dict[tuple[str, str], RungHistory] = {}
+    for case in cases:
+        for rung, effect in case.tried.items():
+            record = found.setdefault((case.playbook, rung), RungHistory(case.playbook, rung))
+            record.effects[effect] += 1
+
+    def place(record: RungHistory) -> tuple[str, int]:
+        return record.playbook, [*_ladder(site, record.playbook), record.rung].index(record.rung)
+
+    return sorted(found.values(), key=place)
+
+
+def find(site: Site, cases: list[Case], rungs: list[RungHistory]) -> Iterator[Finding]:
+    for record in rungs:
+        playbook, rung, failed = record.playbook, record.rung, record.effects["did_not_help"]
+        chance = at_least(failed, failed, 1 - WORTH_TRYING)
+        if record.effects["cured"] or not convincing(failed, record.effects.total(), chance):
+            continue
+        ladder = _ladder(site, playbook)
+        if rung not in ladder:
+            continue  # It has been taken out already.
+        own = [x for x in cases if x.playbook == playbook and x.tried.get(rung) == "did_not_help"]
+        cures = Counter(case.cured_by for case in own if case.cured_by).most_common()
+        fix = f"Change the steps of {rung}, or have {playbook} only observe."
+        if len(ladder) > 1:
+            fix = f"Take {rung} out of the ladder of {playbook}"
+            fix += f", or put {cures[0][0]} before it." if cures else "."
+        yield Finding(
+            kind="rung-never-helps",
+            title=f"{rung} never cures {playbook}",
+            evidence=[
+                f"It was applied and measured {failed} times, and the fault stayed each time.",
+                *(f"{cure} then cured {count} of them." for cure, count in cures),
+            ],
+            fix=fix,
+            cases=[f"{format_time(case.opened)} on {case.node} ({case.id})" for case in own],
+            incidents=[case.id for case in own],
+            facts={"playbook": playbook, "rung": rung},
+        )
+
+
+def _ladder(site: Site, name: str) -> list[str]:
+    playbook = site.playbooks.get(name)
+    return [way[-1].name for way in site.rungs(playbook)] if playbook else []

@@ -1,0 +1,78 @@
+"""Applies `retention`, lengthened by whatever the guards and the detector still look back on."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+
+from remediator.config.rules import rules_for
+from remediator.config.site import Site
+from remediator.model.notices import Notice
+from remediator.model.times import iso
+from remediator.store import audit, forwarded, outbox, retention, site_loads
+from remediator.store.database import Database
+
+# Between batches, so that other writers get their turn.
+_BREATHER = 0.1
+
+
+def prune(
+    db: Database, site: Site, stopping: threading.Event, *, window: float, answers_for: float
+) -> None:
+    """One pass, until nothing more is old enough.
+
+    Events and samples are needed for `window` seconds, and a chat's requests for `answers_for`.
+    """
+    now, keep, rules = time.time(), site.settings.retention, rules_for(site)
+    cooldown = max((rule.cooldown for rule in rules), default=0)
+    finished_before = now - max(keep.runs, site.settings.guards.memory, window + cooldown)
+    batches: list[Callable[[], int]] = [
+        partial(retention.prune_events, db, now - max(keep.events, window)),
+        partial(retention.prune_samples, db, now - max(keep.samples, window), window),
+        partial(retention.prune_notices, db, now - keep.notices, now - answers_for),
+        partial(retention.prune_pauses, db, finished_before),
+        partial(retention.prune_tickets, db, now),
+        partial(_prune_runs, db, finished_before),
+    ]
+    if keep.audit is not None:
+        batches.append(partial(_prune_audit, db, site, now - keep.audit))
+    for batch in batches:
+        while not stopping.is_set() and batch():
+            stopping.wait(_BREATHER)
+
+
+def _prune_runs(db: Database, before: float) -> int:
+    with db.read() as tx:
+        old = retention.old_runs(tx, before)
+    if not old:
+        return 0
+    with db.write() as tx:
+        # A person may have begun to undo one meanwhile.
+        if retention.old_runs(tx, before) == old:
+            retention.remove_runs(tx, old)
+    return len(old)
+
+
+def _prune_audit(db: Database, site: Site, before: float) -> int:
+    receiver = site.settings.audit.syslog
+    with db.write() as tx:
+        keys = audit.trusted_keys(tx, site.settings)
+        sent = forwarded.sent_so_far(tx, receiver) if receiver else None
+        # The next load is compared with the last, so the log must always hold one.
+        loads = list(audit.search(tx, kind="site.loaded", last=1))
+        if loads and loads[0]["at"] < iso(max(before, 0), "milliseconds"):
+            site_loads.record_load(tx, site)
+    try:
+        return retention.prune_audit(db, before, keys, sent)
+    except retention.BrokenChain as fault:
+        _report(db, f"The audit log is not pruned, because {fault}.")
+        return 0
+
+
+def _report(db: Database, summary: str) -> None:
+    with db.write() as tx:
+        if [x["summary"] for x in audit.search(tx, kind="audit.broken", last=1)] != [summary]:
+            audit.append(tx, "audit.broken", summary)
+            title = "The audit log fails its check"
+            lines = [summary, "Run `remediate audit verify`."]
+            outbox.post(tx, Notice(title=title, lines=lines, severity="critical"))

@@ -1,0 +1,143 @@
+"""One cluster or lone node: hands its facts to the detector, and opens incidents for matches."""
+
+import logging
+import threading
+from collections.abc import Iterable
+
+from remediator.config.rules import rules_for
+from remediator.config.site import Site
+from remediator.detect.detector import Detector
+from remediator.detect.rule import Rule
+from remediator.engine.controller import Controller
+from remediator.engine.folding import open_or_fold
+from remediator.model.facts import Fact, Match
+from remediator.model.notices import Notice
+from remediator.model.text import one_line
+from remediator.store import audit, controllers, facts, incidents, outbox
+from remediator.store.database import StoreError, Tx, time_of
+from remediator.watch.recorder import MAX_AGE, WatchEnded
+
+log = logging.getLogger(__name__)
+
+# A trigger that held longer ago than this, while nobody was acting on it, opens no incident.
+TOO_OLD = 15 * 60.0
+# How long a monitor with nothing open or due goes without a tick.
+REST = 5.0
+# Other writers wait while these are stored.
+MATCHES_AT_ONCE = 100
+
+
+class Monitor:
+    def __init__(self, controller: Controller, lease: controllers.Lease, rules: list[Rule]) -> None:
+        self.lease, self.unit, self.rules = lease, lease.unit, rules
+        self.nodes = sorted({node for rule in rules for node in rule.nodes})
+        self.db = controller.db.fenced(self._needs_lease)
+        self.detector = Detector(rules)
+        self._controller = controller
+        self._lock = threading.Lock()
+        self._matches: list[Match] = []
+        self._open: set[str] = set()
+        self._faulty: set[str] = set()
+        self._resting = (0.0, 0.0)
+
+    def rules_of(self, node: str) -> list[Rule]:
+        return [rule for rule in self.rules if node in rule.nodes]
+
+    def recall_incident(self, incident: incidents.Incident) -> None:
+        about = (incident.playbook, incident.target, incident.key)
+        self.detector.hold(*about)
+        if incident.closed_at is None:
+            self._open.add(incident.id)
+        else:
+            self.detector.close(*about, incident.closed_at)
+
+    def recall_fact(self, fact: Fact) -> None:
+        for match in self.detector.feed(fact):
+            if match.at > self.db.now() - TOO_OLD:
+                self._matches.append(match)
+            else:
+                self._pass_over(match)
+
+    def _pass_over(self, match: Match) -> None:
+        self.detector.close(match.playbook, match.target, match.key, match.at, cooled=True)
+
+    def _needs_lease(self, tx: Tx) -> None:
+        """What a former holder stored, the new one's detector would never be handed."""
+        if controllers.lease_of(tx, self.unit) != self.lease:
+            raise WatchEnded
+
+    def deliver(self, seen: Iterable[Fact]) -> None:
+        """Facts that a watcher has stored through `db`."""
+        with self._lock:
+            for fact in seen:
+                self._matches += self.detector.feed(fact)
+            self._open_incidents()
+
+    def tick(self, still_open: set[str]) -> None:
+        now = self.db.now()
+        if not (self._open or self._matches) and self._resting[0] <= now < self._resting[1]:
+            return
+        # One that is busy with a storm must not hold up the others.
+        if not self._lock.acquire(blocking=False):
+            return
+        try:
+            for id in sorted(self._open - still_open):
+                with self.db.read() as tx:
+                    incident = incidents.find(tx, id)
+                if incident and incident.closed_at is not None:
+                    self._open.remove(id)
+                    about = (incident.playbook, incident.target, incident.key)
+                    self.detector.close(*about, incident.closed_at)
+            self._matches += self.detector.tick(now)
+            self._resting = (now, min(self.detector.next_due, now + REST))
+            self._open_incidents()
+            self._report_faults()
+        finally:
+            self._lock.release()
+
+    def _report_faults(self) -> None:
+        """Once for each playbook, or a trigger that can never match would look like calm."""
+        for playbook, fault in self.detector.faults().items():
+            if playbook not in self._faulty:
+                title = f"{playbook} on {self.unit} cannot judge an event"
+                lines = [one_line(fault, 1000)]
+                with self._controller.db.write() as tx:
+                    audit.append(tx, "events.left_out", f"{title}: {lines[0]}")
+                    outbox.post(tx, Notice(title=title, lines=lines, severity="warning"))
+                self._faulty.add(playbook)
+
+    def _open_incidents(self) -> None:
+        """A match waits here for as long as the database cannot be written."""
+        try:
+            while self._matches:
+                matches = self._matches[:MATCHES_AT_ONCE]
+                with self.db.write() as tx:
+                    ids = open_or_fold(tx, self._controller.site, matches)
+                del self._matches[: len(matches)]
+                for match, id in zip(matches, ids, strict=True):
+                    if id:
+                        self._open.add(id)
+                    else:
+                        self._pass_over(match)
+        except WatchEnded:
+            self._matches.clear()  # The lease's new holder finds them in the stored rows.
+        except StoreError as error:
+            log.warning("An incident on %s waits for the database: %s", self.unit, error.orig)
+
+
+def recall(tx: Tx, monitors: list[Monitor]) -> None:
+    """Rebuild the detectors from stored rows, in one pass for them all."""
+    of_node = {node: monitor for monitor in monitors for node in monitor.nodes}
+    rules = [rule for monitor in monitors for rule in monitor.rules]
+    since = time_of(tx) - max(rule.horizon for rule in rules) - TOO_OLD
+    for incident in incidents.open_since(tx, since - max(rule.cooldown for rule in rules)):
+        if monitor := of_node.get(incident.node):
+            monitor.recall_incident(incident)
+    for fact in facts.history(tx, since):
+        if monitor := of_node.get(fact.node):
+            monitor.recall_fact(fact)
+
+
+def history_needed(site: Site) -> float:
+    """The seconds of facts that rebuild the detectors, and tell a late copy from a new event."""
+    return max((rule.horizon for rule in rules_for(site)), default=0) + TOO_OLD + MAX_AGE

@@ -1,0 +1,72 @@
+"""A daemon's share of the fleet: its leases, and a monitor for each. It has no thread."""
+
+from collections.abc import Callable
+
+from remediator.config.rules import rules_for
+from remediator.config.site import Site
+from remediator.detect.rule import Rule
+from remediator.engine.controller import Controller
+from remediator.store import controllers, incidents
+from remediator.watch.monitor import Monitor, recall
+
+# Stands for whatever has left the inventory, so that one daemon still ends its runs.
+_STRAYS = ""
+
+Rules = dict[str, list[Rule]]
+
+
+def rules_by_unit(site: Site) -> Rules:
+    """The rules of every cluster and lone node, which is how daemons share out the fleet."""
+    unit_of = {name: node.unit for name, node in site.inventory.nodes.items()}
+    rules: Rules = {unit: [] for unit in unit_of.values()}
+    for rule in rules_for(site):
+        rules[unit_of[rule.nodes[0]]].append(rule)
+    return rules
+
+
+class Scheduler:
+    def __init__(
+        self, controller: Controller, rules: Rules, stop_watchers: Callable[[list[Monitor]], None]
+    ) -> None:
+        """`stop_watchers` returns once nothing more will be delivered to those monitors."""
+        self._controller, self._db = controller, controller.db
+        self._rules, self._stop_watchers = rules, stop_watchers
+        self.share: dict[str, controllers.Lease] = {}
+        self.monitors: dict[str, Monitor] = {}
+
+    def load(self, site: Site, rules: Rules) -> None:
+        self._controller.site, self._rules = site, rules
+        self._db.announce("work")
+
+    def is_mine(self, unit: str) -> bool:
+        return (unit if unit in self._rules else _STRAYS) in self.share
+
+    def is_leader(self) -> bool:
+        """True for one daemon at a time."""
+        return _STRAYS in self.share
+
+    def renew_leases(self) -> None:
+        """A monitor lasts for as long as its lease and its rules stay the same."""
+        leases = controllers.renew_leases(self._db, self._controller.id, [*self._rules, _STRAYS])
+        self.share = leases
+        leaving = [
+            self.monitors.pop(unit)
+            for unit, monitor in list(self.monitors.items())
+            if monitor.lease != leases.get(unit) or monitor.rules != self._rules[unit]
+        ]
+        self._stop_watchers(leaving)
+        new = [
+            Monitor(self._controller, lease, self._rules[unit])
+            for unit, lease in leases.items()
+            if unit not in self.monitors and self._rules.get(unit)
+        ]
+        if new:
+            with self._db.read() as tx:
+                recall(tx, new)
+            self.monitors |= {monitor.unit: monitor for monitor in new}
+
+    def tick_monitors(self) -> None:
+        with self._db.read() as tx:
+            still_open = incidents.open_ids(tx)
+        for monitor in self.monitors.values():
+            monitor.tick(still_open)

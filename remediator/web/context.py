@@ -1,0 +1,125 @@
+"""One request: who makes it, what they may do, and the state that it reads."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any
+
+from fastapi import Depends, Form, HTTPException, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from sqlalchemy import Row
+
+from remediator.approvals.actors import Actor, in_console
+from remediator.engine.controller import Controller
+from remediator.model.text import one_line
+from remediator.store import keys, tickets
+from remediator.web.middleware import Failures
+from remediator.web.rendering import templates
+
+TOO_MANY = "Too many wrong links or tokens came from your address. Try again in a minute."
+
+
+@dataclass(frozen=True)
+class User:
+    actor: Actor
+    """Where they are not `known` they may look, and do nothing."""
+    csrf: str
+    session: Row[Any] | None
+    """None if the proxy signed them in."""
+
+
+class RequestContext:
+    def __init__(self, request: Request) -> None:
+        self.controller: Controller = request.app.state.controller
+        self.request, self.db, self.site = request, self.controller.db, self.controller.site
+        assert self.site.settings.web
+        self.web = self.site.settings.web
+        self.is_secure = self.web.base.startswith("https:")
+        self.cookie = "__Host-remediator" if self.is_secure else "remediator"
+        self._failures: Failures = request.app.state.failures
+        self._peer = request.client.host if request.client else ""
+        trusted = self.web.proxy and self.web.proxy.is_at(self._peer)
+        self._proxy = self.web.proxy if trusted else None
+
+    @property
+    def address(self) -> str:
+        """A proxy adds the address that it sees to the end of whatever the client claims."""
+        said = self.request.headers.getlist("x-forwarded-for") if self._proxy else []
+        return one_line(said[-1].rpartition(",")[2], 60) if said else self._peer
+
+    @cached_property
+    def user(self) -> User | None:
+        header = self._proxy and self._proxy.user_header
+        names = self.request.headers.getlist(header) if header else []
+        if len(names) == 1 and names[0].strip():
+            name = names[0].encode("latin-1").decode(errors="replace")
+            return self._user(one_line(name, 200), None)
+        if secret := self.request.cookies.get(self.cookie):
+            with self.db.read() as tx:
+                session = tickets.find(tx, "session", secret)
+            return self._user(session.name, session) if session else None
+        return None
+
+    def _user(self, name: str, session: Row[Any] | None) -> User:
+        csrf = keys.mac(self.db.folder, "form", name, session and session.hash)
+        return User(in_console(self.site.settings, name), csrf, session)
+
+    def check_attempts(self) -> None:
+        if self._failures.too_many(self.address):
+            raise HTTPException(429, TOO_MANY, {"Retry-After": "60"})
+
+    def wrong_secret(self, status: int, why: str, **headers: str) -> HTTPException:
+        self.check_attempts()
+        self._failures.add(self.address)
+        return HTTPException(status, why, headers)
+
+    def show(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+        shared = {"person": self.user, "site": self.site, "request": self.request}
+        return HTMLResponse(templates.get_template(template).render(shared | values), status)
+
+
+def see(path: str) -> RedirectResponse:
+    return RedirectResponse(path, 303)
+
+
+Anyone = Annotated[RequestContext, Depends(RequestContext)]
+
+
+def _signed_in(context: Anyone) -> RequestContext:
+    if context.user is None:
+        raise HTTPException(401, "Sign in to see this.")
+    return context
+
+
+SignedIn = Annotated[RequestContext, Depends(_signed_in)]
+
+
+def _form_user(context: SignedIn, csrf: Annotated[str, Form()] = "") -> User:
+    assert context.user
+    if not keys.is_same(context.user.csrf, csrf):
+        raise HTTPException(403, "That form is out of date. Load its page again.")
+    return context.user
+
+
+FormUser = Annotated[User, Depends(_form_user)]
+"""Whoever sent a form, from a page that we gave them."""
+
+_bearer = HTTPBearer(auto_error=False, description="From `remediate token NAME`.")
+
+
+def _token(
+    context: Anyone, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> Row[Any]:
+    why = "Send `Authorization: Bearer TOKEN`, with a valid token from `remediate token`."
+    challenge = {"WWW-Authenticate": "Bearer"}
+    if given is None:
+        raise HTTPException(401, why, challenge)
+    with context.db.read() as tx:
+        token = tickets.find(tx, "token", given.credentials)
+    if token is None:
+        raise context.wrong_secret(401, why, **challenge)
+    return token
+
+
+NEEDS_TOKEN = Depends(_token)
+Token = Annotated[Row[Any], NEEDS_TOKEN]

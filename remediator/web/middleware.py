@@ -1,0 +1,116 @@
+"""What every request passes before it reaches a page, and what every response carries."""
+
+import asyncio
+import threading
+import time
+from collections import Counter
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+LARGEST_BODY = 16 * 1024
+LONGEST_URL = 4 * 1024
+BODY_WITHIN = 20.0
+FAILURES_A_MINUTE = 10
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
+        " connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "X-Robots-Tag": "noindex",
+    "Cache-Control": "no-store",
+}
+
+
+class SecurityMiddleware:
+    def __init__(self, app: ASGIApp, base: str) -> None:
+        self._app, self._host = app, urlsplit(base).netloc.lower()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        try:
+            self._check(scope)
+            body = await _whole_body(receive)
+        except _Refused as refusal:
+            status, why = refusal.args
+            # Closing on a client that is still sending would lose it the answer.
+            headers = {"Connection": "close"} if status == 408 else None
+            response = PlainTextResponse(why, status, headers)
+            return await response(scope, receive, send_with_headers)
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        # The server drops the body of a HEAD's response by itself.
+        method = "GET" if scope["method"] == "HEAD" else scope["method"]
+        return await self._app({**scope, "method": method}, receive_again, send_with_headers)
+
+    def _check(self, scope: Scope) -> None:
+        headers, url = Headers(scope=scope), scope["raw_path"] + scope["query_string"]
+        if len(url) > LONGEST_URL or b"%00" in url:
+            raise _Refused(400, "That is no address of this console.")
+        if int(headers.get("content-length", 0)) > LARGEST_BODY:
+            raise _Refused(*_TOO_LARGE)
+        if scope["method"] not in ("GET", "HEAD") and self._is_from_elsewhere(headers):
+            raise _Refused(403, "Another site cannot send this console a form.")
+
+    def _is_from_elsewhere(self, headers: Headers) -> bool:
+        if "sec-fetch-site" in headers:
+            return headers["sec-fetch-site"] not in ("same-origin", "none")
+        # Our own pages send `null`, as they send no referrer.
+        origin = headers.get("origin", "null").lower().rpartition("/")[2]
+        return origin not in ("null", self._host, headers.get("host"))
+
+
+class _Refused(Exception):
+    """A status, and why."""
+
+
+_TOO_LARGE = (413, f"A request's body may have {LARGEST_BODY} bytes at most.")
+
+
+async def _whole_body(receive: Receive) -> bytes:
+    body = b""
+    try:
+        async with asyncio.timeout(BODY_WITHIN):
+            while (message := await receive())["type"] == "http.request":
+                body += bytes(message.get("body", b""))
+                if len(body) > LARGEST_BODY:
+                    raise _Refused(*_TOO_LARGE)
+                if not message.get("more_body"):
+                    return body
+    except TimeoutError:
+        pass
+    raise _Refused(408, "The request's body did not arrive whole.")
+
+
+class Failures:
+    """Wrong secrets by address, forgotten a minute after the first."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._counts: Counter[str] = Counter()
+        self._forget_at = 0.0
+
+    def add(self, address: str) -> None:
+        with self._lock:
+            if time.monotonic() >= self._forget_at:
+                self._counts.clear()
+                self._forget_at = time.monotonic() + 60
+            self._counts[address] += 1
+
+    def too_many(self, address: str) -> bool:
+        return time.monotonic() < self._forget_at and self._counts[address] >= FAILURES_A_MINUTE

@@ -1,0 +1,129 @@
+"""The JSON API. Its documents are those that the commands print with `--json`."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.responses import JSONResponse
+
+from remediator.approvals import requests
+from remediator.approvals.actors import Actor
+from remediator.model.outcomes import Outcome
+from remediator.operations import views
+from remediator.operations.answer import answer
+from remediator.store import browsing, incidents, runs, tables
+from remediator.store.rows import R
+from remediator.web import documents
+from remediator.web.context import NEEDS_TOKEN, Anyone, Token
+from remediator.web.routes import approvals
+
+router = APIRouter(
+    prefix="/api/v1",
+    dependencies=[NEEDS_TOKEN],
+    responses={"default": {"model": documents.Error, "description": "Refused, and why."}},
+    generate_unique_id_function=lambda route: route.name,
+)
+
+Limit = Annotated[int, Query(ge=1, le=200)]
+Before = Annotated[str | None, Query(description="The `next` of the page before.")]
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        # In ASCII, as a node's text may hold half a surrogate pair, which UTF-8 cannot.
+        return json.dumps(content).encode()
+
+
+def _listed(page: browsing.Page[R], view: Callable[[R], views.JsonObject]) -> Response:
+    return Json({"items": [view(row) for row in page.rows], "next": page.next})
+
+
+@router.get("/openapi.json", include_in_schema=False)
+def description(request: Request) -> Response:
+    return Json(request.app.openapi())
+
+
+@router.get("/incidents", response_model=documents.Incidents)
+def list_incidents(
+    context: Anyone,
+    open: bool | None = None,
+    playbook: str | None = None,
+    node: str | None = None,
+    before: Before = None,
+    limit: Limit = browsing.PAGE,
+) -> Response:
+    """Newest first."""
+    closed_at = tables.incidents.c.closed_at
+    standing = [] if open is None else [closed_at.is_(None) if open else closed_at.is_not(None)]
+    equal = {"playbook": playbook, "node": context.site.inventory.spelt(node)}
+    with context.db.read() as tx:
+        page = browsing.page(tx, incidents.ROWS, *standing, before=before, limit=limit, **equal)
+        return _listed(page, views.incident)
+
+
+@router.get("/incidents/{id}", response_model=documents.IncidentStory)
+def get_incident(context: Anyone, id: str) -> Response:
+    """With its evidence, runs and audit records."""
+    with context.db.read() as tx:
+        if incidents.find(tx, id) is None:
+            raise HTTPException(404, "There is no such incident.")
+        return Json(views.story(tx, id))
+
+
+@router.get("/runs", response_model=documents.Runs)
+def list_runs(
+    context: Anyone,
+    outcome: Outcome | None = None,
+    playbook: str | None = None,
+    node: str | None = None,
+    before: Before = None,
+    limit: Limit = browsing.PAGE,
+) -> Response:
+    """Newest first."""
+    equal = {"outcome": outcome, "playbook": playbook, "node": context.site.inventory.spelt(node)}
+    with context.db.read() as tx:
+        page = browsing.page(tx, runs.ROWS, before=before, limit=limit, **equal)
+        return _listed(page, views.run)
+
+
+@router.get("/runs/{id}", response_model=documents.RunStory)
+def get_run(context: Anyone, id: str) -> Response:
+    """With its plans, operations and audit records."""
+    with context.db.read() as tx:
+        if runs.find(tx, id) is None:
+            raise HTTPException(404, "There is no such run.")
+        return Json(views.story(tx, id))
+
+
+@router.get("/approvals", response_model=documents.Approvals)
+def list_approvals(
+    context: Anyone,
+    state: documents.State | None = None,
+    before: Before = None,
+    limit: Limit = browsing.PAGE,
+) -> Response:
+    """Newest first."""
+    with context.db.read() as tx:
+        page = browsing.page(tx, requests.ROWS, before=before, limit=limit, state=state)
+        return _listed(page, partial(views.approval, tx))
+
+
+@router.get("/approvals/{id}", response_model=documents.Approval)
+def get_approval(context: Anyone, id: str) -> Response:
+    with context.db.read() as tx:
+        return Json(views.approval(tx, approvals.find(tx, id)))
+
+
+@router.post("/approvals/{id}/answer", response_model=documents.Approval)
+def answer_approval(context: Anyone, token: Token, id: str, given: documents.Answer) -> Response:
+    """Vote as the token's approver. 403 if it has none, and 409 if the rules refuse the vote."""
+    name, approvers = token.detail["approver"], context.site.settings.approvers
+    if name is None:
+        raise HTTPException(403, "This token only reads. See `remediate token --approver`.")
+    actor = Actor(name, f"token {token.name}", known=name in approvers)
+    reply, approval, _ = answer(context.db, context.site, actor, id, given.choice, given.reason)
+    if not reply.counted:
+        raise HTTPException(409, reply.text)
+    return Json(approval)

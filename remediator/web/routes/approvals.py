@@ -1,0 +1,159 @@
+"""The approval page, for someone signed in or with a link of their own. Only a POST decides."""
+
+import time
+from typing import Annotated, get_args
+
+from fastapi import APIRouter, Form, HTTPException, Response
+from sqlalchemy import select
+
+from remediator.approvals import links, requests, votes
+from remediator.approvals.actors import Actor
+from remediator.ladder import policy
+from remediator.model.notices import Choice, Reply
+from remediator.operations.answer import answer
+from remediator.store import audit, runs, tables
+from remediator.store.database import Tx
+from remediator.web import timeline
+from remediator.web.context import Anyone, FormUser, RequestContext, SignedIn, see
+
+router = APIRouter(prefix="/approvals")
+
+Chosen = Annotated[Choice, Form()]
+Reason = Annotated[str, Form()]
+_WRONG_LINK = "This link is not valid, so it changes nothing. It may have been cut short."
+
+
+@router.get("/{id}")
+def show(context: SignedIn, id: str) -> Response:
+    assert context.user
+    with context.db.read() as tx:
+        return _page(tx, context, find(tx, id), context.user.actor)
+
+
+@router.post("/{id}")
+def answer_signed_in(
+    context: Anyone, user: FormUser, id: str, choice: Chosen, reason: Reason = ""
+) -> Response:
+    reply = answer(context.db, context.site, user.actor, id, choice, reason).reply
+    return _after(context, id, user.actor, reply)
+
+
+@router.get("/{id}/{signature}")
+def show_by_link(context: Anyone, id: str, signature: str) -> Response:
+    with context.db.read() as tx:
+        approval, name = _read_link(tx, context, id, signature)
+        if approval is None or name is None:
+            raise context.wrong_secret(403, _WRONG_LINK)
+        if fault := _fault(context, approval, name):
+            raise HTTPException(*fault)
+        return _page(tx, context, approval, Actor(name, "link"))
+
+
+@router.post("/{id}/{signature}")
+def answer_by_link(
+    context: Anyone, id: str, signature: str, choice: Chosen, reason: Reason = ""
+) -> Response:
+    with context.db.read() as tx:
+        approval, name = _read_link(tx, context, id, signature)
+    if approval is None or name is None:
+        refusal = context.wrong_secret(403, _WRONG_LINK)
+        if approval:
+            with context.db.write() as tx:
+                _record_once(tx, context, approval, "unknown", choice, "The link was altered.")
+        raise refusal
+    voter, fault = Actor(name, "link"), _fault(context, approval, name)
+    with context.db.write() as tx:
+        if not fault and links.is_spent(tx, id, name):
+            reply = Reply(False, "This link was used already, and it works once.")
+            _record_once(tx, context, approval, name, choice, reply.text)
+        elif not fault:
+            links.spend(tx, id, name)
+            reply = votes.cast(tx, context.site, id, voter, choice, reason)
+        else:
+            actor = context.user.actor.name if context.user else name
+            _record_once(tx, context, approval, actor, choice, fault[1])
+    if fault:
+        raise HTTPException(*fault)
+    return _after(context, id, voter, reply)
+
+
+def find(tx: Tx, id: str) -> requests.Approval:
+    if approval := requests.find(tx, id=id):
+        return approval
+    raise HTTPException(404, "There is no such approval.")
+
+
+def _read_link(
+    tx: Tx, context: RequestContext, id: str, signature: str
+) -> tuple[requests.Approval | None, str | None]:
+    approval = requests.find(tx, id=id)
+    name = (
+        links.holder(context.db, context.site.settings, approval, signature) if approval else None
+    )
+    return approval, name
+
+
+def _fault(
+    context: RequestContext, approval: requests.Approval, name: str
+) -> tuple[int, str] | None:
+    """Why a true link neither shows nor decides."""
+    if context.user and context.user.actor.name != name:
+        return 403, f"This link is {name}'s, and you are signed in as {context.user.actor.name}."
+    if time.time() >= approval.expires_at:
+        return 410, "This link has expired, so it changes nothing."
+    return None
+
+
+def _record_once(
+    tx: Tx,
+    context: RequestContext,
+    approval: requests.Approval,
+    actor: str,
+    choice: Choice,
+    why: str,
+) -> None:
+    """Each refusal once an approval, or whoever has seen a link could fill the audit log."""
+    detail = {"via": "link", "objection": why}
+    for record in audit.search(tx, run=approval.run):
+        if record["actor"] == actor and (
+            (detail | {"approval": approval.id}).items() <= record["detail"].items()
+        ):
+            return
+    summary = f"A link to {choice} {approval.id} is refused, from {context.address}: {why}"
+    requests.record(tx, approval, "vote.refused", summary, actor, choice=choice, **detail)
+
+
+def _after(context: RequestContext, id: str, voter: Actor, reply: Reply) -> Response:
+    if reply.counted:
+        return see(context.request.scope["path"])
+    with context.db.read() as tx:
+        return _page(tx, context, find(tx, id), voter, refusal=reply.text)
+
+
+def _page(
+    tx: Tx, context: RequestContext, approval: requests.Approval, voter: Actor, refusal: str = ""
+) -> Response:
+    by_link = voter.via == "link"
+    objections = {
+        x: votes.objection(tx, context.site, approval, voter, x) for x in get_args(Choice)
+    }
+    if by_link and links.is_spent(tx, approval.id, voter.name):
+        objections = dict.fromkeys(objections, "this link has been used, and it works once")
+    spec = runs.spec_of(tx, approval.run)
+    cast = select(tables.votes).filter_by(approval=approval.id).order_by(tables.votes.c.at)
+    return context.show(
+        "approval.html",
+        409 if refusal else 200,
+        approval=approval,
+        spec=spec,
+        edited=policy.edit_warning(context.site, spec),
+        run=runs.get(tx, approval.run),
+        voter=voter,
+        by_link=by_link,
+        objection=objections["approve"],
+        choices=[choice for choice, why in objections.items() if not why],
+        refusal=refusal,
+        votes=tx.execute(cast).all(),
+        deciders=votes.deciders(tx, approval),
+        story=timeline.story(tx, context.site, spec.incident_id or spec.id),
+    )

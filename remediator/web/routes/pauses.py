@@ -1,0 +1,62 @@
+"""Pause and resume."""
+
+import time
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+
+from remediator.model.errors import Forbidden, UserError
+from remediator.model.text import one_line
+from remediator.model.times import parse_duration
+from remediator.operations import pause
+from remediator.store import pauses
+from remediator.web.context import Anyone, FormUser, RequestContext, SignedIn, see
+
+router = APIRouter()
+
+Typed = Annotated[str, Form()]
+
+
+@router.get("/pauses")
+def show(context: SignedIn, node: str = "", playbook: str = "") -> Response:
+    return _page(context, "", node=node, playbook=playbook, reason="", lasts="")
+
+
+@router.post("/pauses")
+def set_pause(
+    context: Anyone,
+    user: FormUser,
+    reason: Typed = "",
+    node: Typed = "",
+    playbook: Typed = "",
+    lasts: Typed = "",
+) -> Response:
+    try:
+        until = time.time() + parse_duration(lasts) if lasts else None
+        pause.pause(
+            context.db,
+            context.site,
+            user.actor,
+            reason=reason,
+            node=node.strip() or None,
+            playbook=playbook or None,
+            until=until,
+        )
+    except Forbidden:
+        raise
+    except (UserError, ValueError) as error:
+        return _page(context, str(error), node=node, playbook=playbook, reason=reason, lasts=lasts)
+    return see("/")
+
+
+@router.post("/resume")
+def end_pause(context: Anyone, user: FormUser, node: Typed = "", playbook: Typed = "") -> Response:
+    names = one_line(node) or None, one_line(playbook) or None
+    pause.resume(context.db, context.site, user.actor, reason="", node=names[0], playbook=names[1])
+    return see("/")
+
+
+def _page(context: RequestContext, fault: str, **typed: str) -> Response:
+    with context.db.read() as tx:
+        in_force = pauses.in_force(tx)
+    return context.show("pauses.html", 400 if fault else 200, pauses=in_force, fault=fault, **typed)
