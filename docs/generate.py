@@ -15,6 +15,7 @@ from typing import get_args, get_origin
 import typer.main
 
 from remediator.cli.app import app
+from remediator.cli.help import placeholder
 from remediator.config.load import load_catalogue, shipped_playbooks
 from remediator.model.base import Model
 from remediator.model.times import format_duration, parse_duration
@@ -54,22 +55,18 @@ def _command(name, command):
     rows = []
     for each in command.params:
         if each.param_type_name == "argument":
-            spelling = _placeholder(each).replace("[", "").replace("]", "")
+            spelling = placeholder(each)
             name += f" {spelling}" if each.required else f" [{spelling}]"
         else:
             spelling = ", ".join(each.opts + each.secondary_opts)
-            spelling += "" if each.is_flag else f" {_placeholder(each)}"
+            spelling += "" if each.is_flag else f" {placeholder(each)}"
         default = "Required" if each.required else shown(each.default or None)
         if "--config" not in each.opts:
             rows.append([f"`{spelling}`", default, each.help or ""])
     text = f"## `remediate {name}`\n\n{inspect.cleandoc(command.help)}\n"
-    yield text + (f"\n{table(['', 'Default', 'Meaning'], rows)}" if rows else "")
+    yield text + (f"\n{table(['Argument or option', 'Default', 'Meaning'], rows)}" if rows else "")
     for part, each in getattr(command, "commands", {}).items():
         yield from _command(f"{name} {part}", each)
-
-
-def _placeholder(parameter):
-    return parameter.metavar or parameter.opts[0].lstrip("-").upper()
 
 
 def actions():
@@ -95,7 +92,7 @@ def _definition(definition):
 def playbooks():
     rows = [
         [
-            f"[{name}](../playbooks/{name}.yaml)",
+            f"`{name}`",
             ", ".join(map(shown, x.groups)) if x.trigger else "By hand, or as a rung",
             x.summary,
             ", ".join(f"`{var}` {shown(value)}".strip() for var, value in x.vars.items()),
@@ -172,5 +169,5 @@ def regenerated(text):
 
 
 if __name__ == "__main__":
-    for page in Path(__file__).parent.glob("*.md"):
+    for page in Path(__file__).parent.rglob("*.md"):
         page.write_text(regenerated(page.read_text("utf-8")), "utf-8")

@@ -21,12 +21,16 @@ from remediator.model.times import format_duration, iso
 
 
 def login(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="Their key under `approvers`.")],
-    revoke: Annotated[bool, typer.Option("--revoke", help="Sign them out everywhere.")] = False,
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="The person's name under `approvers`.")
+    ],
+    revoke: Annotated[
+        bool, typer.Option("--revoke", help="Sign the person out everywhere instead.")
+    ] = False,
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Print a link that signs a person in to the console, once."""
+    """Print a link that signs a person in to the console. The link works once."""
     from remediator.operations import access
     from remediator.store.tickets import LOGIN_LASTS
 
@@ -40,28 +44,41 @@ def login(
         print_json({"name": name, "url": url, "expires_at": iso(time.time() + LOGIN_LASTS)})
     else:
         print(url)
-        err.print(f"It signs {name} in once, within {format_duration(LOGIN_LASTS)}.")
+        err.print(f"The link signs {name} in once, within {format_duration(LOGIN_LASTS)}.")
     if site.settings.approvers and name not in site.settings.approvers:
-        err.print(f"{name} is not among the site's approvers, so can look but not answer or pause.")
+        err.print(f"{name} is not among the site's approvers, so {name} can only look.")
     return None
 
 
 def token(
     name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="What it is for. With none, list them.")
+        str | None,
+        typer.Argument(
+            metavar="NAME", help="A name for the token. Leave it out to list the tokens."
+        ),
     ] = None,
     approver: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Let it answer approvals as this approver.")
+        str | None, typer.Option(metavar="NAME", help="Let the token answer as this approver.")
     ] = None,
     until: Annotated[
         str | None,
-        typer.Option("--until", "--for", metavar="WHEN", help="A time, or a duration such as 90d."),
+        typer.Option(
+            "--until",
+            "--for",
+            metavar="WHEN",
+            help="When it expires: a time, or a duration such as 90d.",
+        ),
     ] = None,
-    revoke: Annotated[bool, typer.Option("--revoke", help="End the token of this name.")] = False,
+    revoke: Annotated[
+        bool, typer.Option("--revoke", help="Revoke the token with this name.")
+    ] = False,
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Make a token for the API and /metrics. It is shown once."""
+    """Make, list or revoke tokens for the API and /metrics.
+
+    Example: remediate token prometheus --for 90d
+    """
     from remediator.operations import access
 
     if name is None and (approver or until or revoke):
@@ -80,7 +97,7 @@ def token(
     if as_json:
         return print_json(wanted.as_json() | {"token": secret})
     print(secret)
-    return err.print(f"{wanted}. It is not shown again.")
+    return err.print(f"{wanted}. Copy it now: it is not shown again.")
 
 
 def _say_revoked(count: int, message: str, as_json: bool) -> None:

@@ -25,9 +25,11 @@ from remediator.cli import (
     testing,
 )
 from remediator.cli.common import err
+from remediator.cli.help import Command, Group
 from remediator.model.errors import UserError
 
 app = typer.Typer(
+    cls=Group,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -63,16 +65,21 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         access.token,
         site.schema,
     ],
-    "Run": [run.run, daemon.daemon],
-    "Keep the state": [state.backup, state.move_state],
-    "Decide": [approvals.approvals, approvals.approve, approvals.skip, approvals.deny],
-    "Look": [
+    "Run playbooks": [run.run, daemon.daemon],
+    "Back up and move": [state.backup, state.move_state],
+    "Answer requests for approval": [
+        approvals.approvals,
+        approvals.approve,
+        approvals.skip,
+        approvals.deny,
+    ],
+    "See what is happening": [
         status.status,
         status.incidents,
         status.show,
         report.report,
     ],
-    "Step in": [
+    "Stop, undo and retry": [
         control.pause,
         control.resume,
         control.cancel,
@@ -84,11 +91,11 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
 }
 for panel, commands in COMMANDS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
-app.add_typer(audit.app, name="audit", rich_help_panel="Look")
+        app.command(cls=Command, rich_help_panel=panel)(command)
+app.add_typer(audit.app, name="audit", rich_help_panel="See what is happening")
 
 
-def spelt_out(arguments: list[str]) -> list[str]:
+def _expand_shorthand(arguments: list[str]) -> list[str]:
     """`--config FILE` may come before the command, and `--playbook` alone stands for `run`."""
     if arguments[:1] == ["--config"] and arguments[2:] and not arguments[2].startswith("-"):
         return [*arguments[2:], *arguments[:2]]
@@ -100,7 +107,10 @@ def spelt_out(arguments: list[str]) -> list[str]:
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        app(spelt_out(sys.argv[1:] if arguments is None else arguments), prog_name="remediate")
+        app(
+            _expand_shorthand(sys.argv[1:] if arguments is None else arguments),
+            prog_name="remediate",
+        )
     except UserError as error:
         err.print(str(error), soft_wrap=True)
         sys.exit(2)

@@ -22,12 +22,17 @@ from remediator.model.times import iso
 if TYPE_CHECKING:
     from remediator.model.notices import Choice
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="From the notice, or from `approvals`.")]
-Reason = Annotated[str, typer.Option(help="Why, for the audit log.")]
+Id = Annotated[
+    str,
+    typer.Argument(
+        metavar="ID", help="The approval's ID, from the notice or `remediate approvals`."
+    ),
+]
+Reason = Annotated[str, typer.Option(help="Your reason, for the audit log.")]
 
 
 def approvals(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
-    """List the plans that wait for an answer."""
+    """List the plans that are waiting for approval."""
     from remediator.approvals import requests
     from remediator.ladder import policy
     from remediator.operations import views
@@ -38,7 +43,7 @@ def approvals(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
         if as_json:
             return print_json([views.approval(tx, row) for row in pending])
         if not pending:
-            out.print("Nothing waits for an answer.")
+            out.print("Nothing is waiting for an answer.")
         for row in pending:
             spec = runs.spec_of(tx, row.run)
             notice = requests.notice_of(spec, row, [])
@@ -63,21 +68,21 @@ def approvals(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
 def approve(
     id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
 ) -> None:
-    """Let a plan be applied."""
+    """Approve a plan, so that it is applied."""
     _vote(config, id, "approve", reason, as_json)
 
 
 def skip(
     id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
 ) -> None:
-    """Pass over a plan, and let the ladder go on to its next rung."""
+    """Skip a plan, so that its ladder goes on to the next rung."""
     _vote(config, id, "skip", reason, as_json)
 
 
 def deny(
     id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
 ) -> None:
-    """Refuse a plan, and end its run."""
+    """Deny a plan, and end its run."""
     _vote(config, id, "deny", reason, as_json)
 
 

@@ -17,15 +17,16 @@ from remediator.cli.common import (
     out,
     print_json,
 )
+from remediator.cli.help import Command, Group
 from remediator.model.errors import UserError
 from remediator.model.text import one_line
 
-app = typer.Typer(invoke_without_command=True)
+app = typer.Typer(cls=Group, invoke_without_command=True)
 
 
 When = Annotated[
     str | None,
-    typer.Option(metavar="WHEN", help="A time, or a duration such as 4h for so long ago."),
+    typer.Option(metavar="WHEN", help="A time, or a duration: 4h means four hours ago."),
 ]
 
 
@@ -34,15 +35,25 @@ def audit(
     context: typer.Context,
     since: When = None,
     until: When = None,
-    node: Annotated[str | None, typer.Option(help="Only this node's records.")] = None,
-    actor: Annotated[str | None, typer.Option(help="Only this person's, or `daemon`.")] = None,
+    node: Annotated[str | None, typer.Option(help="Show only this node's records.")] = None,
+    actor: Annotated[
+        str | None, typer.Option(help="Show only what this person, or `daemon`, did.")
+    ] = None,
     limit: Annotated[
-        int | None, typer.Option(min=1, help="The last so many. Default: 100, or all as JSON.")
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="Show the last N records. The default is 100, or all with --json.",
+        ),
     ] = None,
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Search the audit log, export it, or check its chain."""
+    """Search, export or verify the audit log.
+
+    Example: remediate audit --since 4h --node EXCH01
+    """
     if context.invoked_subcommand:
         context.default_map = {context.invoked_subcommand: {"config": config}}
         return
@@ -70,9 +81,9 @@ def audit(
         out.print("No records.")
 
 
-@app.command()
+@app.command(cls=Command)
 def export(config: Config = DEFAULT_CONFIG) -> None:
-    """Print the whole log as JSON Lines."""
+    """Print the whole audit log as JSON Lines."""
     from remediator.store import audit, chain
 
     with open_site(config) as (_, db), db.read() as tx:
@@ -80,7 +91,7 @@ def export(config: Config = DEFAULT_CONFIG) -> None:
             print(chain.line(record))
 
 
-@app.command()
+@app.command(cls=Command)
 def key(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Print the public key that checks this controller's signatures."""
     from remediator.config.load import load_site
@@ -90,13 +101,18 @@ def key(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     print(json.dumps({"key": public}) if as_json else public)
 
 
-@app.command()
+@app.command(cls=Command)
 def verify(
     file: Annotated[
-        Path | None, typer.Argument(help="An export. Without it, the site's own log.")
+        Path | None,
+        typer.Argument(metavar="FILE", help="An export to check in place of the site's own log."),
     ] = None,
     head: Annotated[
-        str | None, typer.Option(metavar="HASH", help="A head from a notice, to show a cut tail.")
+        str | None,
+        typer.Option(
+            metavar="HASH",
+            help="An audit head from a notice. The check fails if the log no longer reaches it.",
+        ),
     ] = None,
     given: Annotated[
         list[str] | None,
@@ -105,7 +121,10 @@ def verify(
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Check the chain, and name the first bad record. Exits with 1 if there is one."""
+    """Check that no record of the audit log was changed or removed.
+
+    The command names the first bad record, and exits with 1 if there is one.
+    """
     from remediator.store import audit, chain, exports
 
     keys = {key for each in given or [] for key in exports.keys_in(each)}

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from remediator.store.database import Database
 
 DEFAULT_CONFIG = Path("remediator.yaml")
-Config = Annotated[Path, typer.Option("--config", metavar="FILE", help="The site's settings.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Config = Annotated[Path, typer.Option("--config", metavar="FILE", help="The site's settings file.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 # Markup is off, so that text from nodes and users stays text. Style with rich.text.Text.
 out = Console(markup=False, highlight=False, emoji=False)
@@ -64,7 +64,7 @@ def open_state(site: "Site") -> Iterator["Database"]:
 
 @contextmanager
 def explaining(site: "Site", db: "Database") -> Iterator[None]:
-    """Turns a failure of the database into an error for a person."""
+    """Turns a database failure into a `UserError`."""
     from remediator.store.database import StoreError
 
     try:
@@ -74,7 +74,7 @@ def explaining(site: "Site", db: "Database") -> Iterator[None]:
 
 
 def with_cause(site: "Site", failure: str) -> UserError:
-    """SQLite often calls a full disk an I/O error."""
+    """Adds that the disk is full if it is, since SQLite often reports only an I/O error."""
     from remediator.store import disk
     from remediator.store.database import Unusable
 

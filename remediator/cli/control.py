@@ -26,10 +26,12 @@ if TYPE_CHECKING:
     from remediator.store.database import Database
 
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="A run, or an incident.")]
-OnNode = Annotated[str | None, typer.Option(help="Only this node, and its cluster's incidents.")]
-ByPlaybook = Annotated[str | None, typer.Option(help="Only this playbook.")]
-Reason = Annotated[str, typer.Option(help="Why, for the audit log.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="The ID of a run or an incident.")]
+OnNode = Annotated[
+    str | None, typer.Option(help="Apply only to this node, and to its cluster's incidents.")
+]
+ByPlaybook = Annotated[str | None, typer.Option(help="Apply only to this playbook.")]
+Reason = Annotated[str, typer.Option(help="Your reason, for the audit log.")]
 
 
 def pause(
@@ -38,12 +40,20 @@ def pause(
     playbook: ByPlaybook = None,
     until: Annotated[
         str | None,
-        typer.Option("--until", "--for", metavar="WHEN", help="A time, or a duration such as 4h."),
+        typer.Option(
+            "--until",
+            "--for",
+            metavar="WHEN",
+            help="When the pause ends: a time, or a duration such as 4h.",
+        ),
     ] = None,
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Stop changes. Watching goes on."""
+    """Stop all changes, or those of one node or playbook. The daemon keeps watching.
+
+    Example: remediate pause --node EXCH01 --for 4h --reason "Patching"
+    """
     from remediator.config.load import read_site
     from remediator.operations.pause import pause
     from remediator.store.database import Unusable
@@ -68,7 +78,11 @@ def resume(
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """End a pause, named as it was set. With no options, reset the breaker too."""
+    """End a pause.
+
+    Give the same --node and --playbook that the pause was set with. With neither, the command also
+    resets the breaker.
+    """
     from remediator.operations.pause import resume
 
     with _open_to_stop(config) as (as_read, db):
@@ -80,7 +94,10 @@ def resume(
 
 
 def cancel(id: Id, config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
-    """Stop a run. Once it has ended, call off its timed undo."""
+    """Stop a run, or call off the timed undo of a run that has ended.
+
+    A change that has already begun finishes on the node.
+    """
     from remediator.operations.cancel import cancel
 
     with _open_to_stop(config) as (as_read, db):
@@ -90,7 +107,7 @@ def cancel(id: Id, config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> 
 def close(
     id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
 ) -> None:
-    """Close an incident, so that its trigger can fire again. Its run is cancelled."""
+    """Close an incident and cancel its run, so that its trigger can fire again."""
     from remediator.operations.cancel import close
 
     with _open_to_stop(config) as (as_read, db):
@@ -100,7 +117,7 @@ def close(
 def retry(
     id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
 ) -> None:
-    """Give a new run to an open incident that was observed, expired or blocked."""
+    """Start a new run for an open incident that was only observed, expired or was blocked."""
     from remediator.operations.retry import retry
 
     with open_site(config) as (site, db):
@@ -111,13 +128,21 @@ def retry(
 def settle(
     id: Id,
     applied: Annotated[
-        bool, typer.Option("--applied/--not-applied", help="What you found on the node.")
+        bool,
+        typer.Option(
+            "--applied/--not-applied", help="Say whether you found the change on the node."
+        ),
     ],
-    reason: Annotated[str, typer.Option(help="How you know, for the audit log.")],
+    reason: Annotated[str, typer.Option(help="Say how you know, for the audit log.")],
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Say what came of a change whose result is unknown, so that others may follow it."""
+    """Record whether a change with an unknown result was applied.
+
+    Nothing else is changed on its node or cluster until the result is known.
+
+    Example: remediate settle r-1a2b3c4d5e --applied --reason "The service has restarted"
+    """
     from remediator.operations.executor import own_controller
     from remediator.operations.settle import settle
 
@@ -136,9 +161,9 @@ def _open_to_stop(config: Path) -> Iterator[tuple["SiteAsRead", "Database"]]:
 
 @contextmanager
 def _open_as_read(as_read: "SiteAsRead") -> Iterator["Database"]:
-    """After a bad edit a daemon acts on the last good version, and people must be able to stop it.
+    """Opens the state of a site that may have errors, so that people can still stop its daemon.
 
-    A mistake in the settings may lead to the wrong state. A daemon in it shows that it has not.
+    Bad settings may name the wrong state, so they are accepted only if a daemon is using that one.
     """
     from remediator.config.problems import SiteError
     from remediator.store import controllers, liveness

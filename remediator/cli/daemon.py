@@ -1,4 +1,4 @@
-"""`daemon`, whose log is its warnings and every audit record."""
+"""`daemon`, and its log, which holds its warnings and every audit record."""
 
 import json
 import logging
@@ -21,10 +21,17 @@ log = logging.getLogger("remediator")
 
 def daemon(
     config: Config = DEFAULT_CONFIG,
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log more.")] = False,
-    json_logs: Annotated[bool, typer.Option("--json-logs", help="Log JSON Lines.")] = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Also log debugging detail.")
+    ] = False,
+    json_logs: Annotated[
+        bool, typer.Option("--json-logs", help="Write the log as JSON Lines.")
+    ] = False,
 ) -> None:
-    """Watch the nodes, and remediate. SIGTERM lets an apply in flight finish."""
+    """Watch the nodes, and run the playbooks whose triggers match.
+
+    On SIGTERM or Ctrl-C, the daemon lets each change that has begun finish, and then stops.
+    """
     from remediator.config.load import load_site
     from remediator.daemon.daemon import Daemon
     from remediator.store.database import Unusable

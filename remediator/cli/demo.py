@@ -1,4 +1,4 @@
-"""`demo` and `lab`: simulated servers, with the story and without."""
+"""`demo` and `lab`: simulated servers, with and without a scripted fault."""
 
 import signal
 import socket
@@ -22,17 +22,17 @@ if TYPE_CHECKING:
     from remediator.daemon.daemon import Daemon
     from remediator.lab.world import Lab
 
-# Every command takes it. These two make a site of their own, and leave the one it names alone.
+# Every command accepts --config. These two ignore it, because they make a site of their own.
 Unused = Annotated[Path | None, typer.Option("--config", hidden=True)]
 
 
 def demo(
     scenario: Annotated[
-        str, typer.Argument(metavar="[SCENARIO]", help="locked-log, stall or mixed-mode.")
+        str, typer.Argument(metavar="SCENARIO", help="The fault: locked-log, stall or mixed-mode.")
     ] = "stall",
-    yes: Annotated[bool, typer.Option("--yes", help="Have it answer its own prompts.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Approve every plan without asking.")] = False,
     web: Annotated[
-        bool, typer.Option("--web", help="Show it in the console, and approve there.")
+        bool, typer.Option("--web", help="Follow the demo in the web console, and approve there.")
     ] = False,
     as_json: AsJson = False,
     _: Unused = None,
@@ -94,11 +94,16 @@ def _with_console(servers: "Lab", folder: Path, console: "Console") -> Iterator[
 
 
 def lab(
-    folder: Annotated[Path, typer.Argument(help="Where to write a site for them.")] = Path("lab"),
-    profile: Annotated[str, typer.Option(help="Which Windows and Exchange.")] = "2003-cluster",
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="Where to make a site for the servers.")
+    ] = Path("lab"),
+    profile: Annotated[
+        str,
+        typer.Option(help="Which Windows and Exchange to simulate, such as windows or 2019-dag."),
+    ] = "2003-cluster",
     _: Unused = None,
 ) -> None:
-    """Run the simulated servers alone, to try commands and playbooks against."""
+    """Start simulated servers, to try commands and playbooks on."""
     from remediator.lab.powershell import find_pwsh
     from remediator.lab.scenarios import SCENARIOS, scenario_named, write_site
     from remediator.lab.world import Lab
@@ -110,9 +115,12 @@ def lab(
         out.print(f"{', '.join(servers.servers)}: up on loopback. In another terminal, try")
         for command in ("doctor", "daemon", "status"):
             out.print(f"  remediate {command} --config {config}", soft_wrap=True)
-        out.print(f"The daemon fixes nothing until {config} says `mode: act`.", soft_wrap=True)
-        out.print("To break something, type its name here. Ctrl-C ends the lab.")
-        for each in SCENARIOS:
+        mode = f"The daemon fixes nothing until {config} has `mode: act` under `policy`."
+        out.print(mode, soft_wrap=True)
+        scenarios = SCENARIOS if servers.profile.exchange else ()
+        offer = "To break something, type its name here. " if scenarios else ""
+        out.print(f"{offer}Ctrl-C ends the lab.")
+        for each in scenarios:
             out.print(f"  {each.name:<11} {each.story}", soft_wrap=True)
         for typed in filter(None, map(str.strip, sys.stdin)):
             try:
@@ -128,7 +136,7 @@ def lab(
 
 
 def _wait_for_interrupt() -> None:
-    # In short naps: the system may hand a signal to another thread, and that wakes no sleeper.
+    # Short sleeps, because a signal that is handed to another thread does not end a long one.
     while True:
         time.sleep(0.2)
 

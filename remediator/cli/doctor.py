@@ -20,12 +20,16 @@ _MARKS = {
 
 
 def doctor(
-    node: Annotated[list[str] | None, typer.Option(help="Only this node. Repeatable.")] = None,
-    group: Annotated[list[str] | None, typer.Option(help="Only this group. Repeatable.")] = None,
+    node: Annotated[
+        list[str] | None, typer.Option(help="Check only this node. You can repeat it.")
+    ] = None,
+    group: Annotated[
+        list[str] | None, typer.Option(help="Check only this group. You can repeat it.")
+    ] = None,
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Try each node, changing nothing: its connection, rights, logs, probes and playbooks."""
+    """Check each node's connection, rights, logs, probes and playbooks. Nothing is changed."""
     from remediator.config.load import load_site
     from remediator.operations.doctor import chosen_nodes, examining
     from remediator.store import disk

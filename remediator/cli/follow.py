@@ -1,4 +1,4 @@
-"""Sees a person's run through: has it carried out, tells its story, and takes their answers."""
+"""Follows a manual run at the terminal: prints its audit records, and asks for approvals."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

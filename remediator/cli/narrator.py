@@ -1,4 +1,4 @@
-"""Tells the demo's story from what the daemon stores, as it stores it."""
+"""Narrates the demo, by printing what the daemon stores as it happens."""
 
 import time
 from collections.abc import Callable

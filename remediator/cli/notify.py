@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def notify_test(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
-    """Send a test notice by every route, and check that each chat's answers can be heard."""
+    """Send a test notice to every route, and check that each chat can receive answers."""
     from remediator.config.load import load_site
     from remediator.operations.try_routes import try_routes
 

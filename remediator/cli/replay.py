@@ -40,39 +40,64 @@ _STYLES = {
 def replay(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="FILE", help="Event logs in any format, and counter logs."),
+        typer.Argument(metavar="FILE", help="Exported event logs and counter logs."),
     ] = None,
     playbook: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME_OR_FILE", help="Only this, whatever its groups. Repeatable."),
+        typer.Option(
+            metavar="NAME_OR_FILE",
+            help="Replay only this playbook, whatever its groups. You can repeat it.",
+        ),
     ] = None,
     var: Annotated[
-        list[str] | None, typer.Option(metavar="K=V", help="Set a var of --playbook.")
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Set a var of the chosen playbook."),
     ] = None,
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write an HTML page.")
+    ] = None,
     history: Annotated[
-        bool, typer.Option("--history", help="Replay what the daemon stored, not files.")
+        bool,
+        typer.Option("--history", help="Replay what the daemon has stored, in place of files."),
     ] = False,
-    since: Annotated[str | None, typer.Option(help="With --history: 30d, or a time.")] = None,
-    until: Annotated[str | None, typer.Option(help="With --history: 7d, or a time.")] = None,
-    node: Annotated[str | None, typer.Option(help="Take every file to be of this node.")] = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help="With --history, start at a time, or so long ago: 30d."),
+    ] = None,
+    until: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help="With --history, end at a time, or so long ago: 7d."),
+    ] = None,
+    node: Annotated[str | None, typer.Option(help="Treat every file as this node's.")] = None,
     zone: Annotated[
-        str | None, typer.Option(help="The zone of local times, such as Europe/London.")
+        str | None,
+        typer.Option(help="The time zone of local times in the files, such as Europe/London."),
     ] = None,
     day_first: Annotated[
-        bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")
+        bool | None,
+        typer.Option(
+            "--day-first/--month-first", help="Say how to read a date such as 01/02/2024."
+        ),
     ] = None,
     encoding: Annotated[
-        str | None, typer.Option(help="For text that is not Unicode, such as cp1252.")
+        str | None,
+        typer.Option(help="The code page of files that are not Unicode, such as cp1252."),
     ] = None,
     counter: Annotated[
         list[str] | None,
-        typer.Option(metavar="PROBE=COUNTER", help="The counter that stands for a probe."),
+        typer.Option(
+            metavar="PROBE=COUNTER", help="Say which performance counter stands for a probe."
+        ),
     ] = None,
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Show what would have been done, from exported logs. Needs no site and touches no node."""
+    """Show what the playbooks would have done, from exported logs.
+
+    The command needs no site, and contacts no node.
+
+    Example: remediate replay Application.evtx
+    """
     from remediator.config.load import load_site, shipped_site
     from remediator.replay import story
     from remediator.replay.backtest import backtest

@@ -27,15 +27,19 @@ ROWS_SHOWN = 10
 
 
 def report(
-    since: Annotated[str, typer.Option(help="A duration such as 90d, or a time.")] = "30d",
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page.")] = None,
+    since: Annotated[
+        str, typer.Option(metavar="WHEN", help="Start at a time, or so long ago: 90d.")
+    ] = "30d",
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write an HTML page.")
+    ] = None,
     csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write a row for each incident.")
+        Path | None, typer.Option(metavar="FILE", help="Also write a CSV row for each incident.")
     ] = None,
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Show how incidents went, and name the causes that recur."""
+    """Summarise past incidents, and name the causes that keep coming back."""
     from remediator import report as reports
 
     start = max(moment(since, "--since") or 0, 0)

@@ -17,23 +17,35 @@ from remediator.cli.common import (
 )
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plans, and change nothing.")]
-Yes = Annotated[bool, typer.Option("--yes", help="Give your one vote for each plan.")]
-Wait = Annotated[bool, typer.Option("--wait", help="Wait for approvers to answer.")]
+Yes = Annotated[
+    bool,
+    typer.Option(
+        "--yes", help="Approve each plan in your own name. A quorum still needs the others."
+    ),
+]
+Wait = Annotated[bool, typer.Option("--wait", help="Send each request to the approvers, and wait.")]
 Overrides = Annotated[
     list[str] | None,
-    typer.Option("--override", metavar="GUARD", help="Pass a guard: pause, budget or at-once."),
+    typer.Option("--override", metavar="GUARD", help="Ignore a guard: pause, budget or at-once."),
 ]
-Reason = Annotated[str, typer.Option(help="Why, for the audit log. An override needs it.")]
+Reason = Annotated[str, typer.Option(help="Your reason, for the audit log. --override needs it.")]
 
 
 def run(
-    playbook: Annotated[str, typer.Option(metavar="NAME_OR_FILE", help="What to run.")],
-    node: Annotated[str | None, typer.Option(help="Where to run it.")] = None,
+    playbook: Annotated[
+        str, typer.Option(metavar="NAME_OR_FILE", help="A playbook's name, or its YAML file.")
+    ],
+    node: Annotated[str | None, typer.Option(help="The node to run it on.")] = None,
     group: Annotated[
-        str | None, typer.Option(help="Run it on each node in turn, up to the first failure.")
+        str | None,
+        typer.Option(help="Run it on a group's nodes one by one, and stop at a failure."),
     ] = None,
-    var: Annotated[list[str] | None, typer.Option(metavar="K=V", help="Set a var.")] = None,
-    key: Annotated[str, typer.Option(help="For a playbook with `per`: `incident.key`.")] = "",
+    var: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Set a var. You can repeat it.")
+    ] = None,
+    key: Annotated[
+        str, typer.Option(help="The value of `incident.key`, for a playbook with `per`.")
+    ] = "",
     dry_run: DryRun = False,
     yes: Yes = False,
     wait: Wait = False,
@@ -42,7 +54,10 @@ def run(
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Run a playbook by hand."""
+    """Run a playbook by hand.
+
+    Example: remediate run --playbook restart-system-attendant --node EXCH01 --dry-run
+    """
     from remediator.cli.follow import follower
     from remediator.config.load import playbook_or_file
     from remediator.config.site import parse_vars
@@ -79,7 +94,7 @@ def run(
 
 
 def undo(
-    id: Annotated[str, typer.Argument(metavar="ID", help="A run, or an incident.")],
+    id: Annotated[str, typer.Argument(metavar="ID", help="The ID of a run or an incident.")],
     dry_run: DryRun = False,
     yes: Yes = False,
     wait: Wait = False,

@@ -17,11 +17,16 @@ if TYPE_CHECKING:
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(help="Where to make it.")] = Path(),
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="Where to make the site.")
+    ] = Path(),
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Make a site: settings, an inventory, and an example with its tests. Overwrites nothing."""
+    """Make a new site: settings, an inventory, and an example playbook with its tests.
+
+    The command never overwrites a file.
+    """
     from remediator.config.new_site import make_site
 
     settings = folder / config
@@ -70,11 +75,13 @@ def check(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
 def schema(
     kind: Annotated[
         Literal["settings", "inventory", "playbook", "test", "action", "probe"],
-        typer.Argument(help="The kind of file."),
+        typer.Argument(
+            metavar="KIND", help="settings, inventory, playbook, test, action or probe."
+        ),
     ] = "playbook",
     config: Config = DEFAULT_CONFIG,
 ) -> None:
-    """Print the JSON Schema that gives an editor completion for one kind of file."""
+    """Print the JSON Schema with which an editor completes one kind of file."""
     from remediator.config import schema as schemas
     from remediator.config.load import load_catalogue
 

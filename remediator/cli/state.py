@@ -19,11 +19,11 @@ from remediator.model.errors import UserError
 
 
 def backup(
-    folder: Annotated[Path, typer.Argument(help="A new folder for the copy.")],
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new folder for the backup.")],
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Copy the state and its keys into a new folder. The daemon may be running."""
+    """Back up the database and its keys into a new folder. The daemon may be running."""
     from remediator.store.backups import back_up
 
     with open_site(config) as (_, db):

@@ -31,7 +31,7 @@ def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
         out.print(Text.assemble("Daemon: ", ("not running", "bold red"), ". Nothing is watched."))
     for trouble in state["trouble"]:
         out.print(Text(one_line(trouble, 2000), "bold red"), soft_wrap=True)
-    overrides = f" (overrides: {state['overrides']})" if state["overrides"] else ""
+    overrides = ", except where `policy.overrides` sets another" if state["overrides"] else ""
     out.print(f"Mode: {state['mode']}{overrides}")
     for pause in state["pauses"]:
         out.print(Text(one_line(pause), "bold yellow"))
@@ -54,9 +54,14 @@ def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
 
 
 def incidents(
-    only_open: Annotated[bool, typer.Option("--open", help="Leave out the closed ones.")] = False,
+    only_open: Annotated[
+        bool, typer.Option("--open", help="List only the open incidents.")
+    ] = False,
     limit: Annotated[
-        int | None, typer.Option(min=1, help="How many, newest first. Default: 30, or all as JSON.")
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="List the newest N. The default is 30, or all with --json."
+        ),
     ] = None,
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
@@ -78,11 +83,13 @@ def incidents(
 
 
 def show(
-    id: Annotated[str, typer.Argument(metavar="ID", help="An incident, a run or an approval.")],
+    id: Annotated[
+        str, typer.Argument(metavar="ID", help="The ID of an incident, run or approval.")
+    ],
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Tell the story of an incident or a run."""
+    """Show everything that happened in an incident or a run."""
     from remediator.cli.story import outcome_style, tell
     from remediator.operations import views
 

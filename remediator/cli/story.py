@@ -1,4 +1,4 @@
-"""Audit records as a story that a person can follow."""
+"""Prints audit records as a timeline that a person can follow."""
 
 from typing import Any
 
@@ -25,7 +25,7 @@ _LABELS = {
     "operation.lost": ("unknown", "red"),
     "operation.unknown": ("unknown", "red"),
     "verify.held": ("verified", "green"),
-    "verify.failed": ("no cure", "red"),
+    "verify.failed": ("not fixed", "red"),
     "verify.unreadable": ("unknown", "red"),
 }
 
@@ -50,7 +50,7 @@ def tell(console: Console, record: dict[str, Any]) -> None:
         asides = detail["evidence"][:6]
     elif kind == "run.ended":
         label, style = (
-            detail["outcome"].replace("_", " "),
+            "no change" if detail["outcome"] == Outcome.NOTHING_TO_DO else detail["outcome"],
             f"bold {outcome_style(detail['outcome'])}",
         )
         lines += detail["next"]

@@ -27,13 +27,13 @@ if TYPE_CHECKING:
 def test(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE]...", help="Files of tests. Absent: all the site's."),
+        typer.Argument(metavar="FILE", help="Files of tests. Name none to run all of the site's."),
     ] = None,
     shipped: Annotated[
         bool, typer.Option("--shipped", help="Run the shipped playbooks' tests.")
     ] = False,
     story: Annotated[
-        bool, typer.Option("--story", help="Show what happened in tests that pass too.")
+        bool, typer.Option("--story", help="Also show what happened in the tests that pass.")
     ] = False,
     junit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")
@@ -41,7 +41,7 @@ def test(
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Run the tests of playbooks. Touches no node."""
+    """Run playbooks' tests, on a virtual clock. No node is contacted."""
     from remediator.config.load import load_site, shipped_site
     from remediator.simulation.playbooks import results
     from remediator.simulation.playbooks.suite import load_tests
