@@ -1,4 +1,4 @@
-"""What a part of a simulated server is built on, and how it answers the PowerShell stand-ins.
+"""Base classes for the parts of a simulated server, which answer calls from PowerShell stand-ins.
 
     class Printers(Part):                      # one line in `Server.__init__` adds it
         @answers("printers.list")              # Invoke-Lab printers.list @{ kind = 'laser' }
@@ -32,7 +32,7 @@ CIMV2 = r"root\cimv2"
 
 
 class Refusal(Exception):
-    """The server says no. The stand-in throws it, with `error_id` as the error's id."""
+    """An error from a simulated server. The stand-in throws it with `error_id` as its id."""
 
     def __init__(self, message: str, error_id: str = "Refused") -> None:
         super().__init__(message)
@@ -45,14 +45,14 @@ class Change:
 
     node: str
     by: str
-    """What it went through: cluster, service manager, directory, exchange, process or smb."""
+    """What the change was made through: cluster, service manager, directory, exchange, smb, etc."""
     verb: str
     name: str
     time: float
 
 
 class LabBase:
-    """What the parts of all servers share."""
+    """The state that the parts of all servers share."""
 
     domain = "lab.example"
     group = "EVS1"
@@ -66,7 +66,7 @@ class LabBase:
         """Guards the whole model."""
         self.journal: list[Change] = []
         self.delegates = False
-        """True is a CredSSP logon: a shell may reach other machines without a credential."""
+        """Whether a shell may reach other machines without a credential, as with CredSSP."""
         self.mixed_mode = False
 
     def __getitem__(self, name: str) -> "ServerBase":
@@ -76,7 +76,7 @@ class LabBase:
         self.journal.append(Change(server.name, by, verb, name, time.time()))
 
     def authenticate(self, credential: list[str] | None) -> None:
-        """The second hop: a remote shell has no logon to pass on."""
+        """Checks the credential for a second hop, since a remote shell cannot pass on its logon."""
         if credential is None and self.delegates:
             return
         passwords = [s.endpoint.password for s in self.servers.values() if s.endpoint]
@@ -100,6 +100,8 @@ class ServerBase:
 
 
 class Part:
+    """One subsystem of a simulated server, such as its services or its event logs."""
+
     def __init__(self, server: ServerBase) -> None:
         self.server = server
         self.lab = server.lab
@@ -109,7 +111,7 @@ class Part:
                 server.routes[route] = getattr(self, name)
 
     def tick(self, now: float) -> None:
-        """Lets time pass. Called many times a second, and before each answer."""
+        """Advances the part to `now`. Called many times a second, and before each answer."""
 
     def close(self) -> None:
         """Ends whatever the part started."""
@@ -124,6 +126,7 @@ def _route(*route: str) -> Callable[[Handler], Handler]:
 
 
 def answers(call: str) -> Callable[[Handler], Handler]:
+    """Marks a method as the handler of `Invoke-Lab CALL`."""
     return _route("call", call)
 
 

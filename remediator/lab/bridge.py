@@ -1,4 +1,4 @@
-"""Carries a stand-in's question to the model: one line of JSON each way, on loopback."""
+"""Passes calls from the PowerShell stand-ins to the model: a line of JSON each way, on loopback."""
 
 import json
 import secrets
@@ -15,7 +15,7 @@ class Bridge(ThreadingTCPServer):
     request_queue_size = 64
 
     def __init__(self, answer: Callable[[Row], Any]) -> None:
-        super().__init__(("127.0.0.1", 0), _Question)
+        super().__init__(("127.0.0.1", 0), _CallHandler)
         self.answer = answer
         self.token = secrets.token_hex(16)
         self.port = self.server_address[1]
@@ -26,7 +26,7 @@ class Bridge(ThreadingTCPServer):
         self.server_close()
 
 
-class _Question(StreamRequestHandler):
+class _CallHandler(StreamRequestHandler):
     server: Bridge
     disable_nagle_algorithm = True
 

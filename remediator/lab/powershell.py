@@ -15,7 +15,7 @@ Progress = Callable[[str], object]
 
 
 def find_pwsh(progress: Progress | None = None) -> Path:
-    """The `pwsh` on PATH, else our own copy. `progress` is told when one must be fetched."""
+    """The `pwsh` on PATH, or else a cached copy. `progress` is called if one must be fetched."""
     if found := shutil.which("pwsh"):
         return Path(found)
     return _fetched(None, progress) / "powershell" / ("pwsh.exe" if os.name == "nt" else "pwsh")
@@ -37,7 +37,7 @@ def _fetched(platform: str | None, progress: Progress | None) -> Path:
             shutil.rmtree(prefix, ignore_errors=True)
             try:
                 asyncio.run(_install(prefix, platform, show_progress=progress is not None))
-            # rattler's errors have no base class of their own.
+            # rattler's errors have no common base class.
             except Exception as error:
                 raise UserError(
                     f"Cannot fetch PowerShell from conda-forge: {error}\n"

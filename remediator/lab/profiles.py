@@ -1,9 +1,9 @@
-"""The generations of Windows and Exchange that the lab can be, and what each lacks."""
+"""The versions of Windows and Exchange that the lab can simulate, and the commands each lacks."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-# The version of Windows that brought each stand-in. A command not listed is on all of them.
+# The Windows version that introduced each command. Commands not listed exist in every version.
 _SINCE = {
     "Get-WinEvent": (6, 0),
     "Get-SmbOpenFile": (6, 2),

@@ -1,4 +1,4 @@
-"""The demo's stories, and a site for the lab's servers in which minutes take seconds."""
+"""The demo's scenarios, and a site for the lab's servers whose waits are shortened to seconds."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Scenario:
     story: str
     begin: Callable[[Lab], object]
     probe: str
-    """The one whose curve tells the story."""
+    """The probe whose readings the demo shows."""
 
 
 SCENARIOS = (
@@ -66,9 +66,13 @@ def scenario_named(name: str) -> Scenario:
 
 
 def write_site(lab: Lab, folder: Path, **settings: Any) -> Path:
-    """Returns the settings file, which an earlier lab's user may have edited and so is kept."""
+    """Writes a site for the lab into `folder`, and returns the path of its settings file.
+
+    An existing settings file is kept, because the user may have edited it.
+    """
     config, nodes = folder / "remediator.yaml", folder / "inventory" / "lab.yaml"
-    # As defaults, so that they never reach a real server that is listed beside these.
+    # Set as this file's defaults, so that the short waits never apply to real servers in other
+    # files.
     inventory = {"defaults": {"vars": QUICK_VARS}} | lab.inventory()
     try:
         is_ours = nodes.exists() and nodes.read_bytes().startswith(_MARK.strip().encode())

@@ -1,4 +1,4 @@
-"""One modelled machine: its parts, and the script that puts their stand-ins into a shell."""
+"""One simulated server: its parts, and the script that loads their stand-ins into a shell."""
 
 from pathlib import Path
 
@@ -32,7 +32,7 @@ class Server(ServerBase):
         mail_servers: dict[str, Mail],
         databases: dict[str, MailboxDatabase],
     ) -> None:
-        """The last three are shared with the lab's other servers."""
+        """`cluster`, `mail_servers` and `databases` are shared with the lab's other servers."""
         super().__init__(lab, name, profile)
         self.receipts = self.folder / "receipts"
         self.receipts.mkdir(parents=True, exist_ok=True)
@@ -56,7 +56,7 @@ class Server(ServerBase):
         self.transport = Transport(self)
 
     def write_init(self) -> Path:
-        """One file, because a shell opens sooner with one than with many."""
+        """Joins the stand-ins into one script, because a shell starts faster with a single file."""
         files = sorted(STANDINS.glob("*.ps1"), key=lambda file: (file.stem != "bridge", file))
         scripts = [file.read_text(encoding="utf-8") for file in files]
         lacks = "|".join(self.profile.windows.lacks)

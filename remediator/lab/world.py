@@ -1,4 +1,4 @@
-"""The lab: modelled servers, each behind a real WinRM endpoint on loopback."""
+"""The lab: simulated servers, each behind a real WinRM endpoint on loopback."""
 
 import tempfile
 import threading
@@ -49,7 +49,7 @@ class Lab(LabBase):
                 if server.profile.windows.has_remoting:
                     server.endpoint = stack.enter_context(self._endpoint(server))
             closing = threading.Event()
-            clock = threading.Thread(target=self._keep_time, args=(closing,), daemon=True)
+            clock = threading.Thread(target=self._tick_until, args=(closing,), daemon=True)
             clock.start()
             stack.callback(clock.join)
             stack.callback(closing.set)
@@ -68,7 +68,7 @@ class Lab(LabBase):
         return self["EXCH01"].mail
 
     def reset(self) -> None:
-        """Makes every server as good as new. Endpoints and their open shells stay."""
+        """Returns every server to its initial state. Endpoints and their open shells are kept."""
         profiles = {"EXCH01": self.profile}
         if self.profile.cluster:
             profiles["EXCH02"] = self.profile
@@ -80,7 +80,7 @@ class Lab(LabBase):
             self.delegates = self.mixed_mode = False
             self.cluster = Cluster(self)
             self.databases = {"DB1": MailboxDatabase(), "DB2": MailboxDatabase()}
-            """Those of a DAG."""
+            """The mailbox databases, for a profile that is a DAG."""
             # The organization has another server, which no fix should touch.
             self.mail_servers = {"EXCH99": Mail(self, self.cluster, "EXCH99")}
             for name, profile in profiles.items():
@@ -91,7 +91,7 @@ class Lab(LabBase):
                 self.servers[name].endpoint = old.endpoint if old else None
 
     def inventory(self) -> dict[str, Any]:
-        """What an inventory file for these servers holds. The cluster is named `mail`."""
+        """The content of an inventory file for these servers. The cluster is named `mail`."""
         nodes: dict[str, Row] = {}
         for name, server in self.servers.items():
             if endpoint := server.endpoint:
@@ -137,20 +137,20 @@ class Lab(LabBase):
             env["LAB_MODULES"] = str(STANDINS)
         return Endpoint(find_pwsh(), init=server.write_init(), env=env)
 
-    def _answer(self, question: Row) -> Any:
+    def _answer(self, request: Row) -> Any:
         with self.lock:
             self._tick()
-            server = self[question["node"]]
-            name = question["computer"].lstrip("\\").upper().removesuffix(f".{self.domain.upper()}")
+            server = self[request["node"]]
+            name = request["computer"].lstrip("\\").upper().removesuffix(f".{self.domain.upper()}")
             name = self.cluster.owner if name == self.group else name
             if name not in ("", ".", "LOCALHOST", server.name):
                 if name not in self.servers:
                     raise Refusal("The RPC server is unavailable. (0x800706BA)", "COMException")
-                self.authenticate(question["credential"])
+                self.authenticate(request["credential"])
                 server = self[name]
-            return server.routes["call", question["call"]](**question["arguments"])
+            return server.routes["call", request["call"]](**request["arguments"])
 
-    def _keep_time(self, closing: threading.Event) -> None:
+    def _tick_until(self, closing: threading.Event) -> None:
         while not closing.wait(_TICK):
             with self.lock:
                 self._tick()

@@ -1,1 +1,1 @@
-"""What the playbooks would have made of the past."""
+"""Replays exported logs or stored history to show which incidents the playbooks would open."""

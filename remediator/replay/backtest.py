@@ -1,4 +1,4 @@
-"""Runs the daemon's detector over the past."""
+"""Runs the daemon's detector over recorded events and samples."""
 
 import heapq
 from collections import defaultdict
@@ -21,26 +21,28 @@ from remediator.replay.recording import Recording, Series
 
 @dataclass(frozen=True)
 class Selection:
-    """What to replay, and on what."""
+    """Which playbooks to replay, and for which node."""
 
     playbooks: Sequence[Playbook]
     everywhere: bool = False
-    """Whatever their `groups` and mode."""
+    """Whether to replay the playbooks on every node, ignoring their `groups` and mode."""
     node: str | None = None
     variables: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True)
 class Backtest:
+    """The inputs and results of one replay."""
+
     site: Site
-    """With the nodes that were made up for computers outside the inventory."""
-    choice: Selection
+    """The site, with a placeholder node for each computer that is not in the inventory."""
+    selection: Selection
     recordings: Sequence[Recording]
     past: Past
     rules: dict[tuple[str, str], Rule]
     incidents: list[Match]
     near_misses: list[NearMiss]
-    unread: dict[str, list[str]]
+    missing_probes: dict[str, list[str]]
     """By playbook, the probes for which there was no data at all."""
     faults: dict[str, str]
 
@@ -49,67 +51,77 @@ class Backtest:
         return sum(recording.records for recording in self.recordings)
 
 
-def backtest(site: Site, choice: Selection, recordings: Sequence[Recording]) -> Backtest:
-    past = merge(recordings, site.inventory, choice.node)
-    strangers = past.nodes.keys() - site.inventory.nodes.keys()
+def backtest(site: Site, selection: Selection, recordings: Sequence[Recording]) -> Backtest:
+    past = merge(recordings, site.inventory, selection.node)
+    unlisted = past.nodes.keys() - site.inventory.nodes.keys()
     site = replace(site, inventory=replace(site.inventory, nodes=site.inventory.nodes | past.nodes))
-    rules = _rules(site, choice, past, strangers)
-    run = _Run(Detector(rules.values()), past)
+    rules = _rules(site, selection, past, unlisted)
+    run = _Playback(Detector(rules.values()), past)
     run.play(
         min((each.first for each in recordings), default=inf),
         max((each.last for each in recordings), default=-inf),
     )
     read = {probe for _, probe, _ in past.series}
-    unread = {
+    missing_probes = {
         name: [probe.name for probe in rule.probes if not read & {probe.name, probe.key}]
         for (name, _), rule in rules.items()
     }
     incidents = sorted(run.incidents, key=attrgetter("at"))
     faults = run.detector.faults()
     return Backtest(
-        site, choice, recordings, past, rules, incidents, run.misses.all(), unread, faults
+        site,
+        selection,
+        recordings,
+        past,
+        rules,
+        incidents,
+        run.misses.all(),
+        missing_probes,
+        faults,
     )
 
 
 def _rules(
-    site: Site, choice: Selection, past: Past, strangers: set[str]
+    site: Site, selection: Selection, past: Past, unlisted: set[str]
 ) -> dict[tuple[str, str], Rule]:
     inventory, policy = site.inventory, site.settings.policy
     rules: dict[tuple[str, str], Rule] = {}
-    for playbook in choice.playbooks:
+    for playbook in selection.playbooks:
         targets = {inventory.target(node, playbook.scope) for node in past.nodes.values()}
         for node in inventory.nodes.values():
             key = (playbook.name, inventory.target(node, playbook.scope))
-            # Nothing says which groups a computer outside the inventory would be in.
-            grouped = node.name in strangers or node.in_any(playbook.groups)
+            # The groups of a computer outside the inventory are unknown, so assume it matches.
+            grouped = node.name in unlisted or node.in_any(playbook.groups)
             watched = grouped and policy.terms(playbook.name, node).mode != "off"
-            if key[1] in targets and key not in rules and (choice.everywhere or watched):
-                rules[key] = rule_for(site, playbook, node, choice.variables)
+            if key[1] in targets and key not in rules and (selection.everywhere or watched):
+                rules[key] = rule_for(site, playbook, node, selection.variables)
     return rules
 
 
-class _Run:
+class _Playback:
+    """Feeds recorded facts to the detector in time order, collecting incidents and near misses."""
+
     def __init__(self, detector: Detector, past: Past) -> None:
         self.detector, self._past = detector, past
         self.incidents: list[Match] = []
         self.misses = NearMisses()
         trackers = detector.trackers.values()
-        self._timed = any(t.trigger.timers or t.trigger.needs_silence for t in trackers)
+        self._needs_clock = any(t.trigger.timers or t.trigger.needs_silence for t in trackers)
         self._due = -inf
-        self._listeners: dict[str, set[str]] = defaultdict(set)
-        """By node, the nodes whose silence matters together with its facts."""
+        self._peers: dict[str, set[str]] = defaultdict(set)
+        """For each node, the nodes that share a rule with it whose trigger waits for silence."""
         for tracker in trackers:
             for node in tracker.rule.nodes if tracker.trigger.needs_silence else ():
-                self._listeners[node].update(tracker.rule.nodes)
+                self._peers[node].update(tracker.rule.nodes)
 
     def play(self, start: float, end: float) -> None:
         if start > end:
             return
-        self._advance(start, self._listeners)
+        self._advance(start, self._peers)
         facts: list[Iterable[Event | Sample]] = [*self._samples(), self._past.events]
         for fact in heapq.merge(*facts, key=attrgetter("time")):
-            if self._timed:
-                self._advance(nextafter(fact.time, -inf), self._listeners.get(fact.node, ()))
+            if self._needs_clock:
+                self._advance(nextafter(fact.time, -inf), self._peers.get(fact.node, ()))
             self._open(self.detector.feed(fact))
             if isinstance(fact, Event):
                 for tracker in self.detector.concerned(fact):
@@ -117,15 +129,18 @@ class _Run:
             else:
                 for tracker in self.detector.reading(fact):
                     self.misses.sample(tracker, fact)
-        self._advance(end, self._listeners)
+        self._advance(end, self._peers)
 
     def _advance(self, now: float, nodes: Iterable[str]) -> None:
-        """Let time pass. An export is complete, so its silence counts up to its last record."""
+        """Advances the detector's clock to `now`.
+
+        An export is complete, so each node counts as heard from until its last record.
+        """
         while -inf < self._due <= now:
             self._open(self.detector.tick(self._due))
             self._due = self.detector.next_due
         for node in sorted(nodes):
-            # A cluster member with no export of its own has nothing to wait for.
+            # A cluster member with no export counts as heard from, so that no rule waits for it.
             end = self._past.ends.get(node, now if self._past.ends else -inf)
             self._open(self.detector.feed(Heard(node, min(now, end))))
         while matches := self.detector.tick(now):
@@ -141,7 +156,7 @@ class _Run:
             self.detector.close(match.playbook, match.target, match.key, until, cooled=True)
 
     def _samples(self) -> Iterator[Iterator[Sample]]:
-        """A stream for each probe of each target."""
+        """One stream of samples for each probe of each target."""
         by_node: dict[str, list[tuple[str, str, Series]]] = defaultdict(list)
         for (node, name, target), series in self._past.series.items():
             by_node[node].append((name, target, series))
@@ -169,7 +184,11 @@ def _read(target: str, node: str, probe: str, series: Series) -> Iterator[Sample
 
 
 def _of_owner(samples: Iterator[Sample], stale: float) -> Iterator[Sample]:
-    """Counter logs do not say who owns a cluster, but a passive node's queues are empty."""
+    """Keeps the samples of the node that appears to own the cluster's group.
+
+    Counter logs do not name the owner. A passive node's queues are empty, so the node with the
+    highest reading is taken to be the owner.
+    """
     owner: Sample | None = None
     for sample in samples:
         if (

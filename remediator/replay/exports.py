@@ -1,4 +1,4 @@
-"""Reads exported files, keeping only what a playbook could want."""
+"""Reads exported files into recordings, keeping only the events that a trigger could match."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,12 +15,12 @@ from remediator.replay.readers.records import CounterValue, Source
 from remediator.replay.recording import Recording, Wanted
 
 Progress = Callable[[Path, float], None]
-"""Told how much of a file has been read, from 0 to 1."""
+"""A callback that is given the fraction of a file that has been read, from 0 to 1."""
 
 
 @dataclass(frozen=True)
 class Options:
-    """What files do not say of themselves."""
+    """How to read what a file does not state: its time zone, date order, encoding and counters."""
 
     zone: tzinfo | None = None
     day_first: bool | None = None
@@ -35,7 +35,7 @@ def read_exports(
     for path in paths:
         with _opened(path, wanted, options) as source:
             formats.append(format_of(source))
-    # Files given together come from one place, so a counter log's zone beats this computer's.
+    # Files given together come from one site, so prefer a counter log's zone to this computer's.
     stated = next((each.zone for each in formats if each.zone), None)
     assumed = replace(options, zone=options.zone or stated)
     recordings = []
@@ -57,7 +57,7 @@ def _opened(path: Path, wanted: Wanted, options: Options) -> Iterator[Source]:
         cause = "is not a file; name the files themselves" if path.exists() else "does not exist"
         raise UserError(f"{path} {cause}.")
     try:
-        # Unbuffered, so that its position follows the text that is read through its descriptor.
+        # Unbuffered, so that `tell()` shows the progress of text read through the same descriptor.
         with path.open("rb", buffering=0) as file:
             dates = Dates(options.zone, options.day_first)
             yield Source(file, dates, wanted.names, options.encoding, options.counters)
@@ -75,7 +75,7 @@ def _read(path: Path, format: Format, source: Source, progress: Progress) -> Rec
     for count, record in enumerate(format.read(source), 1):
         if isinstance(record, Event):
             recording.records += 1
-            recording.saw(record.computer, record.time)
+            recording.note_record(record.computer, record.time)
             if source.wanted(record.source, record.id):
                 recording.events.append(record)
         elif isinstance(record, CounterValue):

@@ -1,4 +1,4 @@
-"""The controller's own stored events and samples, as a recording."""
+"""Reads the events and samples that the daemon stored into a recording."""
 
 from contextlib import closing
 from math import nan
@@ -19,7 +19,7 @@ def read_history(settings: Settings, wanted: Wanted, since: float, until: float)
         for fact in history(tx, since, until):
             if isinstance(fact, Event):
                 recording.records += 1
-                recording.saw(fact.node, fact.time)
+                recording.note_record(fact.node, fact.time)
                 if wanted.names(fact.source, fact.id):
                     recording.events.append(fact)
             else:

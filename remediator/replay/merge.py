@@ -1,4 +1,4 @@
-"""Several recordings as one past: each computer becomes a node, and overlap counts once."""
+"""Merges recordings: maps each computer to a node, and counts overlapping events once."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,20 +15,22 @@ UNNAMED = "(unnamed)"
 
 @dataclass
 class Past:
+    """The events and readings of all the recordings, merged and sorted by time."""
+
     nodes: dict[str, Node] = field(default_factory=dict)
-    """Those that the recordings speak of. One that is not in the inventory is made up."""
+    """The nodes in the recordings. A computer outside the inventory gets a placeholder node."""
     events: list[Event] = field(default_factory=list)
     series: dict[tuple[str, str, str], Series] = field(default_factory=dict)
     """By node, probe and target."""
     ends: dict[str, float] = field(default_factory=dict)
-    """Up to when each node's events are known."""
+    """For each node, the time up to which its events are known."""
     overlap: int = 0
     unnamed: str = UNNAMED
-    """The node that was given the records that name no computer."""
+    """The node to which records with no computer name were assigned."""
 
 
-class _Names:
-    """From a computer's name, short or full, to its node."""
+class _NodeLookup:
+    """Finds the node for a computer's short or full name."""
 
     def __init__(self, inventory: Inventory) -> None:
         self._known: dict[str, Node] = {}
@@ -43,7 +45,7 @@ class _Names:
         short = _short(computer)
         node = self._known.get(computer.casefold()) or self._known.get(short.casefold())
         if node is None:
-            # Unchecked, since people hide a server's name behind any text before they post a log.
+            # Not validated: people replace a server's name with any text before they post a log.
             node = Node.model_construct(name=short, address=computer)
             self._known[short.casefold()] = node
         return node
@@ -55,11 +57,11 @@ def _short(name: str) -> str:
 
 
 def merge(recordings: Sequence[Recording], inventory: Inventory, only: str | None) -> Past:
-    """With `only`, everything is taken to come from that node."""
-    names = _Names(inventory)
+    """Merges the recordings. If `only` is given, every record is assigned to that node."""
+    names = _NodeLookup(inventory)
     nodes = {c: names.node(only or c) for each in recordings for c in each.computers if c}
     named = {node.name: node for node in nodes.values()}
-    # What names no computer belongs with the one that the other files name.
+    # If the files name exactly one computer, records with no computer name are assigned to it.
     nodes[""] = names.node(only or (next(iter(named)) if len(named) == 1 else UNNAMED))
 
     past = Past(unnamed=nodes[""].name)
@@ -73,43 +75,47 @@ def merge(recordings: Sequence[Recording], inventory: Inventory, only: str | Non
         for (computer, probe, target), series in recording.series.items():
             key = (nodes[computer].name, probe, target)
             if past.series.setdefault(key, series) is not series:
-                past.series[key].absorb(series)
+                past.series[key].extend(series)
     for series in past.series.values():
         series.sort()
-    past.events = sorted(_once(recordings), key=attrgetter("time"))
+    past.events = sorted(_deduplicate(recordings), key=attrgetter("time"))
     past.overlap = sum(len(each.events) for each in recordings) - len(past.events)
     return past
 
 
-def _once(recordings: Sequence[Recording]) -> list[Event]:
-    """Twins in one file are two events, but each can stand for one in every other file."""
+def _deduplicate(recordings: Sequence[Recording]) -> list[Event]:
+    """The events of all recordings, with an event that is in several files kept once.
+
+    Identical events within one file are separate events. Each matches at most one event in each
+    other file.
+    """
     if len(recordings) == 1:
         return _oldest_first(recordings[0].events)
     events: list[Event] = []
     alike: dict[tuple[int, str, int], list[Event]] = defaultdict(list)
     for recording in recordings:
-        free: dict[tuple[int, str, int], list[Event]] = {}
+        unmatched: dict[tuple[int, str, int], list[Event]] = {}
         for event in _oldest_first(recording.events):
             # Text exports drop the fraction of a second.
             key = (int(event.time), event.source.casefold(), event.id)
-            if key not in free:
-                free[key] = alike[key].copy()
-            at = next((at for at, other in enumerate(free[key]) if _same(event, other)), None)
+            if key not in unmatched:
+                unmatched[key] = alike[key].copy()
+            at = next((at for at, other in enumerate(unmatched[key]) if _same(event, other)), None)
             if at is None:
                 events.append(event)
                 alike[key].append(event)
             else:
-                _enrich(free[key].pop(at), event)
+                _enrich(unmatched[key].pop(at), event)
     return events
 
 
 def _oldest_first(events: list[Event]) -> list[Event]:
-    """Sorting alone would leave the events of one second reversed."""
+    """Reverses a newest-first export. A stable sort would leave each second's events reversed."""
     return events[::-1] if events and events[0].time > events[-1].time else events
 
 
 def _same(one: Event, other: Event) -> bool:
-    """Whether nothing that both exports hold tells them apart."""
+    """Whether two events agree in every field that both exports contain."""
     if one.computer and other.computer and one.node != other.node:
         return False
     if one.log and other.log and one.log.casefold() != other.log.casefold():
@@ -121,6 +127,7 @@ def _same(one: Event, other: Event) -> bool:
 
 
 def _enrich(kept: Event, copy: Event) -> None:
+    """Fills in the fields that `kept` lacks from its duplicate in another file."""
     if not kept.computer and copy.computer:
         kept.computer, kept.node = copy.computer, copy.node
     if not kept.time % 1:

@@ -1,4 +1,4 @@
-"""What a backtest had to assume or do without, and how to mend each."""
+"""Notes that tell the user what a backtest assumed or lacked, and how to supply it."""
 
 from collections.abc import Iterator
 from math import inf
@@ -10,11 +10,16 @@ from remediator.replay.recording import Recording
 
 
 def notes(result: Backtest) -> list[str]:
-    parts = [*map(_damage, result.recordings), _assumed(result), _triggers(result), _lacks(result)]
+    parts = [
+        *map(_file_problems, result.recordings),
+        _assumptions(result),
+        _triggers(result),
+        _missing_data(result),
+    ]
     return [one_line(note, 600) for part in parts for note in part]
 
 
-def _damage(recording: Recording) -> Iterator[str]:
+def _file_problems(recording: Recording) -> Iterator[str]:
     name = recording.name
     if recording.unreadable:
         examples = "; ".join(f"{at}: {one_line(why, 90)}" for at, why in recording.examples)
@@ -35,20 +40,20 @@ def _damage(recording: Recording) -> Iterator[str]:
         )
 
 
-def _assumed(result: Backtest) -> Iterator[str]:
+def _assumptions(result: Backtest) -> Iterator[str]:
     recordings, past = result.recordings, result.past
     for zone in dict.fromkeys(each.zone for each in recordings if each.zone):
         names = ", ".join(each.name for each in recordings if each.zone == zone)
         yield f"Local times in {names} were read as {zone}."
     unnamed = [each.name for each in recordings if "" in each.computers]
-    if unnamed and len(recordings) > 1 and not result.choice.node:
+    if unnamed and len(recordings) > 1 and not result.selection.node:
         yield (
             f"No computer is named in {', '.join(unnamed)}; "
             f"it was taken to be {past.unnamed}. Name another with --node."
         )
     if past.overlap:
         overlap = counted(past.overlap, "matching event")
-        yield f"The files overlap: {overlap} that came again counted once."
+        yield f"The files overlap. Replay skipped {overlap} that it had already read."
 
 
 def _triggers(result: Backtest) -> Iterator[str]:
@@ -66,6 +71,7 @@ def _triggers(result: Backtest) -> Iterator[str]:
 
 
 def _reopens(result: Backtest) -> bool:
+    """Whether any incident opened again soon after its cooldown ended."""
     last: dict[tuple[str, str, str], float] = {}
     for match in result.incidents:
         rule = result.rules[match.playbook, match.target]
@@ -77,28 +83,34 @@ def _reopens(result: Backtest) -> bool:
     return False
 
 
-def _lacks(result: Backtest) -> Iterator[str]:
-    """In full where it could have mattered: beside a sign, or in a playbook that was asked for."""
-    signs = {miss.playbook for miss in result.near_misses}
+def _missing_data(result: Backtest) -> Iterator[str]:
+    """Notes on probes with no data.
+
+    A playbook that had a near miss, or that the user named, gets a note for each probe. The other
+    playbooks share one note.
+    """
+    nearly_fired = {miss.playbook for miss in result.near_misses}
     lacking = {
         playbook: set(probes)
-        for playbook, probes in result.unread.items()
-        if playbook in signs or result.choice.everywhere
+        for playbook, probes in result.missing_probes.items()
+        if playbook in nearly_fired or result.selection.everywhere
     }
     for miss in result.near_misses:
         lacking[miss.playbook].update(miss.lacks)
     for playbook, probes in lacking.items():
         for probe in sorted(probes):
-            yield f"{playbook} lacks data for the probe {probe}. {_cure(result, playbook, probe)}"
-    if quiet := [name for name, probes in result.unread.items() if probes and name not in lacking]:
-        yield f"There was no data for the probes of {', '.join(quiet)}."
+            yield f"{playbook} lacks data for the probe {probe}. {_advice(result, playbook, probe)}"
+    if others := [
+        name for name, probes in result.missing_probes.items() if probes and name not in lacking
+    ]:
+        yield f"There was no data for the probes of {', '.join(others)}."
 
 
-def _cure(result: Backtest, playbook: str, probe: str) -> str:
+def _advice(result: Backtest, playbook: str, probe: str) -> str:
     if any(recording.stored for recording in result.recordings):
-        return "The daemon was not reading it there, with this `scope` and these parameters."
-    if probe not in result.unread[playbook]:
-        return "The readings are of another time or computer; see --zone and --node."
+        return "The daemon did not read this probe there with the same `scope` and parameters."
+    if probe not in result.missing_probes[playbook]:
+        return "The readings are from another time or computer; see --zone and --node."
     if probe in COUNTERS:
         return f"Add a Performance Monitor CSV with {COUNTERS[probe][0][0]}."
-    return f"A counter log can stand in for it, with --counter {probe}=COUNTER."
+    return f"To read it from a counter log, add --counter {probe}=COUNTER."

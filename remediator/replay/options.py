@@ -1,4 +1,4 @@
-"""Checks what a person asks of a replay: which playbooks, and how to read the files."""
+"""Validates the options of `replay`: which playbooks to use, and how to read the files."""
 
 import io
 from zoneinfo import ZoneInfo
@@ -39,8 +39,11 @@ def file_options(
     return Options(known_zone, day_first, encoding, counters)
 
 
-def counters_for(pairs: list[str], site: Site, choice: Selection) -> dict[str, str]:
-    probes = [*site.catalogue.probes, *(name for each in choice.playbooks for name in each.probes)]
+def counters_for(pairs: list[str], site: Site, selection: Selection) -> dict[str, str]:
+    probes = [
+        *site.catalogue.probes,
+        *(name for each in selection.playbooks for name in each.probes),
+    ]
     chosen = dict(pair.partition("=")[::2] for pair in pairs)
     for probe, counter in chosen.items():
         if not counter:

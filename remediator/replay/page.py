@@ -1,4 +1,4 @@
-"""A backtest as one HTML file, with no script and nothing to fetch."""
+"""Renders a backtest as one self-contained HTML file with no script."""
 
 from dataclasses import dataclass
 from itertools import groupby
@@ -12,7 +12,7 @@ from remediator.replay.story import Entry, Story
 _templates = templates_in("remediator.replay")
 
 WIDTH, HEIGHT = 600, 90
-"""Of a curve's drawing area, in the units of its SVG."""
+"""The size of a curve's drawing area, in SVG units."""
 POINTS = 200
 
 
@@ -24,7 +24,7 @@ class Curve:
     end: float
     lines: list[str]
     limits: list[tuple[float, float]]
-    """Each threshold, and its height."""
+    """Each threshold's value and y coordinate."""
 
     def x(self, time: float) -> float:
         return round(WIDTH * (time - self.start) / (self.end - self.start), 1)
@@ -38,7 +38,7 @@ def page(result: Backtest, story: Story) -> str:
         start=start,
         end=end,
         percent=lambda time: round(100 * (time - start) / max(end - start, 1), 2),
-        summaries={playbook.name: playbook.summary for playbook in result.choice.playbooks},
+        summaries={playbook.name: playbook.summary for playbook in result.selection.playbooks},
         curves=lambda entry: _curves(result, entry),
         width=WIDTH,
         height=HEIGHT,
@@ -46,7 +46,7 @@ def page(result: Backtest, story: Story) -> str:
 
 
 def _curves(result: Backtest, entry: Entry) -> list[Curve]:
-    """The readings of the entry's probes, from a little before it to a while after."""
+    """Curves of the entry's probes, from shortly before the entry until a while after it."""
     rule = result.rules[entry.playbook, entry.target]
     start, end = entry.at - 2 * rule.horizon, entry.at + 4 * rule.horizon
     curves = []

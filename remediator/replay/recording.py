@@ -1,4 +1,4 @@
-"""What is kept of one file, or of the stored history: the events and readings that matter."""
+"""The relevant events and readings of one file, or of the stored history."""
 
 from array import array
 from bisect import bisect_left, bisect_right
@@ -19,7 +19,7 @@ _ANY = -1
 
 
 class Wanted:
-    """Whether any of the playbooks' triggers names a source and id."""
+    """Tells whether any playbook's trigger names a given event source and id."""
 
     def __init__(self, playbooks: Iterable[Playbook]) -> None:
         leaves = [leaf for each in playbooks if each.trigger for leaf in each.trigger.leaves()]
@@ -36,7 +36,7 @@ class Wanted:
 
 
 class Series:
-    """One probe's readings on one node, at 16 bytes each. NaN is unknown."""
+    """One probe's readings on one node, stored in 16 bytes each. NaN means unknown."""
 
     def __init__(self) -> None:
         self.times, self.values = array("d"), array("d")
@@ -45,7 +45,7 @@ class Series:
         self.times.append(time)
         self.values.append(value)
 
-    def absorb(self, other: "Series") -> None:
+    def extend(self, other: "Series") -> None:
         self.times += other.times
         self.values += other.values
 
@@ -75,22 +75,25 @@ class Recording:
     name: str
     format: str
     stored: bool = False
-    """Whether it is the daemon's history, and not a file."""
+    """Whether the recording comes from the daemon's history rather than from a file."""
     records: int = 0
-    """Every event that was read, wanted or not."""
+    """How many events were read, including those that no trigger names."""
     events: list[Event] = field(default_factory=list)
     series: dict[tuple[str, str, str], Series] = field(default_factory=dict)
-    """By computer, probe and target. A counter log names a probe without parameters or target."""
+    """Keyed by computer, probe and target.
+
+    For a counter log, the probe has no parameters and the target is empty.
+    """
     first: float = inf
     last: float = -inf
     computers: dict[str, None] = field(default_factory=dict)
-    """Each spelling, in the order met. The empty one is for records that name none."""
+    """Each spelling of a computer's name, in order of appearance. Empty if a record has none."""
     unreadable: int = 0
     examples: list[Unreadable] = field(default_factory=list)
     zone: str = ""
-    """What was assumed for its local times, if it has any."""
+    """The time zone that was assumed for local times, in words. Empty if there were none."""
 
-    def saw(self, computer: str, time: float) -> None:
+    def note_record(self, computer: str, time: float) -> None:
         self.computers[computer] = None
         if time < self.first:
             self.first = time
@@ -101,7 +104,7 @@ class Recording:
         if key not in self.series:
             self.series[key] = Series()
         self.series[key].add(time, value)
-        self.saw(key[0], time)
+        self.note_record(key[0], time)
 
     def add_unreadable(self, record: Unreadable) -> None:
         self.unreadable += 1

@@ -1,4 +1,4 @@
-"""A backtest in words, which the terminal and the page each lay out."""
+"""Puts a backtest into words, for both the terminal and the HTML page."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -39,10 +39,10 @@ class Story:
     headline: str
     inputs: list[tuple[str, str]]
     timeline: list[Entry]
-    """The incidents, and what may have been incidents."""
+    """The incidents, and the near misses that may have been incidents but lacked probe data."""
     near_misses: list[Entry]
     tally: dict[str, Counter[str]]
-    """By playbook, its entries of each kind."""
+    """For each playbook, the number of entries of each kind."""
     notes: list[str]
 
 
@@ -70,7 +70,7 @@ def tell(result: Backtest) -> Story:
     entries = [_incident(result, match) for match in result.incidents]
     entries += [_near_miss(result, miss) for miss in result.near_misses]
     entries.sort(key=lambda entry: entry.at)
-    tally = {playbook.name: Counter[str]() for playbook in result.choice.playbooks}
+    tally = {playbook.name: Counter[str]() for playbook in result.selection.playbooks}
     for entry in entries:
         tally[entry.playbook][entry.kind] += 1
     total = sum(tally.values(), Counter[str]())
@@ -109,7 +109,7 @@ def _incident(result: Backtest, match: Match) -> Entry:
     lines = _event_lines(match.events, len(match.events)) + _reading_lines(match.samples)
     if match.scheduled:
         lines.append(("met", "its schedule"))
-    lines += _tries(result, match)
+    lines += _remedy_lines(result, match)
     times = [event.time for event in match.events]
     return Entry("incident", match.at, match.playbook, match.target, _place(match), lines, times)
 
@@ -119,7 +119,7 @@ def _near_miss(result: Backtest, miss: NearMiss) -> Entry:
     lines = _event_lines(miss.events, miss.count)
     lines += [(marks.get(state, "not met"), one_line(text)) for state, text in miss.conditions]
     if miss.lacks:
-        lines += _tries(result, miss)
+        lines += _remedy_lines(result, miss)
     kind: Literal["possible", "near miss"] = "possible" if miss.lacks else "near miss"
     times = [event.time for event in miss.events]
     return Entry(kind, miss.at, miss.playbook, miss.target, _place(miss), lines, times)
@@ -148,21 +148,21 @@ def _reading_lines(samples: Sequence[Sample]) -> list[tuple[Mark, str]]:
     return lines
 
 
-def _tries(result: Backtest, opening: Match | NearMiss) -> list[tuple[Mark, str]]:
-    """The first rung's steps, and the later rungs. Only a live node could give their plans."""
+def _remedy_lines(result: Backtest, opening: Match | NearMiss) -> list[tuple[Mark, str]]:
+    """Lines that name the first rung's steps and the later rungs. Plans would need a live node."""
     rule, events = result.rules[opening.playbook, opening.target], opening.events
-    playbook = next(x for x in result.choice.playbooks if x.name == opening.playbook)
-    way, *later = result.site.rungs(playbook)
+    playbook = next(x for x in result.selection.playbooks if x.name == opening.playbook)
+    path, *later = result.site.rungs(playbook)
     node = result.site.inventory.node(opening.node)
-    context = result.site.context(way, node, result.choice.variables)
+    context = result.site.context(path, node, result.selection.variables)
     context = with_incident(context, opening.key, list(map(asdict, events)))
-    steps = filter(None, (_step(step, context) for step in way[-1].steps))
-    text = ", then ".join(steps) or "nothing, as no step's `when` holds"
-    if len(way) > 1:
-        text = f"{way[-1].name}: {text}"
+    steps = filter(None, (_step(step, context) for step in path[-1].steps))
+    text = ", then ".join(steps) or "nothing, because every step's `when` is false"
+    if len(path) > 1:
+        text = f"{path[-1].name}: {text}"
     if playbook.grace:
         grace = format_duration(duration(playbook.grace, rule.context))
-        text += f", unless it passes within {grace}"
+        text += f", unless the fault clears within {grace}"
     lines: list[tuple[Mark, str]] = [("first try", one_line(text))]
     if later:
         lines.append(("if needed", ", then ".join(rung[-1].name for rung in later)))
@@ -176,5 +176,5 @@ def _step(step: Step, context: Context) -> str | None:
             return None
         given = step.parameters(context)
     except UserError:
-        return f"{name} (which depends on what these files do not hold)"
+        return f"{name} (its details need data that this replay does not have)"
     return name + "".join(f" {key}={value}" for key, value in worth_showing(given).items())

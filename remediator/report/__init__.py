@@ -1,4 +1,4 @@
-"""What the stored history says: how incidents went, and why they keep coming back."""
+"""Builds a report from the stored history: how incidents went, and which causes recur."""
 
 from remediator.report.documents import as_csv, as_json
 from remediator.report.page import html_fragment, html_page

@@ -1,4 +1,4 @@
-"""Each stored incident, with what was seen and tried for it."""
+"""Reads each stored incident, with what was seen and tried for it."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -14,13 +14,13 @@ from remediator.store.tables import approvals, incidents
 
 RELEASE = "file.release"
 Effect = Literal["cured", "did_not_help", "unclear"]
-_GOT_WELL = (Outcome.RESOLVED, Outcome.MITIGATED)
+_RECOVERED = (Outcome.RESOLVED, Outcome.MITIGATED)
 _KINDS = ("plan.made", "operation.sent", "operation.applied", "verify.held", "verify.failed")
 
 
 @dataclass(frozen=True)
 class Holder:
-    """What stays the same of a lock's holder from night to night."""
+    """The holder of a file lock, without details such as the PID that differ from day to day."""
 
     name: str
     kind: str
@@ -28,21 +28,23 @@ class Holder:
 
 @dataclass
 class Case:
+    """One incident, as the report sees it."""
+
     id: str
     playbook: str
     target: str
     key: str
     node: str
     began: float
-    """The time of its earliest evidence."""
+    """The time of the incident's earliest evidence."""
     opened: float
     closed: float | None
     outcome: str | None
     waited: float | None = None
-    """For approvals."""
+    """The total seconds spent waiting for approvals."""
     holders: list[Holder] = field(default_factory=list)
     tried: dict[str, Effect] = field(default_factory=dict)
-    """By rung, in order: only those that changed something."""
+    """The effect of each rung that sent a change, in the order in which they were tried."""
 
     @property
     def to_detect(self) -> float:
@@ -50,7 +52,7 @@ class Case:
 
     @property
     def to_resolve(self) -> float | None:
-        """None unless a change was made and the run ended well."""
+        """Seconds from opening to closing. None unless a change was made and the run ended well."""
         fixed = self.tried and self.outcome in HEALTHY
         return self.closed - self.opened if fixed and self.closed is not None else None
 
@@ -60,7 +62,7 @@ class Case:
 
 
 def read_cases(tx: Tx, since: float) -> list[Case]:
-    """Oldest first. A scheduled run is no fault, and is left out."""
+    """The incidents since `since`, oldest first. Scheduled ones are not faults and are left out."""
     query = select(incidents).filter_by(scheduled=False).where(incidents.c.opened_at >= since)
     cases = {}
     for row in tx.execute(query.order_by(incidents.c.opened_at).execution_options(yield_per=200)):
@@ -79,7 +81,7 @@ def read_cases(tx: Tx, since: float) -> list[Case]:
     for kind in _KINDS:
         for record in audit.search(tx, since=since, kind=kind):
             case, detail = cases.get(record["incident"]), record["detail"]
-            # A spoilt record is for `audit verify` to name.
+            # Damaged records are skipped here. `audit verify` reports them.
             if case is None or "unreadable" in detail:
                 continue
             if kind == "plan.made":
@@ -92,8 +94,8 @@ def read_cases(tx: Tx, since: float) -> list[Case]:
             elif (case.id, detail["rung"]) in applied:
                 case.tried[detail["rung"]] = "cured" if kind == "verify.held" else "did_not_help"
     for case in cases.values():
-        # It got well with nothing more applied, so its last rung may only have been slow.
-        if case.tried and not case.cured_by and case.outcome in _GOT_WELL:
+        # The fault cleared with no further change, so the last rung may have worked, only slowly.
+        if case.tried and not case.cured_by and case.outcome in _RECOVERED:
             case.tried[list(case.tried)[-1]] = "unclear"
     return list(cases.values())
 
@@ -104,6 +106,6 @@ def _holders(plan: dict[str, Any]) -> list[Holder]:
     return [
         Holder(one_line(each["process"] or f"{each['user']} from {each['client']}"), each["class"])
         for each in plan.get("evidence", {}).get("holders", [])
-        # The log's own writer is listed among its openers.
+        # Skip protected processes: the one that writes the log always has it open.
         if each["class"] != "protected"
     ]

@@ -1,4 +1,4 @@
-"""The report for programs and spreadsheets. Durations are seconds."""
+"""The report as JSON and CSV. Durations are in seconds."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ _COLUMNS = (
     *("id", "playbook", "target", "key", "node", "opened_at", "closed_at", "outcome"),
     *("to_detect", "to_approve", "to_resolve", "tried", "cured_by", "holders"),
 )
-# What a spreadsheet takes for the start of a formula, with the full-width forms of East Asia.
+# Characters that start a formula in a spreadsheet, including their East Asian full-width forms.
 _FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 

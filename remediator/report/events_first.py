@@ -1,7 +1,7 @@
-"""A playbook's events come before its probe goes wrong, as 9153 and 8213 before remote backlogs.
+"""Finds events that precede an unhealthy probe, as 9153 and 8213 precede remote backlogs.
 
-Incidents cannot show this, since their trigger demands both. So it reads the samples and the events
-themselves, and compares the time before each backlog with all other times.
+Incidents cannot show this pattern, since their trigger requires both. So this module reads the
+stored samples and events, and compares the time before each backlog with all other times.
 """
 
 from bisect import bisect_right
@@ -29,10 +29,10 @@ from remediator.store.tables import events, samples
 
 
 def find(tx: Tx, site: Site, since: float, cases: list[Case]) -> Iterator[Finding]:
-    # Older samples are kept only around incidents, so every backlog among them had its events.
+    # Samples past their retention are kept only around incidents, which would bias the result.
     latest = tx.scalar(select(func.max(samples.c.time))) or since
     since = max(since, latest - site.settings.retention.samples)
-    # One pass spares most of a large fleet a search of its own.
+    # One query lets most rules in a large fleet be skipped without a query each.
     named = select(events.c.node, events.c.id).distinct().where(events.c.time >= since)
     seen = {(row.node, row.id) for row in tx.execute(named)}
     for rule in rules_for(site):
@@ -45,7 +45,7 @@ def find(tx: Tx, site: Site, since: float, cases: list[Case]) -> Iterator[Findin
         advice = site.playbook(rule.playbook.name).advice
         if not (advice and counts and readings):
             continue
-        logged = {check: _times(tx, rule, check, since) for check in counts}
+        logged = {check: _event_times(tx, rule, check, since) for check in counts}
         if all(len(times) >= LEAST_CASES for times in logged.values()):
             for reading in readings:
                 if finding := _judge(tx, rule, advice, reading, logged, since, cases):
@@ -61,17 +61,17 @@ def _judge(
     since: float,
     cases: list[Case],
 ) -> Finding | None:
-    def warned(time: float) -> bool:
+    def preceded(time: float) -> bool:
         return all(
             bisect_right(times, time) > bisect_right(times, time - check.within)
             for check, times in logged.items()
         )
 
     within = max(check.within for check in logged)
-    spells, calm = _spells(tx, rule, reading, since, within)
-    hits = [(start, end) for start, end in spells if warned(start)]
-    usual = sum(map(warned, calm)) / len(calm) if calm else 1
-    if not convincing(len(hits), len(spells), at_least(len(hits), len(spells), usual)):
+    periods, healthy = _unhealthy_periods(tx, rule, reading, since, within)
+    hits = [(start, end) for start, end in periods if preceded(start)]
+    usual = sum(map(preceded, healthy)) / len(healthy) if healthy else 1
+    if not convincing(len(hits), len(periods), at_least(len(hits), len(periods), usual)):
         return None
     names = " and ".join(str(check.pattern) for check in logged)
     own = [x for x in cases if (x.playbook, x.target) == (rule.playbook.name, rule.target)]
@@ -80,9 +80,9 @@ def _judge(
         title=f"{names} {'come' if len(logged) > 1 else 'comes'} before"
         f" {reading.wanted} on {rule.target}",
         evidence=[
-            f"The reading went wrong {len(spells)} times since {format_time(since)}, and"
-            f" {len(hits)} of them had those events in the {format_duration(within)} before.",
-            f"Only {usual:.0%} of the healthy readings had.",
+            f"The probe became unhealthy {len(periods)} times since {format_time(since)}."
+            f" In {len(hits)} cases, those events came in the {format_duration(within)} before.",
+            f"Only {usual:.0%} of the healthy readings came that soon after those events.",
         ],
         fix=advice,
         cases=[f"{format_time(start)} for {format_duration(end - start)}" for start, end in hits],
@@ -96,7 +96,7 @@ def _judge(
     )
 
 
-def _times(tx: Tx, rule: Rule, check: EventCheck, since: float) -> list[float]:
+def _event_times(tx: Tx, rule: Rule, check: EventCheck, since: float) -> list[float]:
     query = select(*(events.c[each.name] for each in fields(Event))).order_by(events.c.time)
     query = query.where(events.c.node.in_(rule.nodes), events.c.standing != "copy")
     if ids := check.pattern.filter.ids:
@@ -109,26 +109,26 @@ def _times(tx: Tx, rule: Rule, check: EventCheck, since: float) -> list[float]:
     return times
 
 
-def _spells(
+def _unhealthy_periods(
     tx: Tx, rule: Rule, reading: ProbeCheck, since: float, gap: float
 ) -> tuple[list[tuple[float, float]], list[float]]:
-    """When the condition held, and the times of healthy readings.
+    """The periods in which the condition held, and the times of healthy readings.
 
-    A queue that flushes and builds again within `gap` is in one spell.
+    Periods at most `gap` apart are joined, as when a queue empties and builds up again.
     """
     target, probe = rule.target, reading.probe.key
     query = select(samples.c.node, samples.c.time, samples.c.value).order_by(samples.c.time)
     query = query.filter_by(target=target, probe=probe).where(samples.c.time >= since)
-    spells: list[tuple[float, float]] = []
-    calm = []
+    periods: list[tuple[float, float]] = []
+    healthy = []
     for node, time, value in tx.execute(query.execution_options(yield_per=1000)):
         reading.take_sample(Sample(target, node, probe, time, value))
         state = reading.judge("", -inf, time).state
         if state is CheckState.FAILS:
-            calm.append(time)
+            healthy.append(time)
         elif state is CheckState.HOLDS:
             began = time - reading.lasting
-            if spells and began - spells[-1][1] <= gap:
-                began = spells.pop()[0]
-            spells.append((began, time))
-    return spells, calm
+            if periods and began - periods[-1][1] <= gap:
+                began = periods.pop()[0]
+            periods.append((began, time))
+    return periods, healthy

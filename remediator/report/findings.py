@@ -1,4 +1,4 @@
-"""What a finding is, and the standard of proof that each must meet."""
+"""The `Finding` class, and the statistical tests that a pattern must pass to be reported."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from typing import Any, Literal, TypeVar
 
 LEAST_CASES = 5
 MOST_CHANCE = 0.001
-"""How often luck alone may show a pattern as strong as one that is reported."""
+"""A pattern is reported only if the probability that it arose by chance is at most this."""
 MOST_OF = 0.6
-"""The share of its cases that a pattern must account for."""
+"""The smallest share of the cases that a pattern must account for."""
 HOUR, DAY = 3600.0, 86400.0
 
 T = TypeVar("T")
@@ -22,18 +22,19 @@ class Finding:
     evidence: list[str]
     fix: str
     cases: list[str]
-    """One line each."""
+    """One line of text for each case."""
     incidents: list[str]
     facts: dict[str, Any]
-    """What the title says, for programs."""
+    """The content of the title, as data for programs."""
 
 
 def convincing(hits: int, cases: int, chance: float) -> bool:
+    """Whether a pattern has enough cases, and is unlikely enough by chance, to be reported."""
     return hits >= max(LEAST_CASES, MOST_OF * cases) and chance <= MOST_CHANCE
 
 
 def at_least(hits: int, tries: int, each: float) -> float:
-    """The chance of so many hits or more, where each try has the chance `each`."""
+    """The probability of `hits` or more in `tries`, if one try hits with probability `each`."""
     if hits <= 0 or each >= 1:
         return 1.0
     if each <= 0:
@@ -47,12 +48,12 @@ def at_least(hits: int, tries: int, each: float) -> float:
 
 
 def in_any_window(hits: int, cases: int, share: float) -> float:
-    """As `at_least`, for a window that was chosen to fit: any case could have begun it."""
+    """Like `at_least`, corrected for a window chosen to fit the data: any case could start it."""
     return cases * at_least(hits - 1, cases - 1, share)
 
 
 def apart(items: Iterable[T], time: Callable[[T], float], gap: float) -> list[T]:
-    """The first of each burst, since one bad night is one case."""
+    """Keeps the first item of each burst within `gap`, so that one bad night is one case."""
     kept: list[T] = []
     for item in items:
         if not kept or time(item) - time(kept[-1]) > gap:

@@ -1,4 +1,4 @@
-"""When mail passed without being tracked."""
+"""Finds the periods in which mail may have passed without being tracked."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -22,7 +22,7 @@ class TrackingGap:
     end: float | None
     cause: Literal["switched_off", "locked"]
     source: str
-    """The id of its incident, or else of its run."""
+    """The id of the gap's incident, or of its run if there was no incident."""
 
 
 def read_gaps(tx: Tx, site: Site, since: float, cases: list[Case]) -> list[TrackingGap]:
@@ -47,7 +47,7 @@ def _switched_off(tx: Tx) -> list[TrackingGap]:
         if not row.result or row.result["status"] != Status.APPLIED:
             continue
         if not row.plan["call"]["parameters"]["enabled"]:
-            # The next switch ends it either way: to be turned off again, tracking had to be on.
+            # Any later switch ends the gap: even one that turns tracking off shows that it was on.
             end = min(filter(None, [row.done_at, next_switch.get(row.target)]), default=None)
             gaps.append(
                 TrackingGap(row.target, row.sent_at, end, "switched_off", row.incident or row.run)

@@ -1,4 +1,4 @@
-"""A cluster's fault keeps to one node, or comes a set time after the group moves there."""
+"""Finds cluster faults that occur on only one node, or a fixed time after the group moves there."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -24,7 +24,7 @@ ALIKE = 1.5
 
 @dataclass(frozen=True)
 class _Trial:
-    """A stay, up to its first incident. Later ones may only be the same fault again."""
+    """A stay on a node, up to its first incident. Later incidents may repeat the same fault."""
 
     stay: Stay
     case: Case | None
@@ -55,12 +55,12 @@ def _trial(stay: Stay, cases: list[Case]) -> _Trial:
 def _judge(cases: list[Case], trials: list[_Trial]) -> Finding | None:
     [(node, count)] = Counter(case.node for case in cases).most_common(1)
     here = [trial for trial in trials if trial.stay.node == node]
-    struck = [trial for trial in here if trial.case]
+    faulty = [trial for trial in here if trial.case]
     elsewhere = sum(trial.lasted for trial in trials if trial.stay.node != node)
-    # Old samples are pruned, so the time since the last unseen move may say more than the whole.
+    # Old samples are pruned, so also test only the stays since the last move of unknown time.
     unbroken = max((at for at, trial in enumerate(trials) if not trial.stay.timed), default=0)
-    chance = 2 * min(_all_on(node, trials), _all_on(node, trials[unbroken:]))
-    only = count == len(cases) and convincing(len(struck), len(struck), chance)
+    chance = 2 * min(_chance_all_on(node, trials), _chance_all_on(node, trials[unbroken:]))
+    only = count == len(cases) and convincing(len(faulty), len(faulty), chance)
     delays = _alike_delays([trial for trial in here if trial.stay.timed])
     if not (only or delays):
         return None
@@ -69,24 +69,26 @@ def _judge(cases: list[Case], trials: list[_Trial]) -> Finding | None:
     others = " or ".join(sorted({t.stay.node for t in trials} - {node}))
     title = f"{playbook} strikes {cluster} {'only ' if only else ''}on {node}"
     evidence = [
-        f"{count} of its {len(cases)} incidents were on {node}, in {len(struck)} of the"
-        f" {len(here)} stays there."
+        f"{count} of its {len(cases)} incidents were on {node}. The fault came in {len(faulty)} of"
+        f" the {len(here)} periods that the group spent there."
     ]
     fix = f"Compare {node} with {others}: hotfixes, drivers, agents and scheduled tasks."
     if only:
-        evidence.append(f"The group ran for {format_duration(elsewhere)} on {others} with none.")
-        fix += f" Until it is mended or rebuilt, keep the group off {node}."
+        evidence.append(
+            f"The group ran for {format_duration(elsewhere)} on {others} with no incident."
+        )
+        fix += f" Keep the group off {node} until that node is repaired or rebuilt."
     if delays:
         title += f", {_range(delays[0], delays[-1])} after the group moves there"
         shortest, longest = format_duration(delays[0]), format_duration(delays[-1])
         evidence.append(f"{len(delays)} began between {shortest} and {longest} after the move.")
-        fix += " So steady a delay suggests a leak or a timer: log its handles and memory."
+        fix += " A steady delay suggests a leak or a timer. Log the node's handle and memory use."
     return Finding(
         kind="one-node",
         title=title,
         evidence=evidence,
         fix=fix,
-        cases=[_line(trial.case, trial) for trial in struck if trial.case],
+        cases=[_line(trial.case, trial) for trial in faulty if trial.case],
         incidents=[case.id for case in cases if case.node == node],
         facts={
             "playbook": playbook,
@@ -98,8 +100,8 @@ def _judge(cases: list[Case], trials: list[_Trial]) -> Finding | None:
     )
 
 
-def _all_on(node: str, trials: list[_Trial]) -> float:
-    """The chance that a fault which any node could have struck only this one."""
+def _chance_all_on(node: str, trials: list[_Trial]) -> float:
+    """The probability that a fault equally likely on every node would occur only on `node`."""
     elsewhere = sum(trial.lasted for trial in trials if trial.stay.node != node)
     # Time with no known owner counts as this node's, which can only weaken the finding.
     share = 1 - elsewhere / max(trials[-1].stay.last - trials[0].stay.first, 1)
@@ -107,7 +109,7 @@ def _all_on(node: str, trials: list[_Trial]) -> float:
 
 
 def _alike_delays(trials: list[_Trial]) -> list[float]:
-    """The delays that agree, if a fault that could come at any moment would not explain them."""
+    """The largest set of similar delays after a move. Empty if chance could explain them."""
     delays = sorted(trial.lasted for trial in trials if trial.case)
     windows = ([each for each in delays if low <= each <= low * ALIKE] for low in delays if low)
     best = max(windows, key=len, default=[])

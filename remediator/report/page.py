@@ -1,4 +1,4 @@
-"""The report as HTML: a fragment for the console, and a page that needs nothing else."""
+"""Renders the report as HTML: a fragment for the console, or a self-contained page."""
 
 from markupsafe import Markup
 
@@ -10,7 +10,7 @@ _templates = templates_in("remediator.report")
 
 
 def html_fragment(report: Report) -> Markup:
-    """With no style and no script. Its headings begin at `h2`."""
+    """The report's markup, with no style or script. Its headings begin at `h2`."""
     return Markup(_templates.get_template("fragment.html").render(report=report, words=wording))
 
 

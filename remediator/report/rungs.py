@@ -1,4 +1,4 @@
-"""Which rung cures which incident, and the rung that never does."""
+"""Counts how often each rung cures an incident, and finds rungs that never do."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,13 +9,13 @@ from remediator.model.times import format_time
 from remediator.report.cases import Case, Effect
 from remediator.report.findings import Finding, at_least, convincing
 
-# A rung that failed too often for one that helps every other time is said never to help.
+# A rung is reported as never helping if its failures rule out a success rate this high.
 WORTH_TRYING = 0.5
 
 
 @dataclass(frozen=True)
 class RungHistory:
-    """Of one rung, in the incidents of one playbook."""
+    """The effects of one rung in the incidents of one playbook."""
 
     playbook: str
     rung: str
@@ -23,7 +23,7 @@ class RungHistory:
 
 
 def records(site: Site, cases: list[Case]) -> list[RungHistory]:
-    """In the order of each ladder."""
+    """The history of each rung, sorted by playbook and then by position in the ladder."""
     found: dict[tuple[str, str], RungHistory] = {}
     for case in cases:
         for rung, effect in case.tried.items():
@@ -44,7 +44,7 @@ def find(site: Site, cases: list[Case], rungs: list[RungHistory]) -> Iterator[Fi
             continue
         ladder = _ladder(site, playbook)
         if rung not in ladder:
-            continue  # It has been taken out already.
+            continue  # The rung has already been removed from the ladder.
         own = [x for x in cases if x.playbook == playbook and x.tried.get(rung) == "did_not_help"]
         cures = Counter(case.cured_by for case in own if case.cured_by).most_common()
         fix = f"Change the steps of {rung}, or have {playbook} only observe."
@@ -67,4 +67,4 @@ def find(site: Site, cases: list[Case], rungs: list[RungHistory]) -> Iterator[Fi
 
 def _ladder(site: Site, name: str) -> list[str]:
     playbook = site.playbooks.get(name)
-    return [way[-1].name for way in site.rungs(playbook)] if playbook else []
+    return [path[-1].name for path in site.rungs(playbook)] if playbook else []

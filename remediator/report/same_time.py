@@ -1,4 +1,4 @@
-"""The same holder locks the tracking log at the same time each day."""
+"""Finds a program or user that locks the tracking log at the same time each day."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -18,20 +18,20 @@ from remediator.report.findings import (
 
 # Wide enough for a job whose hour in UTC moves with summer time.
 WINDOW = 1.5 * HOUR
-_UNSEEN = Holder("A program that was not seen", "unseen")
+_UNSEEN = Holder("An unidentified program", "unseen")
 _FIXES = {
     "backup": "Exclude the tracking log's folder from the backup job that runs {name} at {time}.",
     "antivirus": "Exclude the tracking log's folder from the scan that {name} makes at {time}.",
     "unseen": "Find the backup or scan that runs at {time}, and exclude the log's folder from it.",
 }
 _OTHER_FIX = (
-    "Find what has {name} open the log at {time}. Exclude the log's folder from that job,"
+    "Find the job that makes {name} open the log at {time}. Exclude the log's folder from that job,"
     " or have it read a copy."
 )
 
 
 def is_lock(site: Site, case: Case) -> bool:
-    """Whether the incident is the lock itself, and not another fault that one may cause."""
+    """Whether the incident is about the lock itself, rather than a fault that a lock caused."""
     playbook = site.playbooks.get(case.playbook)
     return bool(playbook and playbook.verify and "tracking.log_locked" in playbook.verify.probes)
 
@@ -49,7 +49,7 @@ def find(site: Site, cases: list[Case]) -> Iterator[Finding]:
 
 
 def _fullest_window(locks: list[Case]) -> list[Case]:
-    """In order of their time of day. The window may span midnight."""
+    """The most locks that fit in one `WINDOW`, by time of day. The window may span midnight."""
     by_hour = sorted(locks, key=lambda case: case.began % DAY)
     hours = [case.began % DAY + day for day in (0, DAY) for case in by_hour]
     spans = ((at, bisect_right(hours, hours[at] + WINDOW)) for at in range(len(locks)))

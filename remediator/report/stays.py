@@ -1,4 +1,4 @@
-"""Which node had a cluster's group, and when."""
+"""Works out which node owned a cluster's group, and when."""
 
 from dataclasses import dataclass
 from itertools import groupby
@@ -12,7 +12,7 @@ from remediator.report.cases import Case
 from remediator.store.database import Tx
 from remediator.store.tables import operations, runs, samples
 
-# Across a longer gap between two owners, nobody knows when the group moved.
+# If two owners were seen more than this many seconds apart, the time of the move is unknown.
 LONGEST_MOVE = 1800.0
 
 _Sighting = tuple[float, str]
@@ -20,6 +20,8 @@ _Sighting = tuple[float, str]
 
 @dataclass(frozen=True)
 class Stay:
+    """A period that a cluster's group spent on one node."""
+
     node: str
     first: float
     last: float
@@ -28,7 +30,11 @@ class Stay:
 
 
 def read_stays(tx: Tx, site: Site, cluster: str, since: float, cases: list[Case]) -> list[Stay]:
-    """Our own moves are on record. Anyone else's show in which node the samples came from."""
+    """The group's stays, oldest first.
+
+    Remediator's moves are stored as operations. Other moves are inferred from which node the
+    samples came from.
+    """
     moves = _moves(tx, site, cluster, since)
     seen = [
         *_sampled(tx, cluster, since),

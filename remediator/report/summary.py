@@ -1,4 +1,4 @@
-"""The report as data."""
+"""Builds the `Report`, which the other modules render as text, HTML, JSON or CSV."""
 
 import time
 from collections import Counter
@@ -24,7 +24,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Tally:
-    """One playbook's incidents."""
+    """The outcomes and timings of one playbook's incidents."""
 
     playbook: str
     outcomes: Counter[str]
@@ -48,7 +48,7 @@ def build(tx: Tx, site: Site, since: float) -> Report:
     cases = read_cases(tx, since)
     records = rungs.records(site, cases)
     nightly = list(same_time.find(site, cases))
-    # A nightly job strikes whichever node has the group at night, and that is no fault of the node.
+    # Do not blame a node for a nightly job, which affects whichever node has the group at the time.
     ids = {id for finding in nightly for id in finding.incidents}
     explained = {(case.playbook, case.target) for case in cases if case.id in ids}
     others = [case for case in cases if (case.playbook, case.target) not in explained]

@@ -1,4 +1,4 @@
-"""The report in words, the same for the terminal and the page."""
+"""The report's sentences and tables, shared by the terminal and the HTML page."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from remediator.report.gaps import TrackingGap
 from remediator.report.summary import Report, Spread
 
 NO_FINDINGS = (
-    f"No pattern stands out. One needs at least {LEAST_CASES} separate cases,"
-    " and must be too regular to be luck."
+    f"No pattern stands out. A finding needs at least {LEAST_CASES} separate cases"
+    " that are too regular to be a coincidence."
 )
 _CAUSES = {"switched_off": "tracking was off", "locked": "the log was locked"}
 
@@ -23,7 +23,7 @@ class Section:
     columns: list[str]
     rows: list[list[str]]
     long: bool = False
-    """It grows with the incidents, so it is folded or cut."""
+    """Whether the table grows with the number of incidents, and so is folded or cut short."""
 
 
 def headline(report: Report) -> str:
@@ -47,13 +47,14 @@ def _times(report: Report) -> Section:
         for tally in report.playbooks
     ]
     columns = ["Playbook", "Incidents", "To detect", "To approve", "To resolve"]
-    return Section("Times", "The median, and the longest in brackets.", columns, rows)
+    return Section("Times", "Each time is the median of the playbook's incidents.", columns, rows)
 
 
 def _spread(spread: Spread | None) -> str:
     if spread is None:
         return "-"
-    return f"{format_duration(spread.median)} ({format_duration(spread.longest)})"
+    usual, longest = format_duration(spread.median), format_duration(spread.longest)
+    return usual if usual == longest else f"{usual} (longest {longest})"
 
 
 def _rungs(report: Report) -> Section:
@@ -61,9 +62,9 @@ def _rungs(report: Report) -> Section:
         [x.playbook, x.rung, *(str(x.effects[y]) for y in ("cured", "did_not_help", "unclear"))]
         for x in report.rungs
     ]
-    note = "Unclear: it failed, it was not measured, or the fault passed only later."
+    note = "Unclear: the rung failed or was not measured, or the fault cleared only later."
     return Section(
-        "What cures what", note, ["Playbook", "Rung", "Cured", "No help", "Unclear"], rows
+        "What cures what", note, ["Playbook", "Rung", "Cured", "Did not help", "Unclear"], rows
     )
 
 

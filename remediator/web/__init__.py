@@ -1,1 +1,1 @@
-"""The console, the API and the metrics. Imported only where a site has `web`."""
+"""The web console, the API and the metrics. Imported only if the settings have a `web` section."""

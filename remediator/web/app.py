@@ -1,4 +1,4 @@
-"""The routes put together, and the one place where an error becomes a response."""
+"""Builds the web application from its routes, and turns errors into responses."""
 
 import logging
 from pathlib import Path
@@ -33,21 +33,21 @@ def make_app(controller: Controller) -> ASGIApp:
     app.get("/healthz", include_in_schema=False)(_health)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (HTTPException, RequestValidationError, UserError, StoreError):
-        app.add_exception_handler(kind, _explain)
+        app.add_exception_handler(kind, _error_response)
     return SecurityMiddleware(app, controller.site.settings.web.base)
 
 
 def _health(context: Anyone) -> Response:
-    """Anyone may ask, so the answer names no path, host or error."""
+    """The health check needs no sign-in, so its answer names no path, host or error."""
     if failing := context.controller.supervisor.vital_trouble():
         cause = "The state's disk is full. " if disk.is_full(context.site.settings) else ""
         return PlainTextResponse(f"{cause}Failing: {', '.join(failing)}.\n", 503)
     with context.db.read() as tx:
-        beating = context.controller.id in controllers.daemons(tx)
-    return PlainTextResponse("ok\n" if beating else "not running\n", 200 if beating else 503)
+        running = context.controller.id in controllers.daemons(tx)
+    return PlainTextResponse("ok\n" if running else "not running\n", 200 if running else 503)
 
 
-def _explain(request: Request, error: Exception) -> Response:
+def _error_response(request: Request, error: Exception) -> Response:
     status, why, headers = 400, str(error), None
     if isinstance(error, HTTPException):
         status, why, headers = error.status_code, error.detail, error.headers

@@ -1,4 +1,4 @@
-"""One request: who makes it, what they may do, and the state that it reads."""
+"""The request context: who makes a request, what they may do, and access to the site and state."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,7 +22,7 @@ TOO_MANY = "Too many wrong links or tokens came from your address. Try again in 
 @dataclass(frozen=True)
 class User:
     actor: Actor
-    """Where they are not `known` they may look, and do nothing."""
+    """A user whose actor is not `known` may view pages, but not change anything."""
     csrf: str
     session: Row[Any] | None
     """None if the proxy signed them in."""
@@ -43,7 +43,11 @@ class RequestContext:
 
     @property
     def address(self) -> str:
-        """A proxy adds the address that it sees to the end of whatever the client claims."""
+        """The client's address. Behind a trusted proxy, it is the last in `X-Forwarded-For`.
+
+        The proxy appends the address that it sees. Earlier entries come from the client and may be
+        false.
+        """
         said = self.request.headers.getlist("x-forwarded-for") if self._proxy else []
         return one_line(said[-1].rpartition(",")[2], 60) if said else self._peer
 
@@ -69,6 +73,7 @@ class RequestContext:
             raise HTTPException(429, TOO_MANY, {"Retry-After": "60"})
 
     def wrong_secret(self, status: int, why: str, **headers: str) -> HTTPException:
+        """Counts a wrong link or token against the client's address. Returns the error to raise."""
         self.check_attempts()
         self._failures.add(self.address)
         return HTTPException(status, why, headers)
@@ -102,9 +107,9 @@ def _form_user(context: SignedIn, csrf: Annotated[str, Form()] = "") -> User:
 
 
 FormUser = Annotated[User, Depends(_form_user)]
-"""Whoever sent a form, from a page that we gave them."""
+"""The signed-in user who sent a form with a valid CSRF token."""
 
-_bearer = HTTPBearer(auto_error=False, description="From `remediate token NAME`.")
+_bearer = HTTPBearer(auto_error=False, description="Create a token with `remediate token NAME`.")
 
 
 def _token(

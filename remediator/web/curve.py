@@ -1,4 +1,4 @@
-"""Where a probe's readings fall on a chart. Places are percentages, so the chart fits any width."""
+"""Lays out a probe's readings on a chart. Coordinates are percentages, so any width fits."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ class Axis:
     until: float
 
     def x(self, time: float | None) -> float:
-        """None is the right edge, for what has not ended."""
+        """The x coordinate of `time`. None, for something that has not ended, is the right edge."""
         share = 1 if time is None else (time - self.since) / (self.until - self.since)
         return round(min(max(share, 0), 1) * 100, 2)
 
@@ -38,7 +38,7 @@ class Curve:
     line: str
     area: str
     grid: list[tuple[float, float]]
-    """Heights, each with its value."""
+    """The y coordinate and value of each grid line."""
     limit: tuple[float, float] | None
     peak: float
     last: float | None
@@ -53,7 +53,7 @@ def draw(
     axis: Axis,
     every: float,
 ) -> Curve:
-    """The line breaks where readings failed or are missing: unknown is not zero."""
+    """Failed or missing readings leave a gap in the line, so that they do not look like zero."""
     values = [value for _, value in points if value is not None]
     low = -_rounded_up(-min(*values, limit or 0, 0))
     high = _rounded_up(max(*values, limit or 0, 0)) or 1
@@ -62,19 +62,19 @@ def draw(
         return round(100 - (value - low) / (high - low) * 100, 2)
 
     usual = median([b[0] - a[0] for a, b in pairwise(points)] or [0])
-    stretches: list[list[tuple[float, float]]] = [[]]
+    segments: list[list[tuple[float, float]]] = [[]]
     before = points[0][0]
     for time, value in points:
         if value is None or time - before > max(4 * usual, 4 * every, 10):
-            stretches.append([])
+            segments.append([])
         if value is not None:
-            stretches[-1].append((axis.x(time), y(value)))
+            segments[-1].append((axis.x(time), y(value)))
         before = time
     line = area = ""
-    for stretch in filter(None, stretches):
-        through = " ".join(f"{across},{down}" for across, down in stretch)
+    for segment in filter(None, segments):
+        through = " ".join(f"{across},{down}" for across, down in segment)
         line += f"M{through}h0"
-        area += f"M{stretch[0][0]},{y(0)} {through}V{y(0)}Z"
+        area += f"M{segment[0][0]},{y(0)} {through}V{y(0)}Z"
     levels = (low, high) if high - low <= 1 else (low, (low + high) / 2, high)
     grid = [(y(value), value) for value in levels]
     marked = None if limit is None else (y(limit), limit)

@@ -1,4 +1,4 @@
-"""The shapes of the API's documents, for its OpenAPI description. `daemon.views` makes them."""
+"""Models of the API's JSON, for its OpenAPI description. `operations.views` builds the JSON."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -15,19 +15,23 @@ State = Literal["pending", Ending]
 
 
 class Incident(BaseModel):
+    """A fault that a playbook's trigger detected on a node or cluster."""
+
     id: str
     playbook: str
     node: str
-    target: str = Field(description="The node, or its cluster.")
+    target: str = Field(description="The node or cluster that the incident is about.")
     key: str = Field(description="The value of the playbook's `per`, if it has one.")
     opened_at: datetime
     closed_at: datetime | None
     open: bool
-    outcome: Outcome | None = Field(description="Null until its run ends.")
+    outcome: Outcome | None = Field(description="How the incident's run ended. Null until then.")
     changed: bool
 
 
 class Run(BaseModel):
+    """One execution of a playbook, or of an undo."""
+
     id: str
     kind: Literal["incident", "manual", "timed_undo", "manual_undo"]
     playbook: str
@@ -40,10 +44,14 @@ class Run(BaseModel):
     ended_at: datetime | None
     outcome: Outcome | None
     reason: str | None
-    waiting_for: str | None = Field(description="Null once it has ended, and until it is taken up.")
+    waiting_for: str | None = Field(
+        description="What the run waits for. Null before the run is picked up and after it ends."
+    )
 
 
 class Plan(BaseModel):
+    """What an action would change on a node, worked out before anything is changed."""
+
     action: str
     parameters: dict[str, Any]
     host: str
@@ -57,10 +65,14 @@ class Plan(BaseModel):
 
 
 class RungPlan(Plan):
+    """A plan, with the name of the rung that made it."""
+
     rung: str
 
 
 class Operation(BaseModel):
+    """One attempt to make a change on a node."""
+
     id: str
     action: str
     host: str
@@ -89,22 +101,30 @@ class Record(BaseModel):
 
 
 class RunInFull(Run):
+    """A run with its plans, its operations and the times at which its timed undos are due."""
+
     plans: list[RungPlan]
     operations: list[Operation]
     undo_due_at: list[datetime]
 
 
 class RunStory(RunInFull):
+    """A run with its plans, operations, timed undos and audit records."""
+
     records: list[Record]
 
 
 class IncidentStory(Incident):
+    """An incident with its evidence, runs and audit records."""
+
     evidence: list[str]
     runs: list[RunInFull]
     records: list[Record]
 
 
 class Approval(BaseModel):
+    """A request for approval of one plan."""
+
     id: str
     playbook: str
     node: str
@@ -119,13 +139,17 @@ class Approval(BaseModel):
 
 
 class Answer(BaseModel):
+    """An approver's answer to a request for approval."""
+
     model_config = ConfigDict(extra="forbid")
     choice: Choice
     reason: str = Field(default="", max_length=LONGEST_REASON)
 
 
 class _Page(BaseModel):
-    next: str | None = Field(description="Give it as `before` for the next page. Null on the last.")
+    next: str | None = Field(
+        description="Pass this value as `before` to get the next page. Null on the last page."
+    )
 
 
 class Incidents(_Page):

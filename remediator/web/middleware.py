@@ -1,4 +1,4 @@
-"""What every request passes before it reaches a page, and what every response carries."""
+"""Checks every request before it reaches a route, and adds security headers to every response."""
 
 import asyncio
 import threading
@@ -45,7 +45,7 @@ class SecurityMiddleware:
             body = await _whole_body(receive)
         except _Refused as refusal:
             status, why = refusal.args
-            # Closing on a client that is still sending would lose it the answer.
+            # Close only after a timeout: a client that is still sending would miss the response.
             headers = {"Connection": "close"} if status == 408 else None
             response = PlainTextResponse(why, status, headers)
             return await response(scope, receive, send_with_headers)
@@ -61,22 +61,22 @@ class SecurityMiddleware:
     def _check(self, scope: Scope) -> None:
         headers, url = Headers(scope=scope), scope["raw_path"] + scope["query_string"]
         if len(url) > LONGEST_URL or b"%00" in url:
-            raise _Refused(400, "That is no address of this console.")
+            raise _Refused(400, "The address is too long, or contains a null character.")
         if int(headers.get("content-length", 0)) > LARGEST_BODY:
             raise _Refused(*_TOO_LARGE)
-        if scope["method"] not in ("GET", "HEAD") and self._is_from_elsewhere(headers):
-            raise _Refused(403, "Another site cannot send this console a form.")
+        if scope["method"] not in ("GET", "HEAD") and self._is_cross_site(headers):
+            raise _Refused(403, "The console does not accept forms sent from another website.")
 
-    def _is_from_elsewhere(self, headers: Headers) -> bool:
+    def _is_cross_site(self, headers: Headers) -> bool:
         if "sec-fetch-site" in headers:
             return headers["sec-fetch-site"] not in ("same-origin", "none")
-        # Our own pages send `null`, as they send no referrer.
+        # The console's pages send `Origin: null`, because of their `no-referrer` policy.
         origin = headers.get("origin", "null").lower().rpartition("/")[2]
         return origin not in ("null", self._host, headers.get("host"))
 
 
 class _Refused(Exception):
-    """A status, and why."""
+    """Refuses a request. The arguments are the HTTP status and the message."""
 
 
 _TOO_LARGE = (413, f"A request's body may have {LARGEST_BODY} bytes at most.")
@@ -94,11 +94,11 @@ async def _whole_body(receive: Receive) -> bytes:
                     return body
     except TimeoutError:
         pass
-    raise _Refused(408, "The request's body did not arrive whole.")
+    raise _Refused(408, "The request's body did not arrive in full. Send it again.")
 
 
 class Failures:
-    """Wrong secrets by address, forgotten a minute after the first."""
+    """Counts wrong links and tokens by client address. Counts reset a minute after the first."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

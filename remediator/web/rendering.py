@@ -1,4 +1,4 @@
-"""The templates, and how they word times and states. Every value is escaped as it is written."""
+"""The Jinja environment, with filters for times and states. Every value is escaped on output."""
 
 import re
 import time
@@ -55,7 +55,7 @@ def _number(value: float | None) -> str:
 
 
 def _with_code(text: str) -> Markup:
-    """An error's `commands` and `keys`, which are marked for a terminal."""
+    """Renders the parts of a message that are in backticks as `<code>`."""
     parts = enumerate(re.split(r"`([^`]+)`", text))
     return Markup().join(Markup("<code>{}</code>").format(x) if at % 2 else x for at, x in parts)
 
@@ -65,7 +65,7 @@ def _query(request: Request, **changed: object) -> str:
     return "?" + urlencode({k: v for k, v in {**request.query_params, **changed}.items() if v})
 
 
-def _written(value: Any) -> Any:
+def _finalize(value: Any) -> Any:
     if isinstance(value, str):
         return Markup(printable(value)) if isinstance(value, Markup) else printable(value)
     return "" if value is None else value
@@ -75,7 +75,7 @@ templates = Environment(
     loader=PackageLoader("remediator.web"),
     autoescape=True,
     undefined=StrictUndefined,
-    finalize=_written,
+    finalize=_finalize,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,

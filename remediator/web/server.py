@@ -1,4 +1,4 @@
-"""The web server, on a thread beside the daemon."""
+"""Runs the web server on a thread of the daemon."""
 
 import logging
 import socket
@@ -16,7 +16,7 @@ from remediator.web.app import make_app
 
 @contextmanager
 def serving(controller: Controller, listener: socket.socket | None = None) -> Iterator[None]:
-    """Serve for as long as the block runs. Connections are taken from its start."""
+    """Serves while the `with` block runs. Connections are accepted as soon as the block starts."""
     web, root = controller.site.settings.web, controller.site.root
     assert web
     # Links hold secrets, so no request is logged, whatever handlers there are.
@@ -31,7 +31,7 @@ def serving(controller: Controller, listener: socket.socket | None = None) -> It
         timeout_graceful_shutdown=5,
         ssl_certfile=root / web.tls.certificate if web.tls else None,
         ssl_keyfile=root / web.tls.key if web.tls else None,
-        # With none, OpenSSL would wait at the terminal for the password of an encrypted key.
+        # Without a password, OpenSSL would prompt at the terminal if the key is encrypted.
         ssl_keyfile_password="none",
     )
     try:

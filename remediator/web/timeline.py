@@ -1,4 +1,4 @@
-"""The story of an incident or a run: its records, the events around it, and its curves."""
+"""Gathers what the page of an incident or run shows: audit records, nearby events and charts."""
 
 import time
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from remediator.web.rendering import seconds
 
 RECORDS_SHOWN = 300
 EVENTS_READ = 1000
-EVENTS_TOLD = 20
+EVENTS_SHOWN = 20
 EVENT_TEXT = 600
 CURVES_SHOWN = 3
 
@@ -43,7 +43,7 @@ class Story:
     evidence: dict[str, Any]
     runs: Sequence[runs.Summary]
     spec: Spec | None
-    """Of the latest run. Runs may have been pruned."""
+    """The spec of the latest run. None if all the runs have been pruned."""
     approvals: Sequence[requests.Approval]
     operations: Sequence[operations.Attempt]
     entries: list[Entry]
@@ -55,33 +55,33 @@ class Story:
 
 def story(tx: Tx, site: Site, id: str) -> Story:
     incident = incidents.find(tx, id)
-    its_runs = runs.of_incident(tx, id) if incident else [runs.get(tx, id)]
-    spec = runs.spec_of(tx, its_runs[-1].id) if its_runs else None
+    story_runs = runs.of_incident(tx, id) if incident else [runs.get(tx, id)]
+    spec = runs.spec_of(tx, story_runs[-1].id) if story_runs else None
     about: dict[str, Any] = {"incident" if incident else "run": id}
     records = list(audit.search(tx, last=RECORDS_SHOWN, **about))
-    first = incident or its_runs[0]
+    first = incident or story_runs[0]
     evidence = incidents.evidence(tx, id) if incident else {}
-    axis = _axis(incident, evidence, its_runs)
+    axis = _axis(incident, evidence, story_runs)
     members = [x.name for x in site.inventory.nodes.values() if x.cluster == first.target]
     nodes = {first.node, *members}
     events = browsing.events_on(
         tx, nodes, axis.since, axis.until, limit=EVENTS_READ, characters=EVENT_TEXT + 1
     )
-    kinds = _folded(events)
-    entries = [Entry(seconds(x["at"]), record=x) for x in records] + kinds[:EVENTS_TOLD]
-    asked = requests.ROWS.select.where(tables.approvals.c.run.in_([x.id for x in its_runs]))
+    kinds = _group_repeats(events)
+    entries = [Entry(seconds(x["at"]), record=x) for x in records] + kinds[:EVENTS_SHOWN]
+    asked = requests.ROWS.select.where(tables.approvals.c.run.in_([x.id for x in story_runs]))
     return Story(
         id=id,
         incident=incident,
         evidence=evidence,
-        runs=its_runs,
+        runs=story_runs,
         spec=spec,
         approvals=requests.ROWS.read(tx, asked.order_by(tables.approvals.c.asked_at)),
-        operations=[each for run in its_runs for each in operations.of_run(tx, run.id)],
+        operations=[each for run in story_runs for each in operations.of_run(tx, run.id)],
         entries=sorted(entries, key=lambda entry: entry.at),
         is_cut=len(records) == RECORDS_SHOWN
         or len(events) == EVENTS_READ
-        or len(kinds) > EVENTS_TOLD,
+        or len(kinds) > EVENTS_SHOWN,
         axis=axis,
         event_marks=sorted({round(axis.x(event.time) * 2) / 2 for event in events}),
         curves=_curves(tx, site, spec, evidence, axis) if spec else [],
@@ -89,12 +89,14 @@ def story(tx: Tx, site: Site, id: str) -> Story:
 
 
 def _axis(
-    incident: incidents.Incident | None, evidence: dict[str, Any], its_runs: Sequence[runs.Summary]
+    incident: incidents.Incident | None,
+    evidence: dict[str, Any],
+    story_runs: Sequence[runs.Summary],
 ) -> Axis:
-    """From a little before the first evidence to a little after the end."""
+    """The time axis, from shortly before the first evidence until shortly after the end."""
     now = time.time()
-    starts = [run.started_at for run in its_runs]
-    ends = [run.ended_at or now for run in its_runs]
+    starts = [run.started_at for run in story_runs]
+    ends = [run.ended_at or now for run in story_runs]
     if incident:
         facts = [*evidence.get("events", []), *evidence.get("samples", [])]
         starts += [incident.opened_at, *(fact["time"] for fact in facts)]
@@ -104,8 +106,8 @@ def _axis(
     return Axis(since, max(min(max(ends) + margin, now), since + margin))
 
 
-def _folded(events: Sequence[Row[Any]]) -> list[Entry]:
-    """An event that repeats is told once."""
+def _group_repeats(events: Sequence[Row[Any]]) -> list[Entry]:
+    """One entry for each distinct event, with a count of its repeats."""
     alike: dict[tuple[object, ...], Entry] = {}
     for event in events:
         key = (event.node, event.source, event.id, event.text)
@@ -115,10 +117,10 @@ def _folded(events: Sequence[Row[Any]]) -> list[Entry]:
 
 
 def _curves(tx: Tx, site: Site, spec: Spec, evidence: dict[str, Any], axis: Axis) -> list[Curve]:
-    """The probes that the playbook judges by, as it stood when the run began."""
+    """Curves of the probes in `verify` and `trigger`, as the playbook was when the run began."""
     checks: dict[str, ProbeCheck] = {}
     for written in filter(None, (spec.playbook.verify, spec.playbook.trigger)):
-        # The site may since have lost one of its own probes.
+        # A probe that the site defined may have been removed since the run.
         with suppress(UserError):
             read = CheckTree(written, spec.playbook, spec.seen_by(spec.context), site.catalogue)
             for check in read.leaves(ProbeCheck):

@@ -45,7 +45,7 @@ class Cluster:
         self.resources: dict[str, Resource] = {}
         self.move_takes = 0.0
         self.arrives_offline = False
-        """A move changes the owner, and brings nothing online."""
+        """If true, a move changes the owner but brings nothing online."""
         self.neighbour = ""
         """The node that runs EVS2, a second Exchange virtual server, if there is one."""
         self._destination = ""
@@ -76,7 +76,7 @@ class Cluster:
             self.bring_online(self.resources[name])
 
     def move(self, to: str) -> None:
-        """Called directly, this is an administrator's own move, which the journal leaves out."""
+        """Starts a move. A direct call acts as an administrator, and is not in the journal."""
         if self.nodes.get(to) != "up":
             raise Refusal(f"The cluster node {to} is not available.")
         if self._destination or any(to in each.barred for each in self.resources.values()):
@@ -93,7 +93,7 @@ class Cluster:
         return 0 if states == {"online"} else 3 if "online" in states else 1
 
     def tick(self, now: float) -> None:
-        # Until nothing moves, so that what takes no time is over before the next question.
+        # Repeat until no state changes, so that instant transitions finish before the next call.
         while any([self._advance(each, now) for each in self.resources.values()]):  # noqa: C419
             pass
         down = all(each.state in ("offline", "failed") for each in self.resources.values())
@@ -152,13 +152,13 @@ class ClusterNode(Part):
 
     @wmi_class("MSCluster_Node", _NAMESPACE)
     def nodes(self) -> list[Row]:
-        nodes = self._reach().nodes
+        nodes = self._connect().nodes
         return [{"Name": name, "State": _NODE_STATES[state]} for name, state in nodes.items()]
 
     @wmi_class("MSCluster_ResourceGroup", _NAMESPACE)
     def groups(self) -> list[Row]:
-        state = self._reach().group_state
-        others = [{"Name": group, "State": 0} for _, group, _ in self._others()]
+        state = self._connect().group_state
+        others = [{"Name": group, "State": 0} for _, group, _ in self._other_groups()]
         return [*others, {"Name": self.lab.group, "State": state}]
 
     @wmi_class("MSCluster_Resource", _NAMESPACE)
@@ -170,27 +170,30 @@ class ClusterNode(Part):
                 "State": _STATES[each.state],
                 "PrivateProperties": each.private,
             }
-            for each in [*self._reach().resources.values(), *(its for _, _, its in self._others())]
+            for each in [
+                *self._connect().resources.values(),
+                *(resource for _, _, resource in self._other_groups()),
+            ]
         ]
 
     @wmi_class("MSCluster_NodeToActiveGroup", _NAMESPACE)
     def owners(self) -> list[Row]:
-        others = [(node, group) for node, group, _ in self._others()]
+        others = [(node, group) for node, group, _ in self._other_groups()]
         return _components(
-            "Node", "ResourceGroup", [*others, (self._reach().owner, self.lab.group)]
+            "Node", "ResourceGroup", [*others, (self._connect().owner, self.lab.group)]
         )
 
     @wmi_class("MSCluster_ResourceGroupToResource", _NAMESPACE)
     def members(self) -> list[Row]:
-        pairs = [(self.lab.group, name) for name in self._reach().resources]
-        others = [(group, resource.name) for _, group, resource in self._others()]
+        pairs = [(self.lab.group, name) for name in self._connect().resources]
+        others = [(group, resource.name) for _, group, resource in self._other_groups()]
         return _components("ResourceGroup", "Resource", others + pairs)
 
     @wmi_class("MSCluster_ResourceToPossibleOwner", _NAMESPACE)
     def possible_owners(self) -> list[Row]:
         pairs = [
             (each.name, node)
-            for each in self._reach().resources.values()
+            for each in self._connect().resources.values()
             for node in self.cluster.nodes
             if node not in each.barred
         ]
@@ -201,7 +204,7 @@ class ClusterNode(Part):
         # As documented: Antecedent is "the resource", and Dependent the one it depends on.
         return [
             {"Antecedent": _path("Resource", each.name), "Dependent": _path("Resource", needed)}
-            for each in self._reach().resources.values()
+            for each in self._connect().resources.values()
             for needed in each.needs
         ]
 
@@ -225,10 +228,10 @@ class ClusterNode(Part):
     def move(self, group: str, node: str, by: str = "cluster") -> None:
         if group.upper() != self.lab.group:
             raise Refusal(f"The group {group} was not found.")
-        self._reach().move(node.upper())
+        self._connect().move(node.upper())
         self.lab.record(self.server, by, "move", self.lab.group)
 
-    def _others(self) -> list[tuple[str, str, Resource]]:
+    def _other_groups(self) -> list[tuple[str, str, Resource]]:
         """The groups that never change: each one's owner, name and only resource."""
         name = Resource("Cluster Name", "Network Name", private={"Name": "CLUSTER1"})
         attendant = Resource("Attendant (EVS2)", "Microsoft Exchange System Attendant")
@@ -238,7 +241,7 @@ class ClusterNode(Part):
     def _record(self, verb: str, name: str) -> None:
         self.lab.record(self.server, "cluster", verb, name)
 
-    def _reach(self) -> Cluster:
+    def _connect(self) -> Cluster:
         if not self.server.profile.cluster or self.server.profile.windows.version < (5, 2):
             raise Refusal("Invalid namespace", "GetWMIManagementException")
         if self.cluster.nodes[self.server.name] == "down":

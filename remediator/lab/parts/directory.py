@@ -23,7 +23,7 @@ class Directory(Part):
 
     @answers("directory.search")
     def search(self, path: str, credential: list[str] | None, query: str) -> list[Row]:
-        """Of LDAP's filters, this knows equalities joined by `&`."""
+        """The only LDAP filters supported are equalities joined by `&`."""
         if self._bind(path, credential) != _EXCHANGE:
             raise Refusal("There is no such object on the server.")
         tests = re.findall(r"\((\w+)=([^()]*)\)", query.lower())

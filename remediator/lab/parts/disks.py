@@ -1,4 +1,4 @@
-"""Disks. What is free on C: follows the real files in one folder."""
+"""Simulated disks. The free space on C: depends on the real files in one folder."""
 
 import shutil
 
@@ -15,7 +15,7 @@ class Disks(Part):
         self.folder.mkdir()
         self.size = 100 * 2**30
         self.used = 40 * 2**30
-        """Besides the files in `folder`."""
+        """The bytes in use, not counting the files in `folder`."""
         self.mounted: dict[str, tuple[int, int]] = {}
         """Size and free bytes of each volume with no letter, by its folder."""
 

@@ -1,4 +1,4 @@
-"""Event logs that wrap and clear, a cluster's copies of them, and the clock that dates them."""
+"""Event logs that wrap and can be cleared, their replication in a cluster, and the node's clock."""
 
 import re
 import time
@@ -29,7 +29,7 @@ class Entry:
     level: str
     params: tuple[str, ...]
     message: str | None
-    """None cannot be rendered, as when the source's message file is missing."""
+    """None if the message cannot be rendered, as when the source's message file is missing."""
     computer: str
     time: float
 
@@ -106,7 +106,7 @@ class EventLogs(Part):
 
     @answers("events.query")
     def query(self, name: str, xpath: str, oldest: bool, count: int | None) -> list[Row]:
-        """Of XPath, this knows ranges of EventRecordID and a list of EventID."""
+        """The only XPath supported is ranges of EventRecordID and a list of EventID."""
         log = self._open(name)
         first, last, ids = 0, len(log.entries) - 1, None
         invalid = Refusal("The specified query is invalid", "EventLogException")

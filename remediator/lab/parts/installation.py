@@ -23,7 +23,7 @@ _PROGRAMS = {
 }
 _OFF_BY_DEFAULT = {"MSExchangeES", "POP3Svc"}
 
-# Each service with those it needs.
+# Each service, with the services that it depends on.
 _IIS = {"IISADMIN": [], "SMTPSVC": ["IISADMIN"], "RESvc": ["IISADMIN"], "POP3Svc": ["IISADMIN"]}
 _2000 = {SA: [], STORE: [SA], MTA: [SA], "MSExchangeES": [STORE], **_IIS}
 _2007 = {TOPOLOGY: [], SA: [], STORE: [], TRANSPORT: [TOPOLOGY]}
@@ -81,9 +81,11 @@ class Installation(Part):
             if clustered and name in _RESOURCES:
                 title, kind = _RESOURCES[name]
                 on_attendant = name != SA and generation < 2007
-                self._cluster(service, title, f"Microsoft Exchange {kind}", on_attendant)
+                self._add_resource(service, title, f"Microsoft Exchange {kind}", on_attendant)
         if clustered and not generation:
-            self._cluster(server.part(Services)["Spooler"], "Printing", "Generic Service", False)
+            self._add_resource(
+                server.part(Services)["Spooler"], "Printing", "Generic Service", False
+            )
 
     @wmi_class("CIM_DataFile")
     def programs(self) -> list[Row]:
@@ -91,7 +93,7 @@ class Installation(Part):
         version = _VERSIONS.get(self.server.profile.exchange)
         return [{"Name": s.path.lower(), "Version": version} for s in services]
 
-    def _cluster(self, service: Service, title: str, kind: str, on_attendant: bool) -> None:
+    def _add_resource(self, service: Service, title: str, kind: str, on_attendant: bool) -> None:
         cluster, group = self.cluster, self.lab.group
         base = [f"{group} Network Name", "Disk S:"]
         needs = [cluster.resource_of(SA).name] if on_attendant else base

@@ -1,11 +1,11 @@
-"""Who has a file open, and fault A: something holds the tracking log.
+"""Simulates open files and file locks, including a lock on the message tracking log.
 
     agent = lab["EXCH01"].locks.start_backup()      # or open_in_editor, open_over_smb, hold
     lab["EXCH01"].locks.writable                    # False until...
     lab["EXCH01"].locks.release(agent)
 
-Each holder is a real process, and a range lock is a real one. Share modes are Windows' own, so
-they are worked out here, among the holders that are alive.
+Each holder is a real process, and a range lock is a real one. Share modes exist only on Windows,
+so they are simulated here from the holders that are alive.
 """
 
 import itertools
@@ -24,31 +24,31 @@ from remediator.lab.parts.services import Service, Services
 from remediator.lab.parts.tracking import Tracking
 
 Mode = Literal["range", "exclusive", "deny-write", "writer", "open"]
-"""`writer` writes and shares only for reading; `open` reads and is in nobody's way."""
+"""How a holder has the file open. `writer` shares only for reading, and `open` blocks nobody."""
 
 SYSTEM = r"NT AUTHORITY\SYSTEM"
 _SYSTEM_PID = 4
 _NOT_FOUND, _SHARING_VIOLATION, _LOCK_VIOLATION = 2, 32, 33
 _RANGE = 16
-_COMPLAIN_EVERY = 30.0
+_LOG_EVERY = 30.0
 
 
 @dataclass(eq=False)
 class Holder:
     name: str
     pid: int
-    """The modelled one: a real id cannot be made to come round again."""
+    """A simulated PID, because a real PID cannot be reused on demand."""
     user: str
     file: Path
     mode: Mode
     process: "subprocess.Popen[bytes]"
     started: int
-    """A FILETIME."""
+    """When the process started, as a FILETIME."""
     client: str = ""
     """The workstation of an SMB open. Its `pid` is then the open's id."""
     writes: bool = False
     endable: bool = True
-    """False is tamper protection."""
+    """False simulates tamper protection: the process cannot be ended."""
 
     @property
     def alive(self) -> bool:
@@ -60,7 +60,7 @@ class Locks(Part):
         super().__init__(server)
         self.holders: list[Holder] = []
         self._ids = itertools.count(6_000_000, 4)
-        self._complained = 0.0
+        self._logged_at = 0.0
 
     def start_backup(self) -> Holder:
         """Backup Exec's agent, a service, reaches the log and locks part of it."""
@@ -97,7 +97,7 @@ class Locks(Part):
         """Starts a process that has the file open, by default the tracking log."""
         file = file or self.server.part(Tracking).file
         with self.lab.lock:
-            start = at + _RANGE * len(self._on(file))
+            start = at + _RANGE * len(self._holders_of(file))
             length = _RANGE if mode == "range" else 0
             script = [holder_script.__file__, str(file), str(start), str(length)]
             process = subprocess.Popen(
@@ -114,7 +114,7 @@ class Locks(Part):
                 hosted.on_stop = lambda: self.release(holder)
                 self.server.part(Services).add(hosted)
             if self._blocks(holder):
-                self._complain(time.time())
+                self._log_lock_events(time.time())
         return holder
 
     def release(self, holder: Holder) -> None:
@@ -137,14 +137,14 @@ class Locks(Part):
             return not any(map(self._blocks, self.holders))
 
     def tick(self, now: float) -> None:
-        if now >= self._complained + _COMPLAIN_EVERY and not self.writable:
-            self._complain(now)
+        if now >= self._logged_at + _LOG_EVERY and not self.writable:
+            self._log_lock_events(now)
 
     def close(self) -> None:
         for holder in list(self.holders):
             self.release(holder)
 
-    def _on(self, file: str | Path) -> list[Holder]:
+    def _holders_of(self, file: str | Path) -> list[Holder]:
         return [holder for holder in self.holders if holder.alive and holder.file == Path(file)]
 
     def _blocks(self, holder: Holder) -> bool:
@@ -156,8 +156,8 @@ class Locks(Part):
     def _log_writer(self) -> str:
         return "EdgeTransport" if self.server.profile.exchange >= 2007 else "mad"
 
-    def _complain(self, now: float) -> None:
-        self._complained = now
+    def _log_lock_events(self, now: float) -> None:
+        self._logged_at = now
         if not 0 < self.server.profile.exchange < 2007:
             return
         log, cause = self.server.part(EventLogs).write, ["ScWriteLog:ScWriteField", "0xc0020021"]
@@ -168,7 +168,7 @@ class Locks(Part):
 
     @answers("files.server")
     def server_of(self, path: str) -> str:
-        """Whose disk it is on: the lab keeps every server's under its own folder."""
+        """The server whose disk holds `path`. Each server's disk is a separate folder."""
         servers = self.lab.servers.values()
         return next((s.name for s in servers if Path(path).is_relative_to(s.folder)), "")
 
@@ -180,7 +180,7 @@ class Locks(Part):
             other.mode == "exclusive"
             or (write and other.mode in ("deny-write", "writer"))
             or (other.writes and not share_write)
-            for other in self._on(path)
+            for other in self._holders_of(path)
         )
         return _SHARING_VIOLATION if refused else 0
 
@@ -205,7 +205,7 @@ class Locks(Part):
                 "Critical": restart_manager and bool(holder.client),
                 "Writes": holder.writes and not restart_manager,
             }
-            for holder in self._on(path)
+            for holder in self._holders_of(path)
         ]
 
     @answers("processes.list")

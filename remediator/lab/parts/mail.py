@@ -25,11 +25,11 @@ ADDRESS_BOOK_TASK = "COffLineABScanTask::Work"
 class Fault:
     queue: Queue
     node: str
-    """Where it began."""
+    """The node on which the fault began."""
     cured_by: Cure = "nothing"
     tracking_off_relieves: bool = False
     every: float = math.inf
-    """Seconds between its rounds of events."""
+    """Seconds between repeats of the fault's events."""
     logged: float = 0.0
 
 
@@ -43,11 +43,11 @@ class Mail:
         self.arrival_rate = 20.0
         """Messages a second, for each queue."""
         self.drain_rate = 500.0
-        """How many a second a queue falls by, when nothing blocks it."""
+        """Messages a second by which a queue shrinks when nothing blocks it."""
         self.tracking = True
         self.fault: Fault | None = None
         self.readable = True
-        """False: the queue counters have vanished."""
+        """False simulates missing queue counters."""
         self.restart_hides_counters = False
         self.restart_zeroes_counters_for = 0.0
         self.restart_sheds = 0.0
@@ -77,7 +77,8 @@ class Mail:
     ) -> None:
         """The System Attendant blocks on tracking (1031, 1032), and local mail queues.
 
-        `failover` is a fault of the present node, which returns if the group does.
+        With `cured_by="failover"`, the fault stays with the current node, and comes back if the
+        group moves back there.
         """
         self._begin(
             Fault("local", self.server.name, cured_by, tracking_off_relieves, every), backlog
@@ -95,14 +96,14 @@ class Mail:
         self._begin(Fault(queue, self.server.name), backlog)
 
     def cure(self) -> None:
-        """The fault passes by itself."""
+        """Ends the fault, as if it had cleared by itself."""
         self.fault = None
 
     def log_blocked(self, task: str = TRACKING_TASK, *, times: int = 2, ago: float = 0) -> None:
-        """1031 `times` over, and then a 1032. Called directly, it blocks no mail."""
+        """Logs event 1031 `times` times, and then event 1032. This alone blocks no mail."""
         blocked = f"One of the System Attendant's task is blocked. Function: {task}"
         recovered = f"The System Attendant's blocked task has recovered. Function: {task}"
-        # A second apart, as the classic log could not tell them from a replicated copy otherwise.
+        # One second apart, or in a classic log they would look like replicated copies of one event.
         for earlier in reversed(range(times)):
             log = self.server.part(EventLogs).write
             log("Application", SA, 1031, "error", [task], blocked, ago=ago + earlier)
@@ -111,7 +112,7 @@ class Mail:
         )
 
     def log_lookup_failures(self, *, times: int = 2) -> None:
-        """9153 and 8213, `times` over. Called directly, it blocks no mail."""
+        """Logs events 9153 and 8213 `times` times each. This alone blocks no mail."""
         notify = "The System Attendant reported an error '0xc007056b' when setting DS notification."
         logon = f"Could not create a MAPI session for {self.name}. The error number is 0xc007054b."
         log, publisher = self.server.part(EventLogs).write, "MSExchangeFBPublish"
@@ -205,11 +206,13 @@ class Counters(Part):
 
     @wmi_class("Win32_PerfRawData_MSExchangeMTA_MSExchangeMTA")
     def mta(self) -> list[Row] | None:
-        return self._old(MTA, {"WorkQueueLength": self.mail.counter("local")})
+        return self._exchange_55_counters(MTA, {"WorkQueueLength": self.mail.counter("local")})
 
     @wmi_class("Win32_PerfRawData_MSExchangeIMC_MSExchangeIMC")
     def internet_mail(self) -> list[Row] | None:
-        return self._old("MSExchangeIMC", {"QueuedOutbound": self.mail.counter("remote")})
+        return self._exchange_55_counters(
+            "MSExchangeIMC", {"QueuedOutbound": self.mail.counter("remote")}
+        )
 
     @answers("counters.read")
     def by_english_name(self, category: str, counter: str) -> int:
@@ -222,7 +225,7 @@ class Counters(Part):
             raise Refusal("Category does not exist.")
         return self.mail.counter(queues[category, counter])
 
-    def _old(self, service: str, row: Row) -> list[Row] | None:
+    def _exchange_55_counters(self, service: str, row: Row) -> list[Row] | None:
         # Counters came to WMI with Windows 2000.
         if self.generation != 55 or self.server.profile.windows.version < (5, 0):
             return None

@@ -50,7 +50,7 @@ class MailboxDatabase:
 
 
 class Management(Part):
-    """The methods' parameters are spelt as the commands spell them."""
+    """Exchange's management commands. Handlers' parameters are spelt as in PowerShell."""
 
     def __init__(
         self,
@@ -62,11 +62,11 @@ class Management(Part):
         self._mail_servers, self._databases = mail_servers, databases
         self.generation = server.profile.exchange
         self.mailbox_tracking = True
-        """The Mailbox role's own switch, where the server has a transport role as well."""
+        """The Mailbox role's separate tracking setting, if the server has a transport role too."""
         self.activation_policy = "Unrestricted"
         self.replication_healthy = True
         self.sessions = 0
-        """How many are open on Exchange's endpoint."""
+        """How many sessions are open on Exchange's PowerShell endpoint."""
 
     @answers("exchange.snap_in")
     def snap_in(self, name: str) -> list[str]:
@@ -128,9 +128,13 @@ class Management(Part):
 
     def _get_mailbox_server(self, Identity: str) -> Row:
         mail = self._find(Identity)
-        its = mail.server.part(Management)
-        enabled = its.mailbox_tracking if TRANSPORT in mail.server.part(Services) else mail.tracking
-        policy = {"DatabaseCopyAutoActivationPolicy": its.activation_policy}
+        management = mail.server.part(Management)
+        enabled = (
+            management.mailbox_tracking
+            if TRANSPORT in mail.server.part(Services)
+            else mail.tracking
+        )
+        policy = {"DatabaseCopyAutoActivationPolicy": management.activation_policy}
         return policy | self._tracking(mail, enabled)
 
     def _set_mailbox_server(self, Identity: str, MessageTrackingLogEnabled: bool) -> None:

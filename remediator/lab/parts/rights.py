@@ -6,7 +6,7 @@ from remediator.lab.base import Part, answers
 class Rights(Part):
     administrator = True
     filtered = False
-    """User Account Control leaves Administrators in the token, only to deny."""
+    """Whether User Account Control has made the Administrators group deny-only in the token."""
 
     @answers("account.groups")
     def groups(self) -> list[str]:

@@ -34,7 +34,7 @@ class Service:
     pid: int = 0
     """`Services.add` chooses one, unless a real process stands behind the service."""
     stop_takes: float = 0.0
-    """`math.inf` hangs."""
+    """Seconds that the service takes to stop. `math.inf` simulates a hang."""
     start_takes: float = 0.0
     fails_to_start: bool = False
     on_stop: Callable[[], object] = lambda: None
@@ -72,7 +72,7 @@ class Services(Part):
         return {service.name for service in self.all.values() if service.state == "Running"}
 
     def dependents(self, service: Service) -> list[Service]:
-        """Direct and indirect, each before those it needs."""
+        """The direct and indirect dependents of `service`, in the order in which to stop them."""
         found: dict[str, Service] = {}
         for other in self.all.values():
             if service.name in other.needs:

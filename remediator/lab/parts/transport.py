@@ -1,4 +1,4 @@
-"""Transport from Exchange 2007 on: its queues, its back pressure, and who else looks after it."""
+"""Transport in Exchange 2007 and later: queues, back pressure and Managed Availability."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,11 +22,11 @@ class DeliveryQueue:
     status: str = "Retry"
     delivery_type: str = "SmartHostConnectorDelivery"
     next_hop_up: bool = True
-    """Even so, a queue in Retry waits for its timer."""
+    """Whether the next hop is reachable. A queue in Retry waits for its timer even if it is."""
 
 
 class Transport(Part):
-    """The methods' parameters are spelt as the commands spell them."""
+    """The transport commands. Handlers' parameters are spelt as in PowerShell."""
 
     def __init__(self, server: ServerBase) -> None:
         super().__init__(server)
@@ -90,11 +90,11 @@ class Transport(Part):
     def _diagnose(self, Server: str, Process: str, Component: str) -> str:
         if (Process, Component) != ("EdgeTransport", "ResourceThrottling"):
             raise Refusal(f"The lab does not model {Component} of {Process}.")
-        its = self._running(Server)
-        disk = 100 - 100 * its.server.part(Disks).free // its.server.part(Disks).size
-        # Each with the use at which it becomes medium, and high.
+        transport = self._running(Server)
+        disk = 100 - 100 * transport.server.part(Disks).free // transport.server.part(Disks).size
+        # For each resource: its current use, and the thresholds for medium and high pressure.
         resources = {
-            "PrivateBytes": (its.memory_percent, 72, 75),
+            "PrivateBytes": (transport.memory_percent, 72, 75),
             "SystemMemory": (60, 88, 94),
             rf"DatabaseUsedSpace[{_DATA}\Queue]": (disk, 96, 99),
             f"UsedDiskSpace[{_DATA}]": (disk, 89, 99),

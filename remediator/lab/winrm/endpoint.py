@@ -28,11 +28,15 @@ class Request:
     payload: bytes
     """The PSRP fragments that a Command carries."""
     done: bool
-    """False before the node has seen it, and True before the client sees the answer."""
+    """False before the node has served the request. True after, but before the reply is sent."""
 
 
 class Endpoint:
-    """`command` starts PowerShell, `init` runs in each new shell, and `env` adds to ours."""
+    """One node's WinRM endpoint.
+
+    `command` starts PowerShell, `init` runs in each new shell, and `env` is added to this process's
+    environment.
+    """
 
     def __init__(
         self,
@@ -56,13 +60,13 @@ class Endpoint:
             )
             arguments += ["-ConfigurationFile", str(configuration)]
         self.data = folder / "data"
-        """The account's local application data, so that receipts go when the endpoint does."""
+        """The account's LOCALAPPDATA folder. It is deleted with the endpoint, receipts included."""
         self.data.mkdir()
         environment = {
             **os.environ,
             "POWERSHELL_TELEMETRY_OPTOUT": "1",
             "POWERSHELL_UPDATECHECK": "Off",
-            # A shell ends long before recompiling its hot code would pay.
+            # Turn off .NET's recompilation of hot code: a shell ends long before it would help.
             "DOTNET_TC_CallCounting": "0",
             "DOTNET_TieredPGO": "0",
             "LOCALAPPDATA": str(self.data),
@@ -75,7 +79,7 @@ class Endpoint:
         self.requests: Counter[str] = Counter()
         """How many of each action have reached the node."""
         self.hooks: list[Callable[[Request], bool]] = []
-        """Each sees every request, before and after. True drops the connection."""
+        """Called before and after each request is served. Returning True drops the connection."""
         self.connections: set[socket.socket] = set()
         self.answering = threading.Event()
         self.port = 0
@@ -113,7 +117,7 @@ class Endpoint:
         return sum(len(shell.commands) for shell in list(self.shells.values()))
 
     def up(self) -> None:
-        """Answer again, on the same port."""
+        """Start answering, or resume on the same port."""
         if not self._listener:
             self._release_port()
             self._listener = _Listener(self)
@@ -122,7 +126,7 @@ class Endpoint:
         self.answering.set()
 
     def hang(self) -> None:
-        """Take requests and answer none, until `up` lets them through, late."""
+        """Accept requests but hold them unanswered until `up` is called."""
         self.answering.clear()
 
     def down(self) -> None:
@@ -179,7 +183,7 @@ class _Listener(socketserver.ThreadingTCPServer):
         assert isinstance(request, socket.socket)
         endpoint = self.endpoint
         request.settimeout(endpoint.limits.connection_idle)
-        # Clients that vanish are part of the lab's work.
+        # A client that disconnects suddenly is normal in the lab.
         with contextlib.suppress(OSError):
             if endpoint.tls:
                 request = endpoint.tls.wrap_socket(request, server_side=True)
@@ -204,7 +208,7 @@ class _Connection(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         length = int(self.headers.get("Content-Length", 0))
         body = self.rfile.read(length)
-        self._pass_network(dropped=len(body) < length)
+        self._apply_network_faults(dropped=len(body) < length)
         headers = {}
         if not self.logon.complete:
             authorization = self.headers.get("Authorization", "")
@@ -225,13 +229,13 @@ class _Connection(BaseHTTPRequestHandler):
         request = ET.fromstring(body)
         action = action_of(request)
         payload = base64.b64decode(request.findtext(".//rsp:Arguments", "", NS))
-        self._pass_network(self._hooked(Request(action, payload, done=False)))
+        self._apply_network_faults(self._hook_drops(Request(action, payload, done=False)))
         self.endpoint.requests[action] += 1
         try:
             status, content = 200, self.endpoint.service.dispatch(request)
         except WsmanFault as fault:
             status, content = 500, fault.xml
-        self._pass_network(self._hooked(Request(action, payload, done=True)))
+        self._apply_network_faults(self._hook_drops(Request(action, payload, done=True)))
         namespaces = " ".join(f'xmlns:{prefix}="{uri}"' for prefix, uri in NS.items())
         message_id = request.findtext("s:Header/a:MessageID", "", NS)
         envelope = (
@@ -240,10 +244,10 @@ class _Connection(BaseHTTPRequestHandler):
         )
         return status, envelope.encode()
 
-    def _hooked(self, request: Request) -> bool:
+    def _hook_drops(self, request: Request) -> bool:
         return any(hook(request) for hook in list(self.endpoint.hooks))
 
-    def _pass_network(self, dropped: bool) -> None:
+    def _apply_network_faults(self, dropped: bool) -> None:
         self.endpoint.answering.wait()
         if dropped or self.connection not in self.endpoint.connections:
             raise ConnectionAbortedError

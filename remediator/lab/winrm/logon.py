@@ -79,7 +79,7 @@ class Logon:
 
 
 def _acceptor(scheme: str, token: bytes) -> spnego.ContextProxy:
-    """pyspnego's own, since the platform's would look among this computer's real accounts."""
+    """Uses pyspnego's pure-Python acceptor: the platform's would check this computer's accounts."""
     if scheme == "CredSSP":
         inner = spnego.server(options=spnego.NegotiateOptions.use_negotiate)
         return spnego.server(protocol="credssp", credssp_negotiate_context=inner)

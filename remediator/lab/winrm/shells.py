@@ -27,13 +27,13 @@ POOL = str(uuid.UUID(int=0))
 
 @dataclass
 class Limits:
-    """The defaults are the tightest that Windows has shipped. They may be changed at any time."""
+    """WinRM's quotas, changeable at any time. The defaults are the tightest Windows has had."""
 
     shells: int = 5
     commands: int = 1000
-    """In one shell, and not yet closed."""
+    """The most commands that may be open in one shell."""
     shell_idle: float = 7200
-    """A client may ask for less."""
+    """Seconds until an idle shell is closed. A client may ask for less."""
     connection_idle: float = 120
 
 
@@ -72,13 +72,13 @@ class Shell:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=env,
-            # Ctrl-C at the lab's terminal is not meant for its servers.
+            # Keep Ctrl-C at the lab's terminal from reaching the shells.
             start_new_session=True,
         )
         self.idle_timeout = idle_timeout
         self.used = time.monotonic()
         self.requests = 0
-        """Being served now: a shell is not idle while a client waits on it."""
+        """How many requests are being served. A shell is not idle while a client waits on it."""
         self.commands: set[str] = set()
         self._packets: dict[tuple[str, str], queue.SimpleQueue[str]] = {}
         self._writing = threading.Lock()
@@ -112,7 +112,7 @@ class Shell:
             packet = f"<{tag} PSGuid='{guid}' />\n"
         else:
             packet = f"<{tag} Stream='Default' PSGuid='{guid}'>{data}</{tag}>\n"
-        # If the process has ended, waiting for its answer says so.
+        # Ignore write errors: if the process has ended, `_take` raises the fault.
         with self._writing, contextlib.suppress(OSError, ValueError):
             self.process.stdin.write(packet.encode())
             self.process.stdin.flush()

@@ -1,4 +1,4 @@
-"""The logs themselves: .evtx, and the .evt of Windows 2003 and before."""
+"""Reads binary event logs: .evtx, and the .evt of Windows 2003 and earlier."""
 
 import io
 import struct
@@ -45,7 +45,9 @@ def read_evt(source: Source) -> Iterator[Record]:
     try:
         import pyevt  # type: ignore[import-not-found]
     except ImportError:
-        raise UserError("reading .evt needs an extra: pip install 'remediator[evt]'") from None
+        raise UserError(
+            "reading .evt needs another package. Run: pip install 'remediator[evt]'"
+        ) from None
     try:
         log = pyevt.open_file_object(source.file)
     except OSError:

@@ -1,4 +1,4 @@
-"""Performance Monitor's CSV and TSV, as relog and typeperf also write them."""
+"""Reads counter logs in the CSV and TSV formats of Performance Monitor, relog and typeperf."""
 
 import re
 from collections import defaultdict
@@ -50,7 +50,7 @@ class CounterLog:
 
     @property
     def zone(self) -> timezone | None:
-        """The header gives the minutes that the computer was behind UTC when the log began."""
+        """The zone in the header, given as minutes behind UTC at the time the log began."""
         bias = _BIAS.search(self.header[0])
         return timezone(timedelta(minutes=-int(bias[1]))) if bias else None
 
@@ -68,7 +68,7 @@ class CounterLog:
                 continue
             try:
                 if first:
-                    self._settle_dates(source, cells[0])
+                    self._infer_date_format(source, cells[0])
                 time = source.dates.parse(cells[0])
                 values = {key: _total(cells, indexes) for key, indexes in columns.items()}
             except ValueError as error:
@@ -78,12 +78,15 @@ class CounterLog:
             for (computer, probe), value in values.items():
                 yield CounterValue(computer, probe, time, value)
 
-    def _settle_dates(self, source: Source, stamp: str) -> None:
+    def _infer_date_format(self, source: Source, stamp: str) -> None:
         dates = source.dates
-        # Written so in every region. A spreadsheet that reorders the date drops the milliseconds.
-        if not dates.proof and re.fullmatch(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d\.\d+", stamp.strip()):
+        # Performance Monitor writes the month first in every region. A spreadsheet that reorders
+        # the date also drops the milliseconds, so they show that the date is untouched.
+        if not dates.unambiguous and re.fullmatch(
+            r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d\.\d+", stamp.strip()
+        ):
             dates.day_first = False
-        # A zone that agrees with the header is the better, as it knows of summer time.
+        # Keep the assumed zone if it agrees with the header's offset: it knows about summer time.
         if self.zone:
             assumed = datetime.fromtimestamp(dates.parse(stamp), self.zone).astimezone(dates.zone)
             if assumed.utcoffset() != self.zone.utcoffset(None):

@@ -1,4 +1,4 @@
-"""Dates and times as Windows prints them in its many regions."""
+"""Parses dates and times in the regional formats that Windows prints."""
 
 import re
 from datetime import UTC, datetime, tzinfo
@@ -22,7 +22,7 @@ _YEARS = range(1971, 2200)
 
 
 class OtherOrder(Exception):
-    """A date shows that the day and month of those before it were taken the wrong way round."""
+    """Earlier dates were read with day and month swapped, so the file must be read again."""
 
 
 def _stamp(text: str) -> re.Match[str] | None:
@@ -34,7 +34,7 @@ def is_stamp(text: str) -> bool:
 
 
 def utc_time(text: str) -> float:
-    """The ISO 8601 of event XML."""
+    """Parses the ISO 8601 time of event XML."""
     try:
         time = datetime.fromisoformat(text)
         if time.year not in _YEARS:
@@ -49,14 +49,14 @@ class Dates:
 
     def __init__(self, zone: tzinfo | None, day_first: bool | None) -> None:
         self.zone = zone
-        """None is this computer's."""
+        """The zone of local times. None means this computer's zone."""
         self.day_first = day_first
-        """None until something settles it. Meanwhile the month is taken to be first."""
+        """None until the user or a date decides the order. Until then, the month is read first."""
         self.local = False
-        """Whether any time had to be put in `zone`."""
-        self.proof = ""
-        """A date that can be read in only one order."""
-        self._doubtful = ""
+        """Whether any time had no offset, and so was read in `zone`."""
+        self.unambiguous = ""
+        """A date from the file that can be read in only one order, once one has been seen."""
+        self._ambiguous = ""
         self._last: tuple[str, tuple[int, int, int]] = ("", (0, 0, 0))
 
     def parse(self, text: str) -> float:
@@ -99,26 +99,27 @@ class Dates:
         if "." in text:
             return year, b, a
         if 0 < min(a, b) <= 12 < max(a, b) <= 31:
-            self._prove(text, day_first=a > b)
+            self._set_order(text, day_first=a > b)
         elif a != b and 0 < min(a, b) <= max(a, b) <= 12:
-            self._doubtful = self._doubtful or text
+            self._ambiguous = self._ambiguous or text
         return (year, b, a) if self.day_first else (year, a, b)
 
-    def _prove(self, text: str, *, day_first: bool) -> None:
+    def _set_order(self, text: str, *, day_first: bool) -> None:
         changed = day_first != bool(self.day_first)
-        if changed and self.proof:
+        if changed and self.unambiguous:
             raise UserError(
-                f"it mixes day-first and month-first dates ({self.proof} and {text}). "
+                f"it mixes day-first and month-first dates ({self.unambiguous} and {text}). "
                 "Export it again, and do not save it from a spreadsheet."
             )
-        self.proof, self.day_first = text, day_first
-        if changed and self._doubtful:
+        self.unambiguous, self.day_first = text, day_first
+        if changed and self._ambiguous:
             self._last = ("", (0, 0, 0))
             raise OtherOrder
 
     def finish(self) -> None:
-        if self._doubtful and self.day_first is None:
+        """Raises UserError if the whole file did not show whether the day or the month is first."""
+        if self._ambiguous and self.day_first is None:
             raise UserError(
-                f"its dates, such as {self._doubtful}, could be day-first or month-first. "
+                f"its dates, such as {self._ambiguous}, could be day-first or month-first. "
                 "Say which with --day-first or --month-first."
             )

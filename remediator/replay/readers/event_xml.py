@@ -1,7 +1,7 @@
-"""Event XML, from Event Viewer or wevtutil, with or without a root.
+"""Reads event XML from Event Viewer or wevtutil, with or without a root element.
 
-It is searched and not parsed. Windows writes characters that XML forbids, one damaged event
-must cost no other, and a parser would take longer than all the rest of a replay.
+The text is searched rather than parsed. Windows writes characters that XML forbids, one damaged
+event must not spoil the others, and a parser would take longer than the rest of a replay.
 """
 
 import re
@@ -30,11 +30,11 @@ def read_xml(source: Source) -> Iterator[Record]:
 
 
 def xml_event(text: str, source: Source) -> Event:
-    """The one event in the text. Raises ValueError where it is damaged."""
+    """Reads the single event in `text`. Raises ValueError if the event is damaged."""
     head, _, rest = text.partition("</EventID>")
     if "</Event>" not in rest:
         raise ValueError("the event is cut short")
-    name, id = _kind(head[-_LONGEST_HEAD:])
+    name, id = _source_and_id(head[-_LONGEST_HEAD:])
     time = rest.partition("SystemTime=")[2]
     time = time[1 : time.find(time[:1], 1)]
     event = Event("", "", name, id, utc_time(time), "", _text(rest, "</Computer>"))
@@ -48,8 +48,8 @@ def xml_event(text: str, source: Source) -> Event:
 
 
 @lru_cache(maxsize=1024)
-def _kind(head: str) -> tuple[str, int]:
-    """Up to its id, an event reads as every other of its kind does."""
+def _source_and_id(head: str) -> tuple[str, int]:
+    """Cached, because events of one kind have identical text up to the id."""
     if not (provider := _PROVIDER.search(head)):
         raise ValueError("it names no Provider")
     return unescape(provider[2]), event_id(head.rpartition(">")[2])

@@ -1,4 +1,4 @@
-"""An event from the fields of a text export, whose names and values may be localized."""
+"""Builds an event from the fields of a text export, whose names and values may be localized."""
 
 import re
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from remediator.model.facts import Event
 from remediator.replay.readers.records import Source
 
-# The number in event XML, and the names in other languages. Any other is information.
+# Each level's number in event XML, and its names in other languages. The default is information.
 _LEVEL_NAMES = {
     "critical": "1 kritisch critique crítico critico kritiek krytyczne критический 重大 关键",
     "error": "2 fehler erreur errore erro fout fel fejl feil virhe błąd błędy chyba hiba hata "
@@ -17,10 +17,10 @@ _LEVEL_NAMES = {
 }
 _LEVELS = {name: key for key, names in _LEVEL_NAMES.items() for name in (key, *names.split())}
 
-# A spreadsheet may have set the thousands apart, or added a decimal.
+# A spreadsheet may have added a thousands separator or a decimal.
 _ID = re.compile(r"\d{1,10}(\.0)?|\d\d?[,.'\s]\d{3}")
 
-# Text exports hold no parameters. These messages give back the ones that playbooks key on.
+# Text exports have no parameters. These patterns recover those that playbooks use from the message.
 _CRASH = re.compile(r"The (.+) service terminated unexpectedly\.(?:\s+It has done this (\d+))?")
 _POOL = re.compile(r"Application pool '(.+)' is being automatically disabled")
 _MESSAGES = {
@@ -48,7 +48,7 @@ def event_id(text: str) -> int:
 
 
 def event_of(fields: Mapping[str, str], source: Source) -> Event:
-    """Raises ValueError, with the reason, where the fields make no event."""
+    """Raises ValueError with the reason if the fields do not form an event."""
     stamp = f"{fields.get('date', '')} {fields.get('time', '')}"
     name = fields.get("source", "").strip()
     for what, text in (("date", stamp), ("source", name), ("event id", fields.get("id", ""))):

@@ -1,4 +1,4 @@
-"""Tells a file's format by what is in it, whatever it is called."""
+"""Detects a file's format from its content, ignoring its name."""
 
 from collections.abc import Callable, Iterator
 from datetime import tzinfo
@@ -11,14 +11,14 @@ from remediator.replay.readers.records import Record, Source
 from remediator.replay.readers.tables import find_table
 
 HEAD = 1 << 20
-"""The characters that are looked at. A counter log's header alone can be very long."""
+"""How many characters are examined. A counter log's header alone can be very long."""
 
 
 class Format(NamedTuple):
     name: str
     read: Callable[[Source], Iterator[Record]]
     zone: tzinfo | None = None
-    """Where the file states one."""
+    """The time zone, if the file states one."""
 
 
 def format_of(source: Source) -> Format:
@@ -35,7 +35,7 @@ def format_of(source: Source) -> Format:
         return Format("text with tabs" if table.delimiter == "\t" else "CSV", table.read)
     if log := find_counter_log(head):
         return Format("counter log", log.read, log.zone)
-    # Either can hold the other, so the one that begins first is the file's.
+    # Pasted text can contain XML and XML can contain pasted text, so whichever starts first wins.
     paste, xml = pasted.START.search(head), event_xml.START.search(head)
     if paste and not (xml and xml.start() < paste.start()):
         return Format("event text", pasted.read_pasted)

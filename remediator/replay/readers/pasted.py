@@ -1,6 +1,6 @@
-"""Events copied from Event Viewer, or printed by `wevtutil qe /f:text`.
+"""Reads events copied from Event Viewer, or printed by `wevtutil qe /f:text`.
 
-Only the labels mark the fields, since a forum may have stripped every line break.
+Fields are found by their labels alone, since a forum may have stripped every line break.
 """
 
 import re
@@ -29,7 +29,7 @@ _LABELS = {
 }
 _FIELDS = {label: field for field, labels in _LABELS.items() for label in labels.split("|")}
 _LABEL = re.compile(rf"({'|'.join(_FIELDS)}) ?:")
-# Some messages hold a "Log Name:" of their own, but no source follows it.
+# Some messages contain "Log Name:" too, so an event starts only where a source label follows.
 START = re.compile(
     r"(?:Log\sName|Event\sType|Protokollname|Ereignistyp|Nom\sdu\sjournal)\s?:"
     r"(?=[^:]{0,300}(?:Source|Ereignisquelle|Quelle)\s?:)"
@@ -55,7 +55,7 @@ def read_pasted(source: Source) -> Iterator[Record]:
 
 
 def _split(text: str) -> list[str]:
-    """An event whose first line was not copied would pass for the message of the one before."""
+    """Splits off events that lack their first line, which would look like part of a message."""
     starts = [found.start() for found in _DATED_ID.finditer(text)][1:]
     return [text[begin:end] for begin, end in pairwise([0, *starts, len(text)])]
 
@@ -70,7 +70,7 @@ def _event(text: str, source: Source) -> Event:
             break
     rest = _AFTER_MESSAGE.split(text[begin:], maxsplit=1)[0].strip()
     fields.setdefault(name, rest if name == "message" else rest.partition("\n")[0])
-    # The XML has the parameters and a time in UTC. Where a forum mangled it, the fields serve.
+    # Prefer the XML, which has parameters and a UTC time. If a forum mangled it, use the fields.
     if xml := event_xml.START.search(text, begin):
         with suppress(ValueError):
             event = event_xml.xml_event(text[xml.start() :], source)

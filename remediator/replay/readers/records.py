@@ -1,4 +1,4 @@
-"""What every reader is given, and what it yields."""
+"""The input that every reader takes, and the records that it yields."""
 
 import io
 import json
@@ -11,7 +11,7 @@ from remediator.model.facts import Event
 from remediator.replay.readers.dates import Dates
 
 LONGEST = 4_000_000
-"""No record has more characters. It bounds the memory that a damaged file can take."""
+"""The most characters in one record. This limits the memory that a damaged file can take."""
 
 
 class CounterValue(NamedTuple):
@@ -35,13 +35,16 @@ class Source:
     file: BinaryIO
     dates: Dates
     wanted: Callable[[str, int], bool]
-    """By source and id. Of any other event, a reader need give only those, time and computer."""
+    """Whether a trigger names an event source and id.
+
+    For any other event, a reader need only fill in the source, id, time and computer.
+    """
     encoding: str | None = None
     counters: Mapping[str, str] = field(default_factory=dict)
-    """By probe, part of the name of the counter that stands for it."""
+    """From `--counter`: for each probe, part of the name of the counter to read it from."""
 
     def text(self) -> io.TextIOWrapper:
-        """The file from its start. Closing it leaves `file` open."""
+        """Opens the file as text from its start. Closing the result leaves `file` open."""
         self.file.seek(0)
         encoding = self.encoding or json.detect_encoding(self.file.read(4))
         text = open(self.file.fileno(), encoding=encoding, errors="replace", closefd=False)  # noqa: SIM115
@@ -49,7 +52,7 @@ class Source:
         return text
 
     def pieces(self, start: re.Pattern[str]) -> Iterator[tuple[int, str]]:
-        """Each stretch of the text from one `start` up to the next, with its line number."""
+        """Splits the text at each match of `start`, and yields each piece with its line number."""
         line, rest = 1, ""
         with self.text() as text:
             while block := text.read(1 << 16):

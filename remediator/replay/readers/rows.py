@@ -1,4 +1,4 @@
-"""The rows of a file with commas, semicolons or tabs."""
+"""Splits a file into rows of cells separated by commas, semicolons or tabs."""
 
 import csv
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from remediator.replay.readers.records import LONGEST, Source, Unreadable
 
 
 def first_rows(head: str) -> Iterator[tuple[int, str, list[str]]]:
-    """Each way to split each of the first lines: the lines above, the delimiter, the cells."""
+    """Tries each delimiter on the first lines. Yields the line's index, the delimiter and cells."""
     for above, line in enumerate(head.split("\n", 30)[:30]):
         for delimiter in "\t;,":
             with suppress(csv.Error):

@@ -1,4 +1,4 @@
-"""Events in rows: Event Viewer's CSV and text, old and new, and PowerShell's Export-Csv."""
+"""Reads tables of events: Event Viewer's CSV and text, old and new, and Export-Csv's output."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from remediator.replay.readers.fields import event_of, is_id
 from remediator.replay.readers.records import LONGEST, Record, Source, Unreadable
 from remediator.replay.readers.rows import first_rows, rows
 
-# Each field's headings, the best first, without case, spaces or punctuation.
+# Each field's headings in order of preference, in lower case with no spaces or punctuation.
 _HEADINGS = {
     "date": "timecreated timegenerated dateandtime datumunduhrzeit dateetheure fechayhora date "
     "datum",
@@ -32,12 +32,12 @@ _COLUMN_NAMES = {"date": "TimeCreated", "source": "ProviderName", "id": "Id"}
 @dataclass(frozen=True)
 class Table:
     above: int
-    """The lines before the first record."""
+    """The number of lines before the first record."""
     delimiter: str
     columns: dict[str, int]
     header: list[str]
     loose: bool
-    """The message comes last, and may spill unquoted over further cells and lines."""
+    """Whether the message comes last and may continue, unquoted, over further cells and lines."""
 
     def read(self, source: Source) -> Iterator[Record]:
         last: Event | None = None
@@ -75,7 +75,7 @@ class Table:
 
 
 def find_table(head: str) -> Table | None:
-    """By its header or, where that is absent or in another language, by its first record."""
+    """Recognizes a table by its header, or by its first record if it has no header that we know."""
     lacking, first = None, None
     for above, delimiter, cells in first_rows(head):
         columns = _named_columns(cells)
@@ -87,7 +87,8 @@ def find_table(head: str) -> Table | None:
             return Table(above + 1, delimiter, columns, cells, unnamed and delimiter == "\t")
         if len(missing) == 1 and len(columns) > 2:
             lacking = missing[0]
-        # The first record may be damaged, and must not pass for a title.
+        # Remember the first dated line: it may be a damaged record, and must not be skipped as a
+        # title.
         if first is None and len(cells) >= 5 and any(map(_DATED.match, cells[:2])):
             first = above
         start = above if first is None else first

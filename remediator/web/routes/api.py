@@ -1,4 +1,4 @@
-"""The JSON API. Its documents are those that the commands print with `--json`."""
+"""The JSON API. It returns the same documents that the commands print with `--json`."""
 
 import json
 from collections.abc import Callable
@@ -22,17 +22,22 @@ from remediator.web.routes import approvals
 router = APIRouter(
     prefix="/api/v1",
     dependencies=[NEEDS_TOKEN],
-    responses={"default": {"model": documents.Error, "description": "Refused, and why."}},
+    responses={
+        "default": {
+            "model": documents.Error,
+            "description": "The request failed. `detail` says why.",
+        }
+    },
     generate_unique_id_function=lambda route: route.name,
 )
 
 Limit = Annotated[int, Query(ge=1, le=200)]
-Before = Annotated[str | None, Query(description="The `next` of the page before.")]
+Before = Annotated[str | None, Query(description="The value of `next` from the previous page.")]
 
 
 class Json(JSONResponse):
     def render(self, content: Any) -> bytes:
-        # In ASCII, as a node's text may hold half a surrogate pair, which UTF-8 cannot.
+        # Escaped to ASCII: a node's text may contain a lone surrogate, which UTF-8 cannot encode.
         return json.dumps(content).encode()
 
 
@@ -54,18 +59,18 @@ def list_incidents(
     before: Before = None,
     limit: Limit = browsing.PAGE,
 ) -> Response:
-    """Newest first."""
+    """Lists incidents, newest first."""
     closed_at = tables.incidents.c.closed_at
-    standing = [] if open is None else [closed_at.is_(None) if open else closed_at.is_not(None)]
+    conditions = [] if open is None else [closed_at.is_(None) if open else closed_at.is_not(None)]
     equal = {"playbook": playbook, "node": context.site.inventory.spelt(node)}
     with context.db.read() as tx:
-        page = browsing.page(tx, incidents.ROWS, *standing, before=before, limit=limit, **equal)
+        page = browsing.page(tx, incidents.ROWS, *conditions, before=before, limit=limit, **equal)
         return _listed(page, views.incident)
 
 
 @router.get("/incidents/{id}", response_model=documents.IncidentStory)
 def get_incident(context: Anyone, id: str) -> Response:
-    """With its evidence, runs and audit records."""
+    """Returns one incident with its evidence, runs and audit records."""
     with context.db.read() as tx:
         if incidents.find(tx, id) is None:
             raise HTTPException(404, "There is no such incident.")
@@ -81,7 +86,7 @@ def list_runs(
     before: Before = None,
     limit: Limit = browsing.PAGE,
 ) -> Response:
-    """Newest first."""
+    """Lists runs, newest first."""
     equal = {"outcome": outcome, "playbook": playbook, "node": context.site.inventory.spelt(node)}
     with context.db.read() as tx:
         page = browsing.page(tx, runs.ROWS, before=before, limit=limit, **equal)
@@ -90,7 +95,7 @@ def list_runs(
 
 @router.get("/runs/{id}", response_model=documents.RunStory)
 def get_run(context: Anyone, id: str) -> Response:
-    """With its plans, operations and audit records."""
+    """Returns one run with its plans, operations and audit records."""
     with context.db.read() as tx:
         if runs.find(tx, id) is None:
             raise HTTPException(404, "There is no such run.")
@@ -104,7 +109,7 @@ def list_approvals(
     before: Before = None,
     limit: Limit = browsing.PAGE,
 ) -> Response:
-    """Newest first."""
+    """Lists requests for approval, newest first."""
     with context.db.read() as tx:
         page = browsing.page(tx, requests.ROWS, before=before, limit=limit, state=state)
         return _listed(page, partial(views.approval, tx))
@@ -112,13 +117,17 @@ def list_approvals(
 
 @router.get("/approvals/{id}", response_model=documents.Approval)
 def get_approval(context: Anyone, id: str) -> Response:
+    """Returns one request for approval with its plan."""
     with context.db.read() as tx:
         return Json(views.approval(tx, approvals.find(tx, id)))
 
 
 @router.post("/approvals/{id}/answer", response_model=documents.Approval)
 def answer_approval(context: Anyone, token: Token, id: str, given: documents.Answer) -> Response:
-    """Vote as the token's approver. 403 if it has none, and 409 if the rules refuse the vote."""
+    """Answers a request for approval in the name of the token's approver.
+
+    The status is 403 if the token has no approver, and 409 if the approval rules refuse the vote.
+    """
     name, approvers = token.detail["approver"], context.site.settings.approvers
     if name is None:
         raise HTTPException(403, "This token only reads. See `remediate token --approver`.")

@@ -1,4 +1,4 @@
-"""The approval page, for someone signed in or with a link of their own. Only a POST decides."""
+"""The approval page, opened by a signed-in user or through a personal link. Only a POST votes."""
 
 import time
 from typing import Annotated, get_args
@@ -35,7 +35,7 @@ def answer_signed_in(
     context: Anyone, user: FormUser, id: str, choice: Chosen, reason: Reason = ""
 ) -> Response:
     reply = answer(context.db, context.site, user.actor, id, choice, reason).reply
-    return _after(context, id, user.actor, reply)
+    return _after_answer(context, id, user.actor, reply)
 
 
 @router.get("/{id}/{signature}")
@@ -44,7 +44,7 @@ def show_by_link(context: Anyone, id: str, signature: str) -> Response:
         approval, name = _read_link(tx, context, id, signature)
         if approval is None or name is None:
             raise context.wrong_secret(403, _WRONG_LINK)
-        if fault := _fault(context, approval, name):
+        if fault := _link_refusal(context, approval, name):
             raise HTTPException(*fault)
         return _page(tx, context, approval, Actor(name, "link"))
 
@@ -61,7 +61,7 @@ def answer_by_link(
             with context.db.write() as tx:
                 _record_once(tx, context, approval, "unknown", choice, "The link was altered.")
         raise refusal
-    voter, fault = Actor(name, "link"), _fault(context, approval, name)
+    voter, fault = Actor(name, "link"), _link_refusal(context, approval, name)
     with context.db.write() as tx:
         if not fault and links.is_spent(tx, id, name):
             reply = Reply(False, "This link was used already, and it works once.")
@@ -74,7 +74,7 @@ def answer_by_link(
             _record_once(tx, context, approval, actor, choice, fault[1])
     if fault:
         raise HTTPException(*fault)
-    return _after(context, id, voter, reply)
+    return _after_answer(context, id, voter, reply)
 
 
 def find(tx: Tx, id: str) -> requests.Approval:
@@ -93,10 +93,10 @@ def _read_link(
     return approval, name
 
 
-def _fault(
+def _link_refusal(
     context: RequestContext, approval: requests.Approval, name: str
 ) -> tuple[int, str] | None:
-    """Why a true link neither shows nor decides."""
+    """The status and message with which to refuse a correctly signed link, or None to accept it."""
     if context.user and context.user.actor.name != name:
         return 403, f"This link is {name}'s, and you are signed in as {context.user.actor.name}."
     if time.time() >= approval.expires_at:
@@ -112,7 +112,7 @@ def _record_once(
     choice: Choice,
     why: str,
 ) -> None:
-    """Each refusal once an approval, or whoever has seen a link could fill the audit log."""
+    """Audits each refusal once per approval, so that a link cannot be used to flood the log."""
     detail = {"via": "link", "objection": why}
     for record in audit.search(tx, run=approval.run):
         if record["actor"] == actor and (
@@ -123,7 +123,7 @@ def _record_once(
     requests.record(tx, approval, "vote.refused", summary, actor, choice=choice, **detail)
 
 
-def _after(context: RequestContext, id: str, voter: Actor, reply: Reply) -> Response:
+def _after_answer(context: RequestContext, id: str, voter: Actor, reply: Reply) -> Response:
     if reply.counted:
         return see(context.request.scope["path"])
     with context.db.read() as tx:

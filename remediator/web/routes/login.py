@@ -1,4 +1,7 @@
-"""From a one-time link to a session. Opening the link spends nothing: mail scanners open links."""
+"""Signs a user in with a one-time link, and out again.
+
+Only a POST uses up the link, because mail scanners open the links in a message.
+"""
 
 import time
 from typing import Any
@@ -21,7 +24,7 @@ def offer(context: Anyone, secret: str) -> Response:
 
 @router.post("/login/{secret}")
 def sign_in(context: Anyone, secret: str) -> Response:
-    # A stranger's guess is refused before it can keep the daemon from writing.
+    # Check in a read transaction first, so that wrong guesses cannot block the daemon's writes.
     with context.db.read() as tx:
         _link(tx, context, secret)
     with context.db.write() as tx:
@@ -31,7 +34,7 @@ def sign_in(context: Anyone, secret: str) -> Response:
         summary = f"{link.name} signs in to the console from {context.address}"
         audit.append(tx, "login.used", summary, actor=link.name)
     response = see("/")
-    # Lax, so that a link in a chat opens signed in.
+    # The cookie keeps the default SameSite=Lax, so that a link from a chat opens signed in.
     response.set_cookie(
         context.cookie, session, tickets.SESSION_LASTS, secure=context.is_secure, httponly=True
     )
@@ -52,5 +55,5 @@ def _link(tx: Tx, context: RequestContext, secret: str) -> Row[Any]:
     context.check_attempts()
     if link := tickets.find(tx, "login", secret):
         return link
-    why = "This sign-in link is used, expired or wrong. `remediate login NAME` makes another."
+    why = "This sign-in link is used, expired or wrong. Run `remediate login NAME` for a new one."
     raise context.wrong_secret(403, why)

@@ -1,4 +1,4 @@
-"""`/metrics`, in Prometheus's text format. All is read from the state, which controllers share."""
+"""`/metrics`, in Prometheus's text format. Values come from the database that controllers share."""
 
 import time
 from collections import Counter

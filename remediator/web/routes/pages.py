@@ -1,4 +1,4 @@
-"""The pages that only look."""
+"""The console's read-only pages."""
 
 import time
 from collections import Counter
@@ -55,7 +55,7 @@ def nodes(context: SignedIn, q: str = "", start: Position = 0) -> Response:
 
 
 def _nodes(tx: Tx, context: RequestContext) -> list[views.JsonObject]:
-    """Those in trouble first."""
+    """All nodes, with those that are down or have an unreadable log first."""
     found = views.nodes(tx, context.site)
     for each, node in zip(found, context.site.inventory.nodes.values(), strict=True):
         each["among"] = [node.cluster, *node.groups] if node.cluster else node.groups
@@ -155,4 +155,6 @@ def _moment(text: str) -> float | None:
         return None
     with suppress(ValueError):
         return max(parse_moment(text.strip(), time.time()), 1)
-    raise UserError(f"{text} is no time. Give one such as 2030-01-31 22:00, or an age such as 4h.")
+    raise UserError(
+        f"{text} is not a time. Give one such as 2030-01-31 22:00, or an age such as 4h."
+    )

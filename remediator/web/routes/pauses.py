@@ -1,4 +1,4 @@
-"""Pause and resume."""
+"""The page and forms that pause and resume changes."""
 
 import time
 from typing import Annotated
