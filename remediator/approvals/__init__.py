@@ -1,1 +1,1 @@
-"""Votes on plans, and the notices that tell people."""
+"""Approval requests, the votes on them, and the wording of their notices."""

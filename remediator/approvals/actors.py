@@ -11,14 +11,14 @@ from remediator.model.text import one_line
 @dataclass(frozen=True)
 class Actor:
     name: str
-    """Their key under `approvers`, or else the account that they answered from."""
+    """The person's key under `approvers`, or else the user name or id that they answered with."""
     via: str
     known: bool = True
-    """False where the site lists approvers and the account is none of theirs."""
+    """False if the site lists approvers and this person is not one of them."""
 
 
 def at_terminal(settings: Settings, via: str = "terminal") -> Actor:
-    """Whoever runs this command, as through `sudo -u` to the account that owns the state."""
+    """The person who runs this command. Under `sudo -u`, that is the person who ran `sudo`."""
     user = os.environ.get("SUDO_USER") or getpass.getuser()
     for name, approver in settings.approvers.items():
         if (approver.os_user or "").casefold() == user.casefold():
@@ -27,7 +27,7 @@ def at_terminal(settings: Settings, via: str = "terminal") -> Actor:
 
 
 def in_chat(settings: Settings, chat: str, user_id: str) -> Actor:
-    """Anyone can be in a channel, so an account counts only if `approvers` names it."""
+    """Anyone can be in a channel, so a chat user counts only if `approvers` names them."""
     for name, approver in settings.approvers.items():
         if getattr(approver, chat) == user_id:
             return Actor(name, chat)
@@ -35,7 +35,7 @@ def in_chat(settings: Settings, chat: str, user_id: str) -> Actor:
 
 
 def in_console(settings: Settings, name: str) -> Actor:
-    """Case is ignored in ASCII alone: wider folding would let one name pass for another."""
+    """The signed-in person. Only ASCII case is ignored: Unicode folding could confuse two names."""
     for key in (name, *settings.approvers):
         if key in settings.approvers and key.encode().lower() == name.encode().lower():
             return Actor(key, "console")

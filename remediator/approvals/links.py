@@ -14,7 +14,7 @@ from remediator.store.tables import used_links
 def url_for(
     db: Database, settings: Settings, approval: Approval, approver: str | None
 ) -> str | None:
-    """An approver's own link, which works once. With None, the one that needs sign-in."""
+    """An approver's single-use link. If `approver` is None, the link that needs sign-in."""
     if settings.web is None:
         return None
     page = f"{settings.web.base}/approvals/{approval.id}"
@@ -32,7 +32,7 @@ def path_of(id: str) -> str:
 
 
 def holder(db: Database, settings: Settings, approval: Approval, signature: str) -> str | None:
-    """Whose link this is. None if it was altered, or if they are an approver no longer."""
+    """The approver whose link this is. None if it was altered or they are no longer listed."""
     for name in settings.approvers:
         if keys.is_same(_signature(db, approval, name), signature):
             return name

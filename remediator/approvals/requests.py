@@ -1,4 +1,4 @@
-"""An approval's life: asked for one plan, and closed once."""
+"""Creates, announces and closes approval requests. Each request is for exactly one plan."""
 
 import time
 from collections.abc import Sequence
@@ -111,12 +111,12 @@ def announce(tx: Tx, spec: Spec, approval: Approval, story: list[str]) -> None:
 
 
 def remind(tx: Tx, spec: Spec, approval: Approval, story: list[str]) -> None:
-    """Once, and only while it is pending."""
+    """Send the reminder, at most once, and only while the approval is pending."""
     if (pending := find(tx, id=approval.id, state="pending")) and pending.remind_at:
         ROWS.change(tx, approval.id, remind_at=None)
         again = {"title": f"Still needs approval: {subject(spec)}", "reminder": True}
         outbox.post(tx, notice_of(spec, approval, story).model_copy(update=again))
-        record(tx, approval, "approval.reminded", f"{approval.id} is asked again", "daemon")
+        record(tx, approval, "approval.reminded", f"A reminder of {approval.id} is sent", "daemon")
 
 
 def find(tx: Tx, **columns: Any) -> Approval | None:
@@ -124,7 +124,7 @@ def find(tx: Tx, **columns: Any) -> Approval | None:
 
 
 def pending(tx: Tx) -> list[Approval]:
-    """Those that can still be answered."""
+    """The approvals that can still be answered."""
     return ROWS.read(tx, _PENDING, now=time_of(tx))
 
 
@@ -137,7 +137,7 @@ def voters(tx: Tx, approval: str, choice: str) -> Sequence[str]:
 
 
 def close(tx: Tx, approval: Approval, ending: Ending, why: str, actor: str = "daemon") -> None:
-    """The first ending stands."""
+    """Does nothing if the approval is already closed."""
     if find(tx, id=approval.id, state="pending"):
         ROWS.change(tx, approval.id, state=ending, decided_at=time_of(tx))
         record(tx, approval, f"approval.{ending}", f"{approval.id} {why}", actor)
@@ -146,7 +146,7 @@ def close(tx: Tx, approval: Approval, ending: Ending, why: str, actor: str = "da
 
 
 def withdraw(tx: Tx, run: str, why: str, actor: str = "daemon") -> None:
-    """For a run that ends or changes course. Its answered requests then show how it ended."""
+    """Withdraw a run's pending approval, and update the notices of its answered ones too."""
     if approval := find(tx, run=run, state="pending"):
         close(tx, approval, "withdrawn", f"is withdrawn: {why}", actor)
     outbox.refresh(tx, run)

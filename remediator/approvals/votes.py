@@ -1,4 +1,4 @@
-"""Who may answer, and what their answers add up to."""
+"""Checks who may answer an approval, records their votes, and decides the approval."""
 
 from sqlalchemy import bindparam, delete, insert
 
@@ -39,8 +39,8 @@ def cast(tx: Tx, site: Site, id: str, voter: Actor, choice: Choice, reason: str 
     reason = one_line(reason, LONGEST_REASON)
     detail = {"choice": choice, "via": voter.via, "reason": reason}
     if why := objection(tx, site, approval, voter, choice):
-        if not _no_standing(tx, site, approval, voter, choice):
-            _tell_of_clash(tx, approval, voter, choice)
+        if not _why_not_allowed(tx, site, approval, voter, choice):
+            _report_disagreement(tx, approval, voter, choice)
         summary = f"{voter.name} may not {choice} {id}: {why}"
         requests.record(tx, approval, "vote.refused", summary, voter.name, **detail)
         return Reply(False, f"Not counted: {why}.")
@@ -51,7 +51,7 @@ def cast(tx: Tx, site: Site, id: str, voter: Actor, choice: Choice, reason: str 
         summary = f"{voter.name} answers {choice} ({voter.via}){f': {reason}' if reason else ''}"
         requests.record(tx, approval, "vote.cast", summary, voter.name, **detail)
         outbox.refresh(tx, approval.run)
-    _drop_lapsed_votes(tx, site, approval)
+    _drop_invalid_votes(tx, site, approval)
     agreed = requests.voters(tx, id, choice)
     spec = runs.spec_of(tx, approval.run)
     edited = f" {x}" if choice == "approve" and (x := policy.edit_warning(site, spec)) else ""
@@ -60,13 +60,13 @@ def cast(tx: Tx, site: Site, id: str, voter: Actor, choice: Choice, reason: str 
         return Reply(True, f"Counted: {so_far}.{edited}")
     decision = f"is {_ENDINGS[choice]} by {' and '.join(agreed)}"
     requests.close(tx, approval, _ENDINGS[choice], decision, voter.name)
-    if choice == "approve" and (why := _held_back(tx, site, spec)):
+    if choice == "approve" and (why := _why_blocked(tx, site, spec)):
         decision += f". As things stand it will not be applied: {why}"
     return Reply(True, f"{id} {decision}.{edited}")
 
 
-def _held_back(tx: Tx, site: Site, spec: Spec) -> str | None:
-    """Why the run will end instead, if a pause or the like has come since it asked."""
+def _why_blocked(tx: Tx, site: Site, spec: Spec) -> str | None:
+    """Why an approved plan will not be applied, if a temporary guard such as a pause refuses it."""
     nodes = [x for x in site.inventory.nodes.values() if spec.target in (x.name, x.cluster)]
     now = guards.Situation(time_of(tx), site.settings, spec, nodes, pauses=pauses.in_force(tx))
     refusal, _ = guards.check(now)
@@ -77,7 +77,7 @@ def objection(
     tx: Tx, site: Site, approval: Approval, voter: Actor, choice: Choice = "approve"
 ) -> str | None:
     """Why this answer would not count, in words that follow "Not counted: "."""
-    if why := _no_standing(tx, site, approval, voter, choice):
+    if why := _why_not_allowed(tx, site, approval, voter, choice):
         return why
     if approval.state in _ENDINGS.values():
         return f"it is already {approval.state} by {deciders(tx, approval)}"
@@ -86,7 +86,7 @@ def objection(
     # Judged here, by the clock: the daemon may have been down when the deadline passed.
     if approval.state == "expired" or time_of(tx) >= approval.expires_at:
         return f"it expired at {iso(approval.expires_at)}"
-    # The daemon withdraws it once it has loaded the same files.
+    # The site's files may no longer allow the run, though the daemon has not reloaded them yet.
     if choice == "approve":
         return policy.why_withdrawn(site, runs.spec_of(tx, approval.run))
     return None
@@ -103,7 +103,7 @@ def awaited(tx: Tx, site: Site, approval: Approval) -> list[str]:
 
 
 def deciders(tx: Tx, approval: Approval) -> str:
-    """Those whose answers closed it. Empty if it expired or was withdrawn."""
+    """The names of those whose votes closed the approval. Empty if it expired or was withdrawn."""
     return " and ".join(_deciders(tx, approval))
 
 
@@ -112,14 +112,14 @@ def _deciders(tx: Tx, approval: Approval) -> list[str]:
     return [name for choice in choices for name in requests.voters(tx, approval.id, choice)]
 
 
-def _no_standing(
+def _why_not_allowed(
     tx: Tx, site: Site, approval: Approval, voter: Actor, choice: Choice
 ) -> str | None:
-    """The rules about the person, which go by the settings as they are now."""
+    """Why the current settings do not let this person give this answer, or None if they do."""
     name, approvers = voter.name, site.settings.approvers
     if not voter.known or (approvers and name not in approvers):
         return f"{name} is not among the site's approvers"
-    # One that has left the inventory is in no group.
+    # A node that has left the inventory is in no group.
     node = site.inventory.find(approval.node) or Node(name=approval.node, address="gone")
     if approver := approvers.get(name):
         risk = approval.plan.risk
@@ -127,7 +127,7 @@ def _no_standing(
             return f"{name} may answer up to {approver.max_risk} risk, and this is {risk}"
         if not node.in_any(approver.groups):
             groups = ", ".join(approver.groups or [])
-            return f"{name} answers only for {groups}, and {node.name} is not in that"
+            return f"{name} may answer only for nodes in {groups}, and {node.name} is not one"
     if choice == "approve" and not approval.incident:
         spec = runs.spec_of(tx, approval.run)
         started_it = spec.operator and spec.operator.name.casefold() == name.casefold()
@@ -136,17 +136,17 @@ def _no_standing(
     return None
 
 
-def _drop_lapsed_votes(tx: Tx, site: Site, approval: Approval) -> None:
-    """Whoever has lost the right since they approved is no part of a quorum."""
+def _drop_invalid_votes(tx: Tx, site: Site, approval: Approval) -> None:
+    """Delete the votes of people who have lost the right to approve since they voted."""
     for name in requests.voters(tx, approval.id, "approve"):
-        if why := _no_standing(tx, site, approval, Actor(name, ""), "approve"):
+        if why := _why_not_allowed(tx, site, approval, Actor(name, ""), "approve"):
             tx.execute(_DROP, {"id": approval.id, "name": name})
             summary = f"The approval of {name} no longer counts: {why}"
             requests.record(tx, approval, "vote.dropped", summary, "daemon")
 
 
-def _tell_of_clash(tx: Tx, approval: Approval, voter: Actor, choice: Choice) -> None:
-    """The one whose answer won must hear that a colleague saw it otherwise."""
+def _report_disagreement(tx: Tx, approval: Approval, voter: Actor, choice: Choice) -> None:
+    """Tell those who decided the approval that a colleague later gave a different answer."""
     winners = _deciders(tx, approval)
     if not winners or _ENDINGS[choice] == approval.state or time_of(tx) >= approval.expires_at:
         return
@@ -157,7 +157,7 @@ def _tell_of_clash(tx: Tx, approval: Approval, voter: Actor, choice: Choice) -> 
     spec = runs.spec_of(tx, approval.run)
     lines = [
         f"{voter.name} answered {choice}, but {approval.id} was already {approval.state}"
-        f" by {' and '.join(winners)}. That stands."
+        f" by {' and '.join(winners)}. The earlier answer counts."
     ]
     if approval.state != "denied" and runs.get(tx, approval.run).ended_at is None:
         lines.append(f"To stop whatever has not begun: remediate cancel {approval.run}")

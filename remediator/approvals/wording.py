@@ -34,7 +34,7 @@ def change_lines(plan: Plan, undo_after: float | None = None) -> list[str]:
 
 
 def worth_showing(parameters: dict[str, Any]) -> dict[str, Any]:
-    """Without the script, empty values and secrets."""
+    """The parameters to show people: secrets are masked, and the script and empty ones left out."""
     given = conceal(parameters).items()
     return {name: x for name, x in given if name != "script" and x not in ("", None, [], {})}
 
@@ -46,7 +46,7 @@ def fine_print(plan: Plan) -> list[str]:
 
 
 def binding_lines(plan: Plan) -> list[str]:
-    """What an approval is bound to, beyond the change's own words."""
+    """Lines for what an approval covers besides the changes: the machine, undo and script hash."""
     destination = plan.binding.destinations.get(plan.host) if plan.binding else None
     undo = (
         f"{x.action} {json.dumps(conceal(x.parameters), ensure_ascii=False)}" for x in plan.undo

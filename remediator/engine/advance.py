@@ -15,7 +15,7 @@ from remediator.model.plans import Result
 from remediator.store import calls, facts, operations, runs
 from remediator.store.calls import NodeCall
 
-# Each returns its result, or None once it has said what it waits for.
+# Each function returns the phase's result, or None after calling `run.wait`.
 PHASES: dict[Phase, Callable[[Run], PhaseResult | None]] = {
     "plan": planning.plan,
     "grace": verifying.grace,
@@ -28,7 +28,7 @@ PHASES: dict[Phase, Callable[[Run], PhaseResult | None]] = {
 
 
 def advance(run: Run, call: NodeCall | None = None, answer: Answer | None = None) -> None:
-    """With no call, the input is the time, or whatever another transaction woke the run for."""
+    """Advance a run as far as it can go. `call` is None if a timer or a transaction woke it."""
     if call:
         _take_answer(run, call, answer)
     if run.row.ended_at is not None:

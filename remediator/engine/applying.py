@@ -1,4 +1,4 @@
-"""The phase that changes a node, as far as the record of it: no record, no change."""
+"""The apply phase, up to sending the change. An operation is always recorded before it is sent."""
 
 from remediator.approvals import requests, votes
 from remediator.approvals.requests import Approval
@@ -18,13 +18,12 @@ from remediator.store import operations, outbox
 
 # A node will not begin an operation that was recorded longer ago than this.
 EXPIRY = 60.0
-# A run in the queue is woken when its turn comes. This is in case the one before it is stuck.
-LOOK_AT_QUEUE = 60.0
-_UNCONFIRMED = "its probe read healthy or unknown"
+# A queued run is woken when the run ahead ends. It also checks this often, in case that is stuck.
+QUEUE_RECHECK = 60.0
 
 
 def apply(run: Run) -> PhaseResult | None:
-    """Take the lock, recheck under it, and record the operation. The guards are asked each time."""
+    """Take the lock, recheck under it, and record the operation. The guards run every time."""
     tx, spec, state, plan = run.tx, run.spec, run.state, run.state.plan
     assert plan
     approval = requests.find(tx, id=state.approval) if state.approval else None
@@ -37,7 +36,7 @@ def apply(run: Run) -> PhaseResult | None:
     if approval and approval.quorum < terms.quorum.get(plan.risk, 1):
         return Replan(ask_again=True)
     since = approval.decided_at if approval and not state.failures else None
-    deadline = state.wait.until or (since or run.now) + policy.patience(terms)
+    deadline = state.wait.until or (since or run.now) + policy.apply_timeout(terms)
     run.remember(until=deadline)
 
     measurement, reading = run.measure() if policy.may_pass_by_itself(spec, state) else (None, None)
@@ -49,18 +48,22 @@ def apply(run: Run) -> PhaseResult | None:
         operations.unlock(tx, spec.id, spec.unit)
         return refusal
     if run.now >= deadline:
-        why = (
-            _UNCONFIRMED if state.wait.stage == "unconfirmed" else "the controller was not running"
-        )
-        lapsed = f"It was not applied within {format_duration(policy.patience(terms))}: {why}."
-        return refusal or Stopped(Outcome.EXPIRED, lapsed)
+        unconfirmed = state.wait.stage == "unconfirmed"
+        why = "no probe confirmed the fault" if unconfirmed else "the controller was not running"
+        allowed = format_duration(policy.apply_timeout(terms))
+        return refusal or Stopped(Outcome.EXPIRED, f"It was not applied within {allowed}: {why}.")
 
     sick = measurement is None or measurement.verifier.sick(run.now)
-    if state.wait.stage == "rechecking" and reading and not sick:
+    if measurement and state.wait.stage == "rechecking" and reading and not sick:
         operations.unlock(tx, spec.id, spec.unit)
         run.remember(stage="unconfirmed")
         if run.is_first("unconfirmed"):
-            run.record("run.waiting", f"Not applying while {_UNCONFIRMED}")
+            names = " or ".join(sorted({f"`{x.name}`" for x in measurement.verifier.probes}))
+            run.record(
+                "run.waiting",
+                f"Waiting: the probe {names} reads healthy or has no recent reading."
+                " The fix goes on when it confirms the fault.",
+            )
     if measurement and run.state.wait.stage == "unconfirmed" and not sick:
         run.keep_measuring(measurement)
         run.wait("its probe to confirm the fault", deadline)
@@ -87,7 +90,7 @@ def apply(run: Run) -> PhaseResult | None:
         return Replan()
     # Version 0.1 could retry over an attempt that had not been heard from.
     if any(earlier.may_be_at_work for earlier in operations.unsettled(tx, spec.id)):
-        return Stopped(Outcome.UNKNOWN, "An earlier attempt may still be at work.")
+        return Stopped(Outcome.UNKNOWN, "An earlier attempt may still be running on the node.")
     _record(run, approval, overridden)
     return None
 
@@ -96,9 +99,9 @@ def _join_queue(run: Run, refusal: Refused, deadline: float) -> None:
     run.remember(stage=None)
     run.queued = True
     if run.is_first("queued"):
-        run.record("run.waiting", f"Waiting its turn: {refusal.reason}")
+        run.record("run.waiting", f"Queued: {refusal.reason}")
     run.wait(
-        f"its turn ({refusal.guard}): {refusal.reason}", min(deadline, run.now + LOOK_AT_QUEUE)
+        f"another run ({refusal.guard}): {refusal.reason}", min(deadline, run.now + QUEUE_RECHECK)
     )
 
 

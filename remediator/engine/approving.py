@@ -1,9 +1,9 @@
-"""The phase that waits for people."""
+"""The approve phase: asks people to approve a plan, and waits for their answer."""
 
 from remediator.approvals import actors, requests, votes
 from remediator.approvals.requests import Approval
 from remediator.approvals.wording import subject
-from remediator.engine.planning import tell
+from remediator.engine.planning import post_warning
 from remediator.engine.run import Run
 from remediator.engine.verifying import has_passed_by_itself
 from remediator.ladder import policy
@@ -30,7 +30,9 @@ def approve(run: Run) -> PhaseResult | None:
     if policy.may_pass_by_itself(spec, run.state) and (held := has_passed_by_itself(run)):
         return held
     if run.now >= approval.expires_at:
-        requests.close(tx, approval, "expired", "has expired: silence is no")
+        requests.close(
+            tx, approval, "expired", "was not approved in time, so its change is not made"
+        )
         return _answer(run, approval._replace(state="expired"))
     _warn_of_edit(run, approval)
     if approval.remind_at and run.now >= approval.remind_at:
@@ -61,7 +63,7 @@ def _ask(run: Run) -> str:
 
 
 def _needs_others(run: Run, approval: Approval) -> bool:
-    """Nobody is woken for a plan that the person at the terminal can answer alone."""
+    """Whether to notify approvers. False if the person at the terminal can approve alone."""
     operator = run.spec.operator
     if operator is None or operator.waits or approval.quorum > 1:
         return True
@@ -74,7 +76,9 @@ def _warn_of_edit(run: Run, approval: Approval) -> None:
         requests.record(run.tx, approval, "approval.outdated", warning, "daemon")
         outbox.refresh(run.tx, run.spec.id)
         instead = f"If that is not what you want, answer `remediate deny {approval.id}`."
-        tell(run.tx, run.spec, f"Edited while it waits: {subject(run.spec)}", warning, instead)
+        post_warning(
+            run.tx, run.spec, f"Edited while it waits: {subject(run.spec)}", warning, instead
+        )
 
 
 def _answer(run: Run, approval: Approval) -> PhaseResult:

@@ -1,4 +1,4 @@
-"""What one process works with: its site, its database and its nodes, real or simulated."""
+"""The controller: one process's site, database and access to nodes, real or simulated."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -37,7 +37,7 @@ class Nodes(Protocol):
 
 @dataclass
 class Controller:
-    """A reload replaces `site`."""
+    """What the parts of one process share. A reload replaces `site`, so do not keep a copy."""
 
     id: str
     site: Site
@@ -47,7 +47,7 @@ class Controller:
     supervisor: Supervisor = field(default_factory=Supervisor)
 
     def make_call(self, call: NodeCall) -> Answer:
-        """This is all the waiting on nodes that a run causes, and no transaction is open for it."""
+        """Make one call to a node. A run waits on nodes only here, outside any transaction."""
         request = call.request
         if isinstance(request, MakePlans):
             return self._plan(request)
@@ -55,12 +55,15 @@ class Controller:
             return self._read(request)
         if isinstance(request, Inquire):
             return self.fleet.inquire(request.operation)
-        # Only the process that recorded an operation sends it. Any other asks its receipt.
+        # Only the process that recorded an operation sends it. Any other reads the receipt.
         stop = partial(self.is_given_up, call)
         return self.fleet.apply(request.operation, timeout=request.timeout, stop=stop, first=True)
 
     def is_given_up(self, call: NodeCall) -> bool:
-        """Whether to stop waiting for a change. A controller that is shutting down does wait."""
+        """Whether to stop waiting for a change: its run was cancelled, ended or taken over.
+
+        A controller that is shutting down keeps waiting.
+        """
         try:
             with self.db.read() as tx:
                 run = runs.get(tx, call.run)
@@ -89,7 +92,7 @@ class Controller:
             try:
                 batch = self.fleet.events(owner, request.filters, request.bookmarks.get(owner, {}))
             except RemoteError:
-                return reading  # With no `Heard`, the verifier takes this silence for what it is.
+                return reading  # With no `Heard`, the verifier knows that the log was not read.
             reading.bookmarks = batch.bookmarks
             reading.facts += [*batch.events, *([Heard(owner, batch.heard)] if batch.heard else [])]
         return reading

@@ -1,4 +1,4 @@
-"""The last phase: store the outcome, close what it closes, and tell people."""
+"""Ends a run: stores its outcome, releases its lock, may close its incident, and posts a notice."""
 
 from remediator.approvals import requests
 from remediator.approvals.wording import subject, what_is_wrong
@@ -28,7 +28,7 @@ def end(tx: Tx, spec: Spec, state: State) -> None:
         *_close(tx, runs.get(tx, spec.id), outcome, state.reason),
     ]
     stays_open = _end_incident(tx, spec, state)
-    next_steps += _how_it_goes_on(spec, state, stays_open)
+    next_steps += _what_happens_next(spec, state, stays_open)
     more = timed or stays_open or operations.has_unsettled(tx, spec.id)
     wake_at = runs.NOW if more else None
     runs.change(tx, spec.id, state=state, blocked_by=state.blocked_by, wake_at=wake_at, failures=0)
@@ -43,7 +43,7 @@ def end(tx: Tx, spec: Spec, state: State) -> None:
 
 
 def abandon(tx: Tx, id: str, why: str) -> None:
-    """End a run that nobody is carrying out. A change that it sent is settled later."""
+    """End a run that no controller is carrying out. Any change that it sent is settled later."""
     outcome = Outcome.UNKNOWN if operations.has_unsettled(tx, id) else Outcome.CANCELLED
     state = runs.progress(tx, id).state
     changed = state.changed or bool(operations.of_run(tx, id))
@@ -56,7 +56,10 @@ def backoff(failures: int) -> float:
 
 
 def note_failure(tx: Tx, run: runs.Summary, error: Exception) -> None:
-    """Back off from a run whose transaction has failed. This reads none of its stored JSON."""
+    """Schedule a retry of a run whose transaction failed.
+
+    This reads none of the run's stored JSON, which may be what caused the failure.
+    """
     cause = one_line(f"{type(error).__name__}: {getattr(error, 'orig', error)}")
     failures = run.failures + 1
     until = time_of(tx) + backoff(failures)
@@ -81,7 +84,9 @@ def _set_aside(tx: Tx, run: runs.Summary, cause: str) -> None:
         detail = {"outcome": outcome, "reason": reason, "blocked_by": None, "next": lines}
     else:
         kind, detail = "run.set_aside", {}
-        lines = ["Its timed undo, its unknown result or its open incident is not being followed."]
+        lines = [
+            "Any timed undo, unknown result or open incident of this run is not being handled."
+        ]
     audit.append(tx, kind, reason, node=run.node, incident=run.incident, run=run.id, detail=detail)
     notice = Notice(
         title=f"Set aside: {run.playbook} on {run.target}",
@@ -95,7 +100,7 @@ def _set_aside(tx: Tx, run: runs.Summary, cause: str) -> None:
 
 
 def _close(tx: Tx, run: runs.Summary, outcome: Outcome, reason: str) -> list[str]:
-    """Let go of all that a run holds. Returns what people should know of what is left."""
+    """Mark a run as ended and release what it holds. Returns lines on what is left to do."""
     requests.withdraw(tx, run.id, reason)
     calls.remove_all(tx, run.id)
     over = {"waiting_for": None, "queued_at": None, "in_command": False}
@@ -115,7 +120,7 @@ def _close(tx: Tx, run: runs.Summary, outcome: Outcome, reason: str) -> list[str
 
 
 def _end_incident(tx: Tx, spec: Spec, state: State) -> bool:
-    """Returns whether it stays open."""
+    """Close the run's incident if the outcome calls for that. Returns whether it stays open."""
     if not spec.incident:
         return False
     if policy.closes_incident(spec, state):
@@ -124,7 +129,7 @@ def _end_incident(tx: Tx, spec: Spec, state: State) -> bool:
     return incident is not None and incident.closed_at is None
 
 
-def _how_it_goes_on(spec: Spec, state: State, stays_open: bool) -> list[str]:
+def _what_happens_next(spec: Spec, state: State, stays_open: bool) -> list[str]:
     if spec.operator and state.blocked_by in guards.TEMPORARY:
         return ["This run has ended, and will not go on by itself. Start it again afterwards."]
     if not (spec.incident and stays_open):
@@ -134,7 +139,7 @@ def _how_it_goes_on(spec: Spec, state: State, stays_open: bool) -> list[str]:
     lines = [f"The incident stays open until {healthy}you run `remediate close {id}`."]
     if policy.goes_on_when_lifted(state) and verify and verify.probes:
         where = f" from {spec.rungs[state.rung].name}" if state.changed else ""
-        lines.append(f"If the fault is still there when that lifts, a new run goes on{where}.")
+        lines.append(f"If the fault is still there when the block ends, a new run goes on{where}.")
     elif state.outcome in policy.RETRIABLE:
         lines.append(f"It gets no new run unless you ask for one with `remediate retry {id}`.")
     return lines
@@ -149,7 +154,7 @@ def _end_undos(tx: Tx, run: runs.Summary, outcome: Outcome) -> list[str]:
             gap = format_duration(now - undo.changed_at)
             summary = f"The change stood for {gap}, from {iso(undo.changed_at)} to {iso(now)}."
             detail = {"operation": undo.operation, "from": undo.changed_at, "to": now}
-            # Filed under the run that made the change, where its story is read.
+            # Recorded under the run that made the change, because people look for it there.
             runs.record(tx, runs.spec_of(tx, undo.run), "undo.done", summary, detail=detail)
             lines.append(summary)
         elif run.kind == "timed_undo" and outcome is Outcome.DENIED:

@@ -1,4 +1,4 @@
-"""Finds the runs and calls that are due for one controller, and gives each its transaction."""
+"""Finds one controller's due runs and calls, and advances each run in a transaction."""
 
 import logging
 import threading
@@ -8,7 +8,7 @@ from remediator.config.site import Site
 from remediator.engine import ending, takeover
 from remediator.engine.advance import advance
 from remediator.engine.controller import Controller
-from remediator.engine.run import Memory, Run
+from remediator.engine.run import Run, RunCache
 from remediator.model.calls import Answer
 from remediator.store import calls, runs
 from remediator.store.calls import NodeCall
@@ -17,14 +17,14 @@ from remediator.store.database import StoreError, Tx
 log = logging.getLogger(__name__)
 
 LONGEST_BACKOFF = 5.0
-"""While the database cannot be written."""
+"""The most seconds between tries while the database cannot be written."""
 
 
 class Engine:
-    """It has no thread, and never waits.
+    """Advances runs. The engine has no thread, and never waits on a node.
 
-    `start` has a call made somewhere else, which ends with `answer`. A daemon says which units it
-    holds with `is_mine`. A command holds none, and advances only the run that it has taken.
+    `start` hands a node call to a worker, which passes the result to `answer`. A daemon's `is_mine`
+    says which units it has leases on. A command has none, and advances only the run that it took.
     """
 
     def __init__(
@@ -36,10 +36,10 @@ class Engine:
         self._controller, self._db = controller, controller.db
         self._start, self._is_mine = start, is_mine
         self._lock = threading.RLock()
-        self._memories: dict[str, Memory] = {}
+        self._caches: dict[str, RunCache] = {}
         self._started: dict[str, NodeCall] = {}
         self._unstored: dict[str, Answer] = {}
-        """By call, the result of an apply that could not be stored yet."""
+        """Results of applies that could not be stored yet, by call id."""
         self._site: Site = controller.site
         self._backoff = self._failed_at = 0.0
 
@@ -70,7 +70,8 @@ class Engine:
             timers = [timer for timer in runs.timers(tx, me) if self._may_advance(timer)]
         for call in waiting:
             if call.due_at <= now and call.kind == "apply":
-                # Its transaction seemed to fail, or that of its result did. It is never sent now.
+                # The transaction that recorded this apply, or its result, seemed to fail. The
+                # apply may have been sent already, so it is never sent from here.
                 self._advance(call.run, call, self._unstored.get(call.id))
             elif call.due_at <= now and not self._controller.stopping.is_set():
                 self._started[call.id] = call
@@ -89,11 +90,11 @@ class Engine:
         return timer.executor is not None or (self._is_mine(timer.unit) and not timer.in_command)
 
     def take(self, id: str, epoch: int = 0) -> None:
-        """Carry a run on from where it stands, unless it has passed that epoch."""
+        """Claim a run and advance it, unless another controller has claimed it since `epoch`."""
         self._advance(id, takes_epoch=epoch)
 
     def take_over(self) -> None:
-        """Take the runs in a daemon's share that no living controller is carrying out."""
+        """Take the runs on this daemon's units that no live controller is carrying out."""
         assert self._is_mine
         for run in takeover.unattended(self._db, self._controller.id, self._is_mine):
             self.take(run.id, run.epoch)
@@ -124,8 +125,8 @@ class Engine:
                     run = self._open(tx, id, call, takes_epoch)
                     if run:
                         advance(run, call, answer)
-            except Exception as error:  # One run's fault must neither spread nor repeat at once.
-                self._memories.pop(id, None)
+            except Exception as error:  # Keep other runs going, and retry this one after a backoff.
+                self._caches.pop(id, None)
                 if call and is_result and answer and not isinstance(answer, Exception):
                     self._unstored[call.id] = answer
                 self._note_failure(id, error, takes_epoch)
@@ -134,24 +135,27 @@ class Engine:
             if call:
                 self._unstored.pop(call.id, None)
             if run is None or not (run.waiting_for or run.calls):
-                self._memories.pop(id, None)
+                self._caches.pop(id, None)
             if run:
                 self._send(run)
 
     def _open(self, tx: Tx, id: str, call: NodeCall | None, takes_epoch: int | None) -> Run | None:
-        """The fence. A controller that was frozen and replaced gets no run to write for."""
+        """Load a run, or return None if it is not this controller's to advance.
+
+        This is the fence that stops a controller which froze and was replaced from writing.
+        """
         me, site, row = self._controller.id, self._controller.site, runs.progress(tx, id)
         if takes_epoch == row.epoch:
             if takeover.has_lapsed(runs.get(tx, id), self._db.now()):
                 takeover.close_deserted(tx)
                 return None
             row, spec = takeover.claim(tx, site, row, me, in_command=self._is_mine is None)
-            self._memories[id] = Memory(spec)
+            self._caches[id] = RunCache(spec)
         elif row.executor != me or (call and call.epoch != row.epoch):
             return None
-        if id not in self._memories:
-            self._memories[id] = Memory(runs.spec_of(tx, id))
-        return Run(tx, site, row, self._memories[id])
+        if id not in self._caches:
+            self._caches[id] = RunCache(runs.spec_of(tx, id))
+        return Run(tx, site, row, self._caches[id])
 
     def _send(self, run: Run) -> None:
         """Start the calls that a commit has just made due, and have `tick` look at the rest."""

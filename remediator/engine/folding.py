@@ -1,4 +1,7 @@
-"""A storm of `per` keys: past `guards.open_keys`, the rest go into one incident for a person."""
+"""Limits a playbook's open incidents on one target to `guards.open_keys`.
+
+Matches for further `per` keys are folded into one incident, which is only for a person to read.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,49 +19,49 @@ KEY = "too many keys"
 
 
 def open_or_fold(tx: Tx, site: Site, matches: Sequence[Match]) -> list[str | None]:
-    """The id of each match's own incident, or None where it has none."""
+    """Returns each match's incident id, or None for a match that was folded or dropped."""
     ids: list[str | None] = []
     added: dict[str, list[Match]] = {}
     for match in matches:
         if match.playbook not in site.playbooks or not site.inventory.find(match.node):
-            ids.append(None)  # A reload has removed it since it matched.
+            ids.append(None)  # A reload has removed the playbook or the node since the match.
             continue
         if not match.key or opening.known_incident(tx, match):
             ids.append(opening.open_incident(tx, site, match)[0])
             continue
         before = folded.find(tx, match)
-        crowd = incidents.count_open(tx, match.playbook, match.target, but=KEY)
-        # A controller that starts is handed the recent events again.
+        open_count = incidents.count_open(tx, match.playbook, match.target, but=KEY)
+        # A controller replays recent events when it starts, so this match may be folded already.
         if before and before.matched_at >= match.at:
             ids.append(None)
-        elif crowd < site.settings.guards.open_keys:
+        elif open_count < site.settings.guards.open_keys:
             ids.append(opening.open_incident(tx, site, match)[0])
         else:
             ids.append(None)
-            storm = _storm(tx, site, match, crowd)
-            folded.put(tx, match, storm)
-            if not before or before.incident != storm:
-                added.setdefault(storm, []).append(match)
-    for storm, new in added.items():
+            overflow = _overflow_incident(tx, site, match, open_count)
+            folded.put(tx, match, overflow)
+            if not before or before.incident != overflow:
+                added.setdefault(overflow, []).append(match)
+    for overflow, new in added.items():
         keys = [match.key for match in new]
-        summary = f"{counted(len(keys), 'key')} more, {folded.count(tx, storm):,} in all"
+        summary = f"{counted(len(keys), 'key')} more, {folded.count(tx, overflow):,} in all"
         summary += f": {one_line(', '.join(keys))}"
-        about = {"node": new[0].node, "incident": storm}
+        about = {"node": new[0].node, "incident": overflow}
         audit.append(tx, "incident.folded", summary, detail={"keys": keys}, **about)
     return ids
 
 
-def _storm(tx: Tx, site: Site, match: Match, crowd: int) -> str:
+def _overflow_incident(tx: Tx, site: Site, match: Match, open_count: int) -> str:
     """The id of the open incident that takes this playbook's further keys on this target."""
-    storm = incidents.latest_alike(tx, match.playbook, match.target, KEY)
-    if storm and storm.closed_at is None:
-        return storm.id
+    overflow = incidents.latest_alike(tx, match.playbook, match.target, KEY)
+    if overflow and overflow.closed_at is None:
+        return overflow.id
     cause = opening.add_incident(tx, site, replace(match, key=KEY, scheduled=False))
     cause = cause.model_copy(update={"folded": True})
     spec = runs.spec_of(tx, opening.start_run(tx, site, match.playbook, match.node, cause))
     reason = (
-        f"{match.playbook} has {crowd} incidents open on {match.target}, which is the limit of"
-        " `guards.open_keys`. Further keys are listed in this incident, and nothing is done for"
+        f"{match.playbook} has {open_count} incidents open on {match.target}, which is the limit"
+        " of `guards.open_keys`. Further keys are listed in this incident, and nothing is done for"
         " them. Look for one cause behind them all."
     )
     ending.end(tx, spec, State(phase="end", outcome=Outcome.ESCALATED, reason=reason))

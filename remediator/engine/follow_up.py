@@ -2,7 +2,7 @@
 
 from remediator.approvals.wording import subject
 from remediator.engine import opening, results, undoing
-from remediator.engine.planning import situation, tell
+from remediator.engine.planning import post_warning, situation
 from remediator.engine.run import Run
 from remediator.ladder import guards, policy
 from remediator.model.errors import UserError
@@ -27,7 +27,7 @@ def follow_up(run: Run) -> None:
 
 
 def _ask_receipt(run: Run) -> None:
-    """Of one attempt after another: version 0.1 could leave a run with several."""
+    """Ask for the receipts of unsettled attempts, one at a time. Version 0.1 could leave many."""
     answer = run.take("inquire", Result)
     unsettled = operations.unsettled(run.tx, run.spec.id)
     if attempt := next((each for each in unsettled if each.receipt and each.may_be_at_work), None):
@@ -37,7 +37,10 @@ def _ask_receipt(run: Run) -> None:
 
 
 def _follow_incident(run: Run, incident: incidents.Incident) -> str | None:
-    """Returns why it should close. One that a pause stopped gets a new run once that lifts."""
+    """Returns why the incident should close, or None if it stays open.
+
+    If a temporary guard such as a pause stopped the run, this starts a new run when the guard ends.
+    """
     spec, state = run.spec, run.state
     if why := policy.why_withdrawn(run.site, spec):
         return f"Closed, because {why}."
@@ -52,7 +55,7 @@ def _follow_incident(run: Run, incident: incidents.Incident) -> str | None:
         elif not (measurement and measurement.verifier.probes):
             # Only a reading could say that the fault outlasted the pause.
             if not state.changed:
-                return "Closed after its pause. Its trigger may fire afresh."
+                return "Closed, because changes are allowed again. Its trigger can open a new one."
         elif measurement.verifier.sick(run.now) and _starts_again(run, incident):
             run.drop_calls("read")
             return None
@@ -68,6 +71,8 @@ def _starts_again(run: Run, incident: incidents.Incident) -> bool:
     except UserError as error:
         if run.is_first("cannot go on"):
             instead = f"Fix it by hand, or run `remediate close {incident.id}` to start over."
-            tell(run.tx, run.spec, f"Cannot go on: {subject(run.spec)}", str(error), instead)
+            post_warning(
+                run.tx, run.spec, f"Cannot go on: {subject(run.spec)}", str(error), instead
+            )
         return False
     return True

@@ -12,7 +12,7 @@ SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 20.0
 
 
 class Measurement:
-    """It counts only readings that were taken after it began.
+    """One evaluation of `verify`, which counts only the readings taken after it began.
 
     A controller that takes a run over begins a new one, since a gap in readings proves nothing.
     """
@@ -31,7 +31,7 @@ class Measurement:
 
     def feed(self, reading: Reading) -> None:
         if reading.owner and reading.bookmarks is not None:
-            # A log is first read from its end, so what it gained until then was never seen.
+            # The first read of a log starts at its end and misses earlier events, so start over.
             if reading.bookmarks.keys() - self._bookmarks.get(reading.owner, {}).keys():
                 self.verifier = self._verifier(max(reading.began, self.began))
             self._bookmarks[reading.owner] = reading.bookmarks
@@ -39,7 +39,7 @@ class Measurement:
             self.verifier.feed(fact)
 
     def call_now(self, now: float) -> Read:
-        """Every reading afresh."""
+        """A call that takes every reading at once, whether or not it is due."""
         self._due.clear()
         return self._call(now, urgent=True)
 

@@ -1,4 +1,4 @@
-"""From a match to an incident and its run."""
+"""Opens an incident for a trigger's match, and starts the incident's runs."""
 
 from dataclasses import asdict
 from itertools import groupby
@@ -15,14 +15,17 @@ from remediator.store.database import Tx, id_from, time_of
 
 
 def known_incident(tx: Tx, match: Match) -> str | None:
-    """Another controller, or this one before a restart, may have seen the same evidence."""
+    """The id of the incident that already covers this match, if there is one.
+
+    Another controller, or this one before a restart, may have seen the same evidence.
+    """
     latest = incidents.latest_alike(tx, match.playbook, match.target, match.key)
     known = latest and (latest.closed_at is None or latest.matched_at >= match.at)
     return latest.id if latest and known else None
 
 
 def open_incident(tx: Tx, site: Site, match: Match) -> tuple[str, str | None]:
-    """The incident's id, and its run's if the incident is new."""
+    """Returns the incident's id, and the id of its run if the incident is new."""
     if known := known_incident(tx, match):
         return known, None
     cause = add_incident(tx, site, match)
@@ -62,7 +65,7 @@ def add_incident(tx: Tx, site: Site, match: Match) -> Cause:
 
 
 def start_run(tx: Tx, site: Site, name: str, node_name: str, cause: Cause) -> str:
-    """An incident's later run begins where the one before it stopped."""
+    """Create a run for an incident. It begins where the incident's previous run stopped."""
     playbook, node = site.playbook(name), site.inventory.node(node_name)
     members = site.inventory.members(site.inventory.target(node, playbook.scope))
     acts = site.settings.policy.acts(name, members)
@@ -83,7 +86,7 @@ def start_run(tx: Tx, site: Site, name: str, node_name: str, cause: Cause) -> st
 
 
 def start_again(tx: Tx, site: Site, incident: incidents.Incident) -> str:
-    """A new run for an open incident, from the playbook as it is now."""
+    """Start a new run for an open incident, from the current version of its playbook."""
     assert incident.run
     cause = runs.spec_of(tx, incident.run).incident
     assert cause
@@ -132,6 +135,6 @@ def _readings(samples: tuple[Sample, ...]) -> list[str]:
         first, last = readings[0], readings[-1]
         line = f"{probe_name(probe)} on {last.node} read {last.value:,g} at {iso(last.time)}"
         if first.time < last.time:
-            line += f", and {first.value:,g} {format_duration(last.time - first.time)} earlier"
+            line += f" ({format_duration(last.time - first.time)} earlier it read {first.value:,g})"
         lines.append(line)
     return lines

@@ -1,4 +1,4 @@
-"""The phases that only read: plan a step, and ask the guards."""
+"""The plan and guard phases, which change nothing on a node."""
 
 from dataclasses import asdict
 
@@ -7,13 +7,13 @@ from remediator.engine.run import Run
 from remediator.ladder import guards, policy
 from remediator.ladder.spec import Spec, call_of
 from remediator.ladder.state import (
-    PassedOver,
     PhaseResult,
     Planned,
     Proceed,
     Refused,
     State,
     Stopped,
+    WhenFalse,
 )
 from remediator.model import templates
 from remediator.model.calls import MakePlans, Plans
@@ -24,7 +24,7 @@ from remediator.store import incidents, operations, outbox, pauses
 from remediator.store.database import Tx, time_of
 
 # How long an automatic run keeps asking a node that does not answer, and how often.
-PATIENCE, ASK_AGAIN = 300.0, 2.0
+RETRY_FOR, ASK_AGAIN = 300.0, 2.0
 
 
 def plan(run: Run) -> PhaseResult | None:
@@ -34,15 +34,16 @@ def plan(run: Run) -> PhaseResult | None:
     if answer and answer.error is None:
         made = policy.at_stated_risk(step, answer.plans[0])
         detail = {"rung": rung, "plan": made.as_json(), "undo_after": run.undo_after}
-        run.record("plan.made", f"{rung}: {_gist(made)}", node=made.host, detail=detail)
+        run.record("plan.made", f"{rung}: {_summary_of(made)}", node=made.host, detail=detail)
         return Planned(made)
     if answer and not is_worth_asking_again(run, answer):
         why = f"{rung}: {step.action} could not be planned: {answer.error}"
         return Stopped(Outcome.FAILED, why)
     if "plan" not in run.calls:
         if step.when and not templates.holds(step.when, context):
-            run.record("step.skipped", f"{rung}: {step.action} is skipped: not {step.when}")
-            return PassedOver()
+            summary = f"{rung}: {step.action} is skipped, because its `when` is false: {step.when}"
+            run.record("step.skipped", summary)
+            return WhenFalse()
         call = _avoiding_nodes_left(run, call_of(spec, step, context))
         at = run.now + ASK_AGAIN if answer else None
         run.call(MakePlans(calls=[(run.place(state.step), call)]), at)
@@ -51,13 +52,13 @@ def plan(run: Run) -> PhaseResult | None:
 
 
 def is_worth_asking_again(run: Run, failed: Plans) -> bool:
-    """Ride out a node's brief trouble. A person who is watching would rather hear at once."""
-    until = run.state.wait.until or run.now + PATIENCE
+    """Whether to retry a failed plan. A manual run never does, so its operator hears at once."""
+    until = run.state.wait.until or run.now + RETRY_FOR
     run.remember(until=until)
     return failed.transient and not run.spec.operator and run.now < until
 
 
-def _gist(plan: Plan) -> str:
+def _summary_of(plan: Plan) -> str:
     if plan.status == "change":
         return f"{plan.call.action}, {plan.risk} risk: {' '.join(plan.changes)}"
     return f"{plan.status.replace('_', ' ')}: {plan.reason}"
@@ -73,7 +74,7 @@ def _avoiding_nodes_left(run: Run, call: Call) -> Call:
 
 def guard(run: Run) -> PhaseResult:
     refusal, _ = guards.check(situation(run.tx, run.site, run.spec, run.state))
-    # A turn is waited for after the approval, when the lock is taken.
+    # A run queues behind other runs only in the apply phase, where it takes the lock.
     if refusal is None or refusal.then == "wait":
         return Proceed()
     record_refusal(run, refusal)
@@ -86,11 +87,10 @@ def record_refusal(run: Run, refusal: Refused) -> None:
     run.record("guard.refused", summary, detail=asdict(refusal))
     # A refusal that ends the run is in its closing notice.
     if refusal.then == "next_rung" and spec.playbook.ladder and not spec.dry_run:
-        tell(run.tx, spec, f"Refused: {rung} on {spec.target}", summary)
+        post_warning(run.tx, spec, f"Refused: {rung} on {spec.target}", summary)
 
 
-def tell(tx: Tx, spec: Spec, title: str, *lines: str) -> None:
-    """Post a warning about a run."""
+def post_warning(tx: Tx, spec: Spec, title: str, *lines: str) -> None:
     notice = Notice(
         title=title,
         lines=list(lines),
@@ -103,7 +103,7 @@ def tell(tx: Tx, spec: Spec, title: str, *lines: str) -> None:
 
 
 def situation(tx: Tx, site: Site, spec: Spec, state: State | None = None) -> guards.Situation:
-    """What the guards need to know. With no state, only those that need no plan can refuse."""
+    """What the guards need to know. Without `state`, guards that need a plan do not refuse."""
     now, limits = time_of(tx), site.settings.guards
     plan = state.plan if state else None
     action = plan.call.action if plan else ""

@@ -1,4 +1,4 @@
-"""What came of an operation: from its answer, from its receipt, or from a person's word."""
+"""Gets and stores an operation's result, from the node's answer, its receipt, or a person."""
 
 from remediator.approvals.wording import subject
 from remediator.engine.run import Run
@@ -25,19 +25,22 @@ def send(run: Run, operation: Operation, timeout: float) -> None:
 
 
 def ask_receipt(run: Run, attempt: Attempt, *, again: bool) -> None:
-    """Less often as the operation grows older."""
+    """Ask the node for an operation's receipt, less often as the operation gets older."""
     pause = min(max((run.now - attempt.sent_at) / 20, 1), 60)
     run.call(Inquire(operation=attempt.operation), run.now + pause if again else None)
     run.wait(f"the receipt of {attempt.action} on {attempt.host}")
 
 
 def await_result(run: Run, attempt: Attempt) -> Applied | None:
-    """It is sent only once. After a crash its receipt is asked, which voids it if unclaimed."""
+    """Wait for the result of a recorded operation, which is never sent twice.
+
+    After a crash this asks for the receipt, which voids the operation if the node has not begun it.
+    """
     answered, asked = run.take("apply", Result), run.take("inquire", Result)
     result = attempt.result if attempt.settled_at else answered
     if answered and answered.status is Status.NO_RECEIPT and attempt.receipt:
         operations.change(run.tx, attempt.id, receipt=False)
-        summary = f"No receipt can be written, so it is sent once only: {answered.summary}"
+        summary = f"No receipt can be written, so the change is sent only once: {answered.summary}"
         run.record("operation.unreceipted", summary, node=attempt.host)
         send(run, attempt._replace(receipt=False).operation, timeout_of(run))
         return None
@@ -45,7 +48,7 @@ def await_result(run: Run, attempt: Attempt) -> Applied | None:
         run.wait(f"{attempt.action} to finish on {attempt.host}")
         return None
     if result is None and not attempt.receipt:
-        result = Result(status=Status.UNKNOWN, summary="it was sent once, with no receipt to ask")
+        result = Result(status=Status.UNKNOWN, summary="it was sent once, and has no receipt")
     if result is None:
         if asked is None and "inquire" not in run.calls:
             run.remember(until=run.now + timeout_of(run))
@@ -81,7 +84,8 @@ def store_result(
     if result.status in (Status.STALE, Status.NOT_SENT):
         operations.change(tx, id, budget_key=None)
         return
-    # Only an idempotent step has such attempts, and this one did what they may have done.
+    # Settle the step's earlier attempts. Only an idempotent step is retried, so this attempt
+    # covers whatever they may have done.
     for earlier in operations.unsettled(tx, spec.id):
         same_step = (earlier.rung, earlier.step) == (attempt.rung, attempt.step)
         if same_step and earlier.number < attempt.number and not earlier.may_be_at_work:
@@ -97,7 +101,7 @@ def store_result(
 
 
 def take_late_result(run: Run, id: str, result: Result) -> None:
-    """For an operation whose run has ended."""
+    """Store a result that arrived after the operation's run had ended."""
     if result.status.is_known:
         settle(run.tx, id, result)
     elif result.status.has_stopped:

@@ -1,4 +1,4 @@
-"""A run as one transaction sees it: what each phase reads, and how it says what it waits for."""
+"""`Run`, which a phase uses within one transaction to read its state, call nodes and wait."""
 
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -16,18 +16,18 @@ A = TypeVar("A")
 
 
 @dataclass
-class Memory:
+class RunCache:
     """What a controller keeps of a run between transactions. It is safe to lose at any time."""
 
     spec: Spec
     measurement: tuple[int, Measurement] | None = None
-    """With the transition that it belongs to."""
+    """The current measurement, with the number of the transition at which it began."""
 
 
 class Run:
-    def __init__(self, tx: Tx, site: Site, row: runs.Progress, memory: Memory) -> None:
-        self.tx, self.site, self.row, self._memory = tx, site, row, memory
-        self.spec, self.state, self.now = memory.spec, row.state, time_of(tx)
+    def __init__(self, tx: Tx, site: Site, row: runs.Progress, cache: RunCache) -> None:
+        self.tx, self.site, self.row, self._cache = tx, site, row, cache
+        self.spec, self.state, self.now = cache.spec, row.state, time_of(tx)
         self.calls = calls.of_run(tx, row.id)
         self.new_calls: list[NodeCall] = []
         self.answers: dict[str, Answer] = {}
@@ -36,12 +36,12 @@ class Run:
         self.queued = False
 
     def take(self, kind: str, of_type: type[A]) -> A | None:
-        """The answer that this transaction has brought to a call of this kind, if it has."""
+        """Remove and return the answer to a call of this kind, if one has just arrived."""
         answer = self.answers.pop(kind, None)
         return answer if isinstance(answer, of_type) else None
 
     def call(self, request: Request, at: float | None = None) -> None:
-        """Have a call made, unless one of its kind is still to be answered."""
+        """Schedule a call to a node, unless a call of the same kind is still unanswered."""
         if request.kind not in self.calls:
             id, row = id_from(self.tx, "c"), self.row
             call = NodeCall(id, row.id, row.epoch, request.kind, at or runs.NOW, request)
@@ -56,13 +56,13 @@ class Run:
         self.new_calls = [call for call in self.new_calls if call.kind in self.calls]
 
     def wait(self, reason: str, until: float | None = None) -> None:
-        """`reason` follows the words "Waiting for"."""
+        """Say what the run waits for, and when to wake it. `reason` follows "Waiting for"."""
         self.waiting_for = self.waiting_for or reason
         if until is not None:
             self.wake_at = min(until, self.wake_at or until)
 
     def remember(self, **changes: Any) -> None:
-        """Note how far the present phase has come."""
+        """Store the current phase's progress in `state.wait`."""
         wait = self.state.wait.model_copy(update=changes)
         self.state = self.state.model_copy(update={"wait": wait})
 
@@ -70,7 +70,7 @@ class Run:
         runs.record(self.tx, self.spec, kind, summary, **fields)
 
     def is_first(self, topic: str) -> bool:
-        """True only the first time in each phase that it is asked about a topic."""
+        """True only for the first call with this topic in a phase, to avoid repeating a message."""
         if topic in (told := self.state.wait.told):
             return False
         self.remember(told=[*told, topic])
@@ -78,27 +78,28 @@ class Run:
 
     def measure(self) -> tuple[Measurement, Reading | None]:
         """This phase's measurement of `verify`, and the reading that has just gone into it."""
-        transition, measurement = self._memory.measurement or (None, None)
+        transition, measurement = self._cache.measurement or (None, None)
         if (
             measurement is None
             or transition != self.state.transition
             or self.now < measurement.began
         ):
             measurement = Measurement(self.spec, self.site.catalogue, self.now)
-            self._memory.measurement = (self.state.transition, measurement)
+            self._cache.measurement = (self.state.transition, measurement)
         if reading := self.take("read", Reading):
             measurement.feed(reading)
         return measurement, reading
 
     def keep_measuring(self, measurement: Measurement, by: float | None = None) -> None:
-        """`by` is a time at which a lock's holder needs a reading."""
+        """Schedule the next reading. A run that holds a lock passes its deadline as `by`."""
         if "read" not in self.calls:
             self.call(*measurement.next_call(self.now, by))
 
     def place(self, step: int) -> str:
-        """A step's node, or the cluster to whose owner it goes.
+        """Where a step runs: a node, or a cluster, which stands for the node that owns it.
 
-        An undo goes where its change was made: a service stopped here is not started there.
+        An undo goes to the node that was changed, so that a service which was stopped on one node
+        is not started on another.
         """
         spec = self.spec
         if spec.undoes:

@@ -1,7 +1,7 @@
-"""Putting changes back: when their time is up, or when a person asks."""
+"""Starts undos: timed ones when they are due, and manual ones when a person asks."""
 
 from remediator.approvals.wording import subject
-from remediator.engine.planning import situation, tell
+from remediator.engine.planning import post_warning, situation
 from remediator.engine.run import Run
 from remediator.ladder import guards, policy
 from remediator.ladder.spec import Operator, Spec, undo_spec
@@ -11,8 +11,9 @@ from remediator.store import operations, runs, undos
 from remediator.store.database import Tx, id_from
 from remediator.store.undos import Undo
 
-# A pause that lifts or a reload wakes a held undo at once. A settled result is seen this late.
-LOOK_AGAIN = 30.0
+# Seconds between checks of a blocked undo. A resume or a reload wakes the undo at once, but only
+# this check notices that an unknown result was settled.
+RECHECK_EVERY = 30.0
 
 
 def start_if_due(run: Run) -> None:
@@ -26,7 +27,7 @@ def start_if_due(run: Run) -> None:
 
 
 def _goes_first(later: Undo, undo: Undo) -> bool:
-    """A later change that was to stand no longer is put back first, unless that fails."""
+    """A later change with the same or a shorter `undo_after` is undone first, unless that fails."""
     return not later.failures and (later.undo_after or 0) <= (undo.undo_after or 0)
 
 
@@ -36,15 +37,15 @@ def _start_timed(run: Run, undo: Undo) -> None:
         held_by = f"the site's files: {held_by}"
     elif (refusal := guards.check(situation(tx, run.site, spec))[0]) and refusal.then != "wait":
         held_by = f"the {refusal.guard} guard: {refusal.reason}"
-        run.wait(held_by, refusal.until or run.now + LOOK_AGAIN)
+        run.wait(held_by, refusal.until or run.now + RECHECK_EVERY)
     if held_by != undo.held_by:
         undos.change(tx, undo.operation, held_by=held_by)
     if held_by is None:
         _start(tx, spec, [undo])
     elif held_by != undo.held_by:
-        summary = f"Its undo is due, and waits on {held_by}"
+        summary = f"The undo is due, but is held back by {held_by}"
         run.record("undo.held", summary, actor="daemon")
-        tell(tx, run.spec, f"Waiting: {subject(spec)}", summary)
+        post_warning(tx, run.spec, f"Waiting: {subject(spec)}", summary)
 
 
 def _spec(tx: Tx, original: Spec, rows: list[Undo], operator: Operator | None) -> Spec:

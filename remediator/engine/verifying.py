@@ -1,4 +1,4 @@
-"""The phases that wait on readings or on the clock."""
+"""The phases that wait on readings or on the clock: grace, back_off and verify."""
 
 from remediator.engine.measurement import Measurement
 from remediator.engine.planning import ASK_AGAIN, is_worth_asking_again
@@ -18,7 +18,7 @@ def held(run: Run, measurement: Measurement) -> Verified | None:
 
 
 def has_passed_by_itself(run: Run) -> Verified | None:
-    """If it has not, the readings go on."""
+    """A result if the fault has cleared without a change. Otherwise schedules the next reading."""
     measurement, _ = run.measure()
     if not (passed := held(run, measurement)):
         run.keep_measuring(measurement)
@@ -67,13 +67,15 @@ def _measure(run: Run) -> Verified | None:
         run.record("verify.began", "Measuring whether it is healthy")
     measurement, reading = run.measure()
     if reading and (verdict := measurement.verifier.verdict(run.now)):
-        return Verified(verdict, measurement.verifier.describe())
+        # Without "wanted", a condition that was not met reads as a statement of fact.
+        wanted = "" if verdict is Verdict.HELD else "wanted "
+        return Verified(verdict, wanted + measurement.verifier.describe())
     run.keep_measuring(measurement, by=measurement.verifier.deadline)
     return None
 
 
 def _plan_undo_again(run: Run) -> Verified | None:
-    """An undo is verified when, planned again, it finds nothing left to do."""
+    """Verify an undo by planning it again. It has worked if the plans find nothing to do."""
     answer = run.take("plan", Plans)
     if answer is None or (answer.error is not None and is_worth_asking_again(run, answer)):
         steps = enumerate(run.spec.rungs[0].steps)
@@ -84,4 +86,5 @@ def _plan_undo_again(run: Run) -> Verified | None:
         return Verified(Verdict.UNREADABLE, answer.error)
     if left := [plan for plan in answer.plans if plan.status != "nothing_to_do"]:
         return Verified(Verdict.FAILED, left[0].reason or f"still to do: {left[0].changes[0]}")
-    return Verified(Verdict.HELD, " ".join(plan.reason for plan in answer.plans))
+    found = " ".join(plan.reason for plan in answer.plans)
+    return Verified(Verdict.HELD, f"Checked after the undo: {found}")

@@ -1,4 +1,4 @@
-"""The engine's threads: one that keeps time, and bounded pools that wait on nodes."""
+"""The engine's threads: a timer that calls `Engine.tick`, and bounded pools for calls to nodes."""
 
 import time
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from remediator.model.calls import Answer
 from remediator.store import listener
 from remediator.store.calls import NodeCall
 
-# Apart, so that readings of nodes that hang cannot hold up a plan, nor plans a change.
+# The pools are separate so that hung readings cannot delay a plan, and plans cannot delay a change.
 POOLS = {"change": 64, "urgent": 64, "background": 32}
 
 
@@ -60,6 +60,6 @@ class Workers:
         answer: Answer | Exception
         try:
             answer = self._controller.make_call(call)
-        except Exception as error:  # The engine counts it against the run.
+        except Exception as error:  # The engine counts the error as a failure of the run.
             answer = error
         self.engine.answer(call, answer)

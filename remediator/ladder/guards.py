@@ -1,5 +1,6 @@
-"""The rules that may refuse a change. They are asked at the plan, and again just before apply."""
+"""The rules that may refuse a change. They run after the plan, and again just before apply."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -27,6 +28,12 @@ class Pause:
     until: float | None = None
     breaker: bool = False
 
+    @property
+    def resume_command(self) -> str:
+        node = ["--node", self.node] if self.node else []
+        playbook = ["--playbook", self.playbook] if self.playbook else []
+        return shlex.join(["remediate", "resume", *node, *playbook])
+
 
 @dataclass(frozen=True)
 class HeldLock:
@@ -35,11 +42,13 @@ class HeldLock:
     unit: str
     run: str
     unknown: bool = False
-    """It ended with a change whose result nobody knows."""
+    """The run ended with a change whose result is unknown."""
 
 
 @dataclass(frozen=True)
 class Situation:
+    """Everything that the guards look at, gathered beforehand so that they need no I/O."""
+
     now: float
     settings: Settings
     spec: Spec
@@ -54,16 +63,17 @@ class Situation:
     fixes: Sequence[float] = ()
     """When earlier incidents like this one closed, having changed something."""
     unattended: Sequence[float] | None = None
-    """If this plan is for a `per` key and needs no approval: when other such runs made changes."""
+    """When other runs made unapproved changes for `per` keys on this unit. None unless this plan
+    is also for a `per` key and needs no approval."""
     left: Sequence[tuple[str, float]] = ()
     """The nodes that this playbook's incidents moved away from, and when."""
 
 
 def budget_key(spec: Spec, action: str) -> str | None:
-    """The budget that a change spends. A person's own move spends none, and nor does an undo."""
+    """The key of the budget that a change spends. None for a manual move or an undo."""
     if action == MOVE:
         return f"{action} {spec.unit}" if spec.incident else None
-    # Else any `--key` would open a fresh budget.
+    # Ignore the key of a playbook without `per`, or any `--key` would get a fresh budget.
     key = spec.key if spec.playbook.per else ""
     return None if spec.undoes else f"{action} {spec.target} {key}".rstrip()
 
@@ -75,7 +85,7 @@ def _pause(at: Situation) -> Refused | None:
     for pause in at.pauses:
         if not pause.breaker and pause.node in names and pause.playbook in playbooks:
             why = f"{pause.actor} paused changes ({pause.reason})"
-            return _refuse("pause", why, pause.until, otherwise="`remediate resume`")
+            return _refuse("pause", why, pause.until, f"someone runs `{pause.resume_command}`")
     return None
 
 
@@ -84,7 +94,8 @@ def _mode(at: Situation) -> Refused | None:
         return None
     policy, name = at.settings.policy, at.spec.playbook.name
     if not policy.acts(name, at.nodes):
-        return _refuse("mode", "the policy no longer lets it act", otherwise="the mode is `act`")
+        why = f"the policy no longer lets {name} make changes"
+        return _refuse("mode", why, otherwise="the mode is `act`")
     return None
 
 
@@ -104,7 +115,7 @@ def _mode_of_rung(at: Situation) -> Refused | None:
 def _breaker(at: Situation) -> Refused | None:
     tripped = next((pause for pause in at.pauses if pause.breaker), None)
     if tripped and at.spec.incident:
-        return _refuse("breaker", tripped.reason, otherwise="`remediate resume`")
+        return _refuse("breaker", tripped.reason, otherwise="someone runs `remediate resume`")
     return None
 
 
@@ -121,7 +132,7 @@ def _maintenance(at: Situation) -> Refused | None:
 
 
 def window_end(window: Window, now: float) -> float | None:
-    """When the window that is open now ends, or None if it is shut."""
+    """When the window that is open now ends, or None if the window is not open."""
     # `get_prev` looks strictly before its start, and a window includes its first second.
     after = datetime.fromtimestamp(int(now) + 1, ZoneInfo(window.zone))
     end: float = croniter(window.start, after).get_prev(datetime).timestamp() + window.lasts
@@ -135,7 +146,7 @@ def _cooldown(at: Situation) -> Refused | None:
     until = max(at.fixes) + templates.duration(at.spec.playbook.cooldown, at.spec.context)
     if incident.opened_at >= until:
         return None
-    why = "it came back too soon after its last fix"
+    why = "the fault came back too soon after its last fix"
     return _refuse("cooldown", why, until)
 
 
@@ -145,7 +156,8 @@ def _recurrence(at: Situation) -> Refused | None:
         return None
     if not (used := _used_up(allowance, at.fixes, at.now)):
         return None
-    return _refuse("recurrence", f"it keeps coming back, and the limit is {used[0]}", used[1])
+    why = f"the fault keeps coming back, and the limit on fixes is {used[0]}"
+    return _refuse("recurrence", why, used[1])
 
 
 def _across_keys(at: Situation) -> Refused | None:
@@ -153,7 +165,7 @@ def _across_keys(at: Situation) -> Refused | None:
         return None
     if not (used := _used_up(at.settings.guards.across_keys, at.unattended, at.now)):
         return None
-    why = f"{at.spec.unit} has had its {used[0]} unattended fixes for `per` keys"
+    why = f"{at.spec.unit} has reached its limit on unattended fixes for `per` keys, {used[0]}"
     return _refuse("across-keys", why, used[1])
 
 
@@ -174,8 +186,8 @@ def _fail_back(at: Situation) -> Refused | None:
     times = [when for node, when in at.left if node.casefold() == to.casefold()]
     if not times or (until := max(times) + at.settings.guards.fail_back) <= at.now:
         return None
-    why = f"{to} was left for this same fault at {iso(max(times))}; until {iso(until)}"
-    return Refused("fail-back", why, "next_rung", until)
+    why = f"the cluster was moved off {to} for this same fault at {iso(max(times))}"
+    return replace(_refuse("fail-back", why, until), then="next_rung")
 
 
 def _one_at_a_time(at: Situation) -> Refused | None:
@@ -183,8 +195,9 @@ def _one_at_a_time(at: Situation) -> Refused | None:
         if holder.unit == at.spec.unit and holder.run != at.spec.id:
             if holder.unknown:
                 why = f"the result of {holder.run} on {holder.unit} is unknown"
-                return _refuse("one-at-a-time", why, otherwise=f"`remediate settle {holder.run}`")
-            why = f"{holder.run} is changing {holder.unit}; until it ends"
+                remedy = f"someone runs `remediate settle {holder.run}`"
+                return _refuse("one-at-a-time", why, otherwise=remedy)
+            why = f"{holder.run} is changing {holder.unit}, which is locked until that run ends"
             return Refused("one-at-a-time", why, "wait")
     return None
 
@@ -193,11 +206,12 @@ def _at_once(at: Situation) -> Refused | None:
     busy = [holder.run for holder in at.holders if not holder.unknown]
     if at.spec.id in busy or len(busy) < at.settings.guards.at_once:
         return None
-    why = f"{len(busy)} nodes or clusters are being changed; until one is done"
+    why = f"{len(busy)} nodes or clusters are being changed, and no more may be until one is done"
     return Refused("at-once", why, "wait")
 
 
-# Those that end a run come first, so that a paused ladder does not climb past a spent budget.
+# Guards that end a run come first. Otherwise a spent budget would send a paused ladder on to its
+# next rung.
 GUARDS: dict[str, Callable[[Situation], Refused | None]] = {
     "pause": _pause,
     "mode": _mode,
@@ -212,9 +226,9 @@ GUARDS: dict[str, Callable[[Situation], Refused | None]] = {
     "one-at-a-time": _one_at_a_time,
     "at-once": _at_once,
 }
-# Of the guards that bind a manual run, all but rule 6.
+# What `--override` accepts. It never accepts one-at-a-time: a unit has one change at a time.
 OVERRIDABLE = ("pause", "budget", "at-once")
-# These say "not now". Once they lift, an incident that is still live gets a new run.
+# When one of these guards stops refusing, an incident whose fault is still there gets a new run.
 TEMPORARY = ("pause", "mode", "breaker", "maintenance")
 
 
@@ -244,4 +258,6 @@ def _used_up(
 def _refuse(
     guard: str, why: str, until: float | None = None, otherwise: str = "the settings change"
 ) -> Refused:
-    return Refused(guard, f"{why}; until {iso(until) if until else otherwise}", "end", until)
+    """A refusal that ends the run. `otherwise` says what ends the block if no time does."""
+    ends = iso(until) if until else otherwise
+    return Refused(guard, f"{why}; the block lasts until {ends}", "end", until)

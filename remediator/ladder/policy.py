@@ -1,4 +1,4 @@
-"""The small decisions around a run that need no database."""
+"""Decisions about a run that need no database, such as whether a plan needs approval."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -17,10 +17,11 @@ from remediator.model.times import iso
 
 EVENTS_KEPT = 50
 # An approved plan may wait as long as its approval could, and at least this long.
-LEAST_PATIENCE = 600.0
+SHORTEST_APPLY_TIMEOUT = 600.0
 HEALTHY = (Outcome.RESOLVED, Outcome.MITIGATED, Outcome.DONE, Outcome.NOTHING_TO_DO)
 RETRIABLE = (Outcome.PLANNED, Outcome.EXPIRED, Outcome.BLOCKED)
-# Even with no `verify`, these leave the incident open, lest the same question come straight back.
+# These outcomes leave the incident open even without `verify`. Otherwise the trigger would fire
+# again at once, and people would be asked the same question.
 _AWAIT_A_PERSON = (Outcome.DENIED, Outcome.EXPIRED, Outcome.UNKNOWN, Outcome.BLOCKED)
 
 
@@ -42,7 +43,7 @@ def _for_templates(event: Event) -> dict[str, Any]:
 
 
 def at_stated_risk(step: Step, plan: Plan) -> Plan:
-    """A step states its script's risk, and can only raise any other action's."""
+    """Apply the step's `risk`. It sets a `powershell` step's risk, and can only raise another's."""
     if step.risk and (step.action == "powershell" or step.risk.rank > plan.risk.rank):
         return plan.model_copy(update={"risk": step.risk})
     return plan
@@ -53,13 +54,13 @@ def has_choice_of_node(spec: Spec, call: Call, members: int) -> bool:
 
 
 def avoiding(call: Call, left: Iterable[tuple[str, float]]) -> Call:
-    """Have a move choose a node that the fail-back guard will allow."""
+    """Add the nodes in `left` to a move's `avoid`, so that the fail-back guard allows the move."""
     avoid = sorted({*call.parameters.get("avoid", []), *(node for node, _ in left)})
     return Call(action=call.action, parameters=call.parameters | {"avoid": avoid})
 
 
 def terms_for(site: Site, spec: Spec, rung: int, host: str) -> Terms:
-    # One that has left the inventory is in no group.
+    # A node that has left the inventory is in no group.
     node = site.inventory.find(host) or Node(name=host, address="gone")
     own = spec.rungs[rung]
     return site.settings.policy.terms_of_rung(spec.playbook.name, own.name, node, own.within)
@@ -125,19 +126,19 @@ def edit_warning(site: Site, spec: Spec) -> str | None:
     )
 
 
-def patience(terms: Terms) -> float:
+def apply_timeout(terms: Terms) -> float:
     """How long an approved plan may wait to be applied."""
-    return max(terms.approval_timeout, LEAST_PATIENCE)
+    return max(terms.approval_timeout, SHORTEST_APPLY_TIMEOUT)
 
 
 def may_pass_by_itself(spec: Spec, state: State) -> bool:
-    """Routine work, and a rung that has begun, go on whatever the probe reads."""
+    """Whether the run ends if the fault clears. Never for routine work or a rung that has begun."""
     fault = spec.incident and not spec.incident.routine
     return bool(fault and spec.playbook.verify and not state.touched)
 
 
 def goes_on_when_lifted(state: State) -> bool:
-    """Whether a pause or the like stopped it between rungs. Inside one, a person must decide."""
+    """Whether a temporary guard stopped the run between rungs. Within a rung, a person decides."""
     return state.blocked_by in TEMPORARY and not state.touched
 
 

@@ -1,4 +1,4 @@
-"""What a run is to do, fixed when it begins: later edits to the playbook do not reach it."""
+"""What a run is to do, fixed when it begins, so later edits to the playbook do not affect it."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -20,11 +20,11 @@ class Rung(Model):
     steps: list[Step]
     context: Values
     within: list[str] = []
-    """The ladders between the run's playbook and this rung. For an undo, what it undoes."""
+    """The ladders between the run's playbook and this rung. For an undo, the undone rungs."""
 
     @property
     def names(self) -> list[str]:
-        """Each name by which a pause or an override can reach it."""
+        """The names by which a pause or a policy override can select this rung."""
         return [*self.within, self.name]
 
 
@@ -36,24 +36,24 @@ class Cause(Model):
     opened_at: float
     scheduled: bool = False
     routine: bool = False
-    """A schedule alone opened it, so there is no fault."""
+    """A schedule alone opened the incident, so there is no fault."""
     folded: bool = False
-    """It stands for the keys past `guards.open_keys`, and is only for a person to read."""
+    """The incident lists the keys over `guards.open_keys`, and is only for a person to read."""
     events: list[dict[str, Any]] = []
     evidence: list[str] = []
 
 
 class Operator(Model):
-    """The person who starts a manual run, and how it gets its answers."""
+    """The person who starts a manual run, and how the run gets its approvals."""
 
     name: str
     known: bool = True
-    """False where the site lists approvers and they are none of them."""
+    """False if the site lists approvers and this person is not one of them."""
     yes: bool = False
     asks: bool = False
-    """They are at a terminal."""
+    """The person is at a terminal, and can be asked to approve."""
     waits: bool = False
-    """Others may answer, from chat or with `approve`."""
+    """The run waits for others to answer, from chat or with `remediate approve`."""
     key: str = ""
     """Stands for `incident.key`, in a playbook with `per`."""
     overrides: list[str] = []
@@ -73,19 +73,19 @@ class Spec(Model):
     unit: str = Field(alias="scope")
     """The node's cluster, or the node if it is in none. A unit has one change at a time."""
     source: str = ""
-    """A digest of the site's playbooks that it was made from. Empty if a file was named instead."""
+    """A digest of the site's playbooks that the run uses. Empty if it was started from a file."""
     dry_run: bool = False
     incident: Cause | None = None
     operator: Operator | None = None
     undoes: str | None = None
     """The run whose changes an undo puts back."""
     undoes_rungs: list[str] = []
-    """That run's rungs, since a pause of one holds the undo too."""
+    """The rungs of the undone run. A pause on any of them blocks the undo too."""
     changed_on: list[str] = []
     """For each step of an undo, the node where its change was made."""
     approved_as: list[Binding | None] = []
-    """For each step of an undo, what it stood for when it was approved with its change. None if the
-    approved plan did not have it."""
+    """For each step of an undo, the binding of the plan that it was approved with. None if that
+    plan did not include the step."""
 
     @property
     def actor(self) -> str:
@@ -147,7 +147,7 @@ def source_of(site: Site, playbook: Playbook) -> str:
 def undo_spec(
     original: Spec, calls: list[tuple[Plan, Call]], id: str, operator: Operator | None
 ) -> Spec:
-    """Each call comes with the plan of the change that it puts back."""
+    """The spec of an undo. `calls` pairs each undo call with the plan of the change it undoes."""
     steps = [Step.model_validate({"action": x.action, "with": x.parameters}) for _, x in calls]
     name, rungs = original.playbook.name, [x for rung in original.rungs for x in rung.names]
     return Spec(

@@ -15,12 +15,12 @@ Phase = Literal["plan", "grace", "guard", "approve", "apply", "back_off", "verif
 
 
 class Wait(Model):
-    """How far the present phase has come. Each phase begins with a new one."""
+    """Progress within the current phase. It is reset at each transition."""
 
     stage: Literal["rechecking", "unconfirmed"] | None = None
     until: float | None = None
     told: list[str] = []
-    """What the audit log has been told once, and need not hear again."""
+    """The topics already reported in this phase, so that each is reported only once."""
 
 
 class State(Model):
@@ -45,7 +45,7 @@ class State(Model):
     touched: bool = False
     """This rung has changed something, or may have."""
     changed: bool = False
-    """Any rung has."""
+    """Some rung of this run has changed something, or may have."""
     undo_pending: bool = False
     obstructed: bool = False
     """Some rung was refused, skipped, or could not apply."""
@@ -58,7 +58,7 @@ class State(Model):
     reason: str = ""
     blocked_by: str | None = None
     withdrawn: bool = False
-    """It ended because its playbook or node has left the site."""
+    """The run ended because its playbook or node has left the site."""
 
     def current(self, spec: Spec) -> Step:
         return spec.rungs[self.rung].steps[self.step]
@@ -76,7 +76,7 @@ class Planned:
 
 
 @dataclass(frozen=True)
-class PassedOver:
+class WhenFalse:
     """The step's `when` is false."""
 
 
@@ -96,7 +96,7 @@ class Refused:
 @dataclass(frozen=True)
 class Approved:
     approval: str | None = None
-    """None where the policy asks nobody."""
+    """The approval's id, or None if the policy requires no approval."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Replan:
-    """The plan no longer fits, as when the cluster has another owner, or it now needs people."""
+    """The step must be planned again, as when the cluster has moved or the policy is stricter."""
 
     ask_again: bool = False
 
@@ -134,7 +134,7 @@ class Stopped:
 
 PhaseResult = (
     Planned
-    | PassedOver
+    | WhenFalse
     | Proceed
     | Refused
     | Approved

@@ -1,4 +1,4 @@
-"""The way through a playbook: plan, guard, approve, apply and verify, once for each rung."""
+"""A run's state machine: plan, guard, approve and apply for each step, then verify each rung."""
 
 from typing import Any, assert_never
 
@@ -6,7 +6,6 @@ from remediator.ladder.spec import Spec
 from remediator.ladder.state import (
     Applied,
     Approved,
-    PassedOver,
     PhaseResult,
     Planned,
     Proceed,
@@ -17,13 +16,14 @@ from remediator.ladder.state import (
     Stopped,
     Verified,
     Wait,
+    WhenFalse,
 )
 from remediator.model.errors import UserError
 from remediator.model.outcomes import Outcome, Verdict
 from remediator.model.plans import Plan, Status
 
-# How often a step is planned afresh after an attempt that provably changed nothing.
-MOST_FALSE_STARTS = 3
+# A step fails after this many attempts that provably changed nothing, such as a stale plan.
+MOST_PLANS = 3
 
 _FRESH_STEP = {"phase": "plan", "attempt": 1, "failures": 0, "plan": None, "approved": None}
 
@@ -32,14 +32,14 @@ def next_state(spec: Spec, state: State, ended: PhaseResult) -> State:
     state = _with(state, transition=state.transition + 1, wait=Wait())
     match ended:
         case Planned(plan):
-            # An approval does not follow a name to another machine, or to other scripts.
+            # An approval is void if the node's name points to another machine, or a script changed.
             same = state.plan is None or state.plan.binding == plan.binding
             state = _with(state, plan=plan, approved=state.approved if same else None)
             return _planned(spec, state, plan)
-        case PassedOver():
+        case WhenFalse():
             return _next_step(spec, state, "skipped")
         case Proceed() if state.phase == "guard":
-            return _cleared(spec, state)
+            return _passed_guards(spec, state)
         case Proceed():
             return _with(state, phase="plan")
         case Refused():
@@ -50,10 +50,10 @@ def next_state(spec: Spec, state: State, ended: PhaseResult) -> State:
         case Skipped(by):
             return _give_up_rung(spec, state, Outcome.DENIED, f"skipped by {by}")
         case Replan(ask_again):
-            # People's approval stands for the same plan. The policy is asked again.
+            # A person's approval still covers an identical plan. The policy is always rechecked.
             stands = state.approval and not ask_again
             state = _with(state, approved=state.approved if stands else None)
-            return _false_start(spec, state, "its plan kept changing")
+            return _plan_again(spec, state, "its plan kept changing")
         case Applied():
             return _applied(spec, state, ended)
         case Verified():
@@ -89,7 +89,9 @@ def _planned(spec: Spec, state: State, plan: Plan) -> State:
         return _with(state, phase="grace", graced=True)
     state = _with(state, notes=list(dict.fromkeys([*state.notes, *plan.notes])))
     if plan.status == "nothing_to_do":
-        return _next_step(spec, _tell(spec, state, f"nothing to do: {plan.reason}"), plan.status)
+        return _next_step(
+            spec, _add_to_story(spec, state, f"nothing to do: {plan.reason}"), plan.status
+        )
     if plan.status == "change":
         return _with(state, phase="guard")
     if state.touched:
@@ -97,18 +99,18 @@ def _planned(spec: Spec, state: State, plan: Plan) -> State:
     return _give_up_rung(spec, state, Outcome.FAILED, f"cannot: {plan.reason}")
 
 
-def _cleared(spec: Spec, state: State) -> State:
+def _passed_guards(spec: Spec, state: State) -> State:
     assert state.plan
     if spec.dry_run:
         would = f"would, at {state.plan.risk} risk: {' '.join(state.plan.changes)}"
-        return _next_step(spec, _tell(spec, _with(state, changed=True), would), "planned")
+        return _next_step(spec, _add_to_story(spec, _with(state, changed=True), would), "planned")
     return _with(state, phase="apply" if state.approved == state.plan.fingerprint else "approve")
 
 
 def _refused(spec: Spec, state: State, refusal: Refused) -> State:
     why = f"refused by the {refusal.guard} guard: {refusal.reason}"
     if spec.dry_run:
-        return _cleared(spec, _tell(spec, state, f"would be {why}"))
+        return _passed_guards(spec, _add_to_story(spec, state, f"would be {why}"))
     if refusal.then == "next_rung" and not state.touched:
         return _give_up_rung(spec, state, Outcome.BLOCKED, why)
     return _with(_halt(spec, state, Outcome.BLOCKED, why), blocked_by=refusal.guard)
@@ -117,14 +119,16 @@ def _refused(spec: Spec, state: State, refusal: Refused) -> State:
 def _applied(spec: Spec, state: State, ended: Applied) -> State:
     result = ended.result
     if result.status is Status.STALE:
-        return _false_start(spec, state, "its plan kept changing")
+        return _plan_again(spec, state, "its plan kept changing")
     if result.status is Status.NOT_SENT:
-        return _false_start(spec, state, f"not sent: {result.summary}")
+        return _plan_again(spec, state, f"not sent: {result.summary}")
     undo_pending = state.undo_pending or ended.undo_pending
     state = _with(state, touched=True, changed=True, undo_pending=undo_pending)
     if result.status is Status.APPLIED:
         assert state.plan
-        state = _tell(spec, state, f"applied: {result.summary or ' '.join(state.plan.changes)}")
+        state = _add_to_story(
+            spec, state, f"applied: {result.summary or ' '.join(state.plan.changes)}"
+        )
         return _next_step(spec, state, "applied", result.output)
     # Only an idempotent step has `retry`, and even it waits until its last attempt has stopped.
     retry = state.current(spec).retry
@@ -137,8 +141,8 @@ def _applied(spec: Spec, state: State, ended: Applied) -> State:
     return _halt(spec, state, Outcome.UNKNOWN, f"its result is unknown: {result.summary}")
 
 
-def _false_start(spec: Spec, state: State, why: str) -> State:
-    if state.attempt - state.failures >= MOST_FALSE_STARTS:
+def _plan_again(spec: Spec, state: State, why: str) -> State:
+    if state.attempt - state.failures >= MOST_PLANS:
         return _halt(spec, state, Outcome.FAILED, why)
     return _with(state, phase="plan", attempt=state.attempt + 1)
 
@@ -148,14 +152,15 @@ def _verified(spec: Spec, state: State, ended: Verified) -> State:
         if not state.changed:
             return _end(state, Outcome.NOTHING_TO_DO, f"Healthy with no change: {ended.reading}")
         outcome = Outcome.MITIGATED if state.undo_pending else Outcome.RESOLVED
-        return _end(state, outcome, f"Verified: {ended.reading}")
+        verified = "The change was put back." if spec.undoes else "Verified:"
+        return _end(state, outcome, f"{verified} {ended.reading}")
     if ended.verdict is Verdict.UNREADABLE:
         return _end(state, Outcome.UNKNOWN, f"Could not be verified: {ended.reading}")
     if spec.undoes:
         return _end(state, Outcome.FAILED, f"Not put back: {ended.reading}")
     if not state.touched:
         return _end(state, Outcome.ESCALATED, f"Nothing to do, yet not healthy: {ended.reading}")
-    return _next_rung(spec, _tell(spec, state, f"did not help: {ended.reading}"))
+    return _next_rung(spec, _add_to_story(spec, state, f"did not help: {ended.reading}"))
 
 
 def _next_step(spec: Spec, state: State, status: str, output: str = "") -> State:
@@ -171,12 +176,12 @@ def _next_step(spec: Spec, state: State, status: str, output: str = "") -> State
     return _end(state, Outcome.DONE, "Every step is done. The playbook has no `verify`.")
 
 
-def _give_up_rung(spec: Spec, state: State, alone: Outcome, why: str) -> State:
-    """On to the next rung. A playbook with no ladder has none, and ends as `alone`."""
-    # Never the next rung on top of an attempt that failed part way.
+def _give_up_rung(spec: Spec, state: State, outcome: Outcome, why: str) -> State:
+    """Go to the next rung. A playbook with no ladder ends with `outcome` instead."""
+    # After a failed attempt the node may be half changed, so the next rung must not start.
     if not spec.playbook.ladder or state.failures:
-        return _halt(spec, state, alone, why)
-    state = _with(_tell(spec, state, why), obstructed=True)
+        return _halt(spec, state, outcome, why)
+    state = _with(_add_to_story(spec, state, why), obstructed=True)
     return _with(state, phase="verify") if state.touched else _next_rung(spec, state)
 
 
@@ -192,7 +197,7 @@ def _next_rung(spec: Spec, state: State) -> State:
     return _end(state, Outcome.NOTHING_TO_DO, "Nothing needed changing.")
 
 
-def _tell(spec: Spec, state: State, what: str) -> State:
+def _add_to_story(spec: Spec, state: State, what: str) -> State:
     return _with(state, story=[*state.story, f"{spec.rungs[state.rung].name}: {what}"])
 
 

@@ -1,4 +1,4 @@
 """What a person can do or ask. The command, the API and the console all call these functions.
 
-Each takes the `Actor` who asks, checks that they may, and raises `UserError` to refuse.
+Each takes the `Actor` who asks, checks their rights, and raises `UserError` to refuse.
 """

@@ -20,7 +20,7 @@ LONGEST_TOKEN = 100 * 365 * 86400
 class Token:
     name: str
     approver: str | None
-    """It answers approvals in this approver's name. With None it only reads."""
+    """The approver in whose name the token answers approvals. If None, the token only reads."""
     expires_at: float | None
 
     def as_json(self) -> dict[str, str | None]:
@@ -61,7 +61,7 @@ def tokens(db: Database) -> list[Token]:
 
 
 def issue_token(db: Database, site: Site, actor: Actor, token: Token) -> str:
-    """Returns its secret, which is not stored."""
+    """Returns the token's secret, which is not stored."""
     require_owner(actor, "make a token")
     name, approver, end = token.name, token.approver, token.expires_at
     if end is not None and not 0 < end - time.time() < LONGEST_TOKEN:

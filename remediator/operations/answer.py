@@ -14,7 +14,7 @@ from remediator.store.database import Database
 class Answered(NamedTuple):
     reply: Reply
     approval: views.JsonObject
-    """As it stands after the answer."""
+    """The approval as it is after the answer."""
     is_stalled: bool
     """The answer counted, but no process is running that could act on it."""
 
@@ -22,7 +22,7 @@ class Answered(NamedTuple):
 def answer(
     db: Database, site: Site, actor: Actor, id: str, choice: Choice, reason: str = ""
 ) -> Answered:
-    """An answer that the rules refuse is audited and returned, and not raised."""
+    """Cast a vote. A refused vote is audited and reported in the reply, and raises no error."""
     with db.write() as tx:
         reply = votes.cast(tx, site, id, actor, choice, reason)
         approval = views.approval(tx, requests.ROWS.get(tx, id=id))

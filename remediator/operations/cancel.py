@@ -12,7 +12,7 @@ from remediator.store.liveness import state_lock
 
 
 def cancel_live(db: Database, id: str, actor: str) -> list[str]:
-    """Returns the runs that were live. One with an executor ends a moment later."""
+    """Cancel the unfinished runs and return their ids. A run's live controller ends it shortly."""
     with state_lock(db, "executor") as free, db.write() as tx:
         alive = set() if free and db.is_sqlite else {row.id for row in controllers.alive(tx)}
         live = [run for run in runs_named(tx, id) if run.ended_at is None]

@@ -1,4 +1,4 @@
-"""Tries a node as the daemon would, only reading, and says what to do about whatever fails."""
+"""Checks a node as the daemon would use it, changing nothing, and suggests a fix for failures."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -28,7 +28,7 @@ from remediator.remote.jobs import gateway_refusal
 Grade = Literal["ok", "info", "warning", "failed"]
 
 AT_ONCE = 8
-SKEW_NOTED = 60
+SKEW_WARNING = 60
 KERBEROS_SKEW = 300
 _ADMINISTRATORS = "S-1-5-32-544"
 _FILTERED = "S-1-16-8192"
@@ -65,7 +65,7 @@ class _Needs:
 
 
 def chosen_nodes(site: Site, names: list[str], groups: list[str]) -> list[Node]:
-    """In the inventory's order. With no name and no group, all of them."""
+    """The named nodes and groups, in inventory order. With no name and no group, all nodes."""
     inventory = site.inventory
     if not inventory.nodes:
         raise UserError(
@@ -90,11 +90,11 @@ def examine(fleet: Fleet, node: Node) -> NodeReport:
         for finding in _Examination(fleet, node).findings():
             findings.append(finding)
     except RemoteError as error:
-        findings.append(_unreached(error))
+        findings.append(_connection_failure(error))
     return NodeReport(node.name, findings)
 
 
-def _unreached(error: RemoteError) -> Diagnosis:
+def _connection_failure(error: RemoteError) -> Diagnosis:
     """A remote error gives its cause in the first sentence, and the remedy in the rest."""
     cause, _, remedy = one_line(str(error), 1000).partition(". ")
     logon = isinstance(error, LogonRefused) or cause.startswith("Cannot log on")
@@ -112,9 +112,9 @@ class _Examination:
     def __init__(self, fleet: Fleet, node: Node) -> None:
         self.fleet, self.site, self.node = fleet, fleet.site, node
         self.owner: str | None = node.name
-        """Of the node's cluster group. None if it cannot be told."""
+        """The node that owns this node's cluster group, or None if that is unknown."""
         self.unreadable: set[str] = set()
-        """Folded names of logs, and keys of probes."""
+        """The logs (by case-folded name) and probes (by key) that could not be read."""
         self._untried: set[str] = set()
         self._obstacles: dict[str, str | None] = {}
 
@@ -186,7 +186,7 @@ class _Examination:
         return needs if self._is_here(playbook) else _Needs(needs.filters)
 
     def _logs(self, filters: list[EventFilter]) -> Iterator[Diagnosis]:
-        """And the clock, which for a `via` node is read with them."""
+        """Check the logs and the clock. A `via` node's clock can be read only with its logs."""
         name = self.node.name
         logs = {each.log.casefold(): each.log for each in filters}
         try:
@@ -213,16 +213,16 @@ class _Examination:
             detail = f"{sample.value:g}" + (f" ({sample.detail})" if sample.detail else "")
             return Diagnosis("probe", "ok", detail, name=name)
         self.unreadable.add(probe.key)
-        remedy = "Mend that, or set `mode: off` on this node for the playbooks that read it."
+        remedy = "Fix that, or set `mode: off` on this node for the playbooks that read the probe."
         return Diagnosis("probe", "failed", sample.detail, remedy, name)
 
     def _playbook(self, playbook: Playbook, needs: _Needs) -> Diagnosis:
         mode, name = self._mode(playbook), playbook.name
         use = {"off": "Can run by hand", "observe": "Can run; observing", "act": "Can run; acting"}
-        blind = [each.log for each in needs.filters if each.log.casefold() in self.unreadable]
-        blind += [each.name for each in needs.probes if each.key in self.unreadable]
-        if blind:
-            detail = f"Cannot run without {', '.join(dict.fromkeys(blind))}."
+        missing = [each.log for each in needs.filters if each.log.casefold() in self.unreadable]
+        missing += [each.name for each in needs.probes if each.key in self.unreadable]
+        if missing:
+            detail = f"Cannot run without {', '.join(dict.fromkeys(missing))}."
             return Diagnosis("playbook", "failed", detail, "See above.", name)
         if not self._is_here(playbook):
             detail = f"Runs on the cluster's owner, {self.owner or 'which is not known'}"
@@ -239,11 +239,11 @@ class _Examination:
         if mode == "off":
             return Diagnosis("playbook", "info", detail, name=name)
         return Diagnosis(
-            "playbook", "warning", detail, "Until then it can only tell a person.", name
+            "playbook", "warning", detail, "Until that is fixed, it only sends notices.", name
         )
 
     def _rung(self, way: list[Playbook]) -> str | None:
-        """Why it cannot apply here, if it cannot."""
+        """Why the rung cannot be applied to this node, or None if it can."""
         context = self.site.context(way, self.node)
         steps = (step for step in way[-1].steps if not step.when)
         return next(filter(None, (self._step(way[0], step, context) for step in steps)), None)
@@ -302,7 +302,7 @@ def _clock(skew: float) -> Diagnosis:
     if abs(skew) < 2:
         return Diagnosis("clock", "ok", "In step with this computer")
     detail = f"{format_duration(abs(skew))} {'ahead of' if skew > 0 else 'behind'} this computer"
-    if abs(skew) < SKEW_NOTED:
+    if abs(skew) < SKEW_WARNING:
         return Diagnosis("clock", "ok", detail)
     limit = f"Kerberos allows {format_duration(KERBEROS_SKEW)}"
     remedy = f"Events are corrected for it, but {limit}. Run there: w32tm /resync"

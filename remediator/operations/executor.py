@@ -21,7 +21,7 @@ from remediator.store.liveness import controller_id, daemon_holds_lock, present,
 def executor_for_command(
     site: Site, db: Database, say: Callable[[str], None], *, dry_run: bool
 ) -> Iterator[Callable[[Spec], None] | None]:
-    """What starts a stored run in this process, or None where a daemon will take it."""
+    """Yields a function that starts a stored run in this process, or None if a daemon will."""
     with ExitStack() as stack:
         # A dry run changes nothing, so it needs no lock.
         if not dry_run and _wait_for_lock_or_daemon(db, stack, say) == "daemon":

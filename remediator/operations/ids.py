@@ -1,4 +1,4 @@
-"""People may name a run by its own id, its incident's or its approval's."""
+"""Finds runs from an id that a person gave, which may be a run's, incident's or approval's."""
 
 from remediator.approvals import requests
 from remediator.model.errors import NotFound

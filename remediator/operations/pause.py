@@ -1,7 +1,7 @@
 """Pause and resume changes.
 
 After a bad edit the daemon acts on the last good version of the site, and people must still be able
-to stop it. So each function takes `as_read`, for a site that did not load whole.
+to stop it. So each function takes `as_read`, for a site whose files have errors.
 """
 
 import time
@@ -45,7 +45,7 @@ def pause(
         raise UserError("The end of the pause has passed already. Give a time in the future.")
     if until is not None and until > time.time() + LONGEST_PAUSE:
         raise UserError(
-            "The end of the pause is over ten years off. With no end, it lasts until `resume`."
+            "A pause cannot be over ten years long. Give no end, and it lasts until `resume`."
         )
     reason = one_line(reason, LONGEST_REASON) or "no reason given"
     made = Pause(actor.name, reason, *_names(site, as_read, node, playbook), until=until)
@@ -73,8 +73,12 @@ def resume(
         known = (node, playbook) in ((each.node, each.playbook) for each in pauses.in_force(tx))
         names = (node, playbook) if known else _names(site, as_read, node, playbook)
         lifted = pauses.lift(tx, actor.name, reason, *names)
-        lines = [f"{pauses.reach(x)} are resumed." for x in lifted] or ["No such pause is set."]
-        lines += [f"Still: {pauses.describe(each)}." for each in pauses.in_force(tx)]
+        remaining = pauses.in_force(tx)
+    lines = [f"{pauses.reach(x)} are resumed." for x in lifted]
+    if not lifted:
+        why = "--node and --playbook must match the pause" if remaining else "nothing is paused"
+        lines.append(f"Nothing was resumed: {why}.")
+    lines += [f"{pauses.describe(x)}. To end that, run `{x.resume_command}`." for x in remaining]
     return "\n".join(dict.fromkeys(lines))
 
 
@@ -107,8 +111,8 @@ def _save(site: Site, as_read: SiteAsRead | None, made: Pause) -> Paused:
     if site.settings.database is None:
         return Paused(f"{said}, and is in force now.")
     return Paused(
-        f"{said}, and so far binds only a daemon that uses this folder. That daemon passes it on"
-        " when PostgreSQL is back, and another controller could make a change first."
+        f"{said}, and so far stops only a daemon that uses this folder. That daemon shares the"
+        " pause when PostgreSQL is back, but another controller could make a change first."
         " Run this command on every controller.",
         binds_all=False,
     )

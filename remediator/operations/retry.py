@@ -18,16 +18,16 @@ def retry(db: Database, site: Site, actor: Actor, id: str, reason: str) -> tuple
     with db.write() as tx:
         incident = incidents.find(tx, runs_named(tx, id)[-1].incident or "")
         if incident is None or incident.run is None:
-            raise UserError(f"{id} is not an incident's run. To try it again, start it again.")
+            raise UserError(f"{id} is not an incident's run. Repeat the command that started it.")
         if incident.closed_at is not None:
-            raise UserError(f"{incident.id} is closed. Its trigger opens a new one if need be.")
+            raise UserError(f"{incident.id} is closed. If the fault returns, a new incident opens.")
         if incident.outcome is None:
             raise UserError(f"{incident.id} has a run under way. See `remediate status`.")
         if incident.outcome not in policy.RETRIABLE:
             raise UserError(
                 f"{incident.id} ended as {incident.outcome}, and only one that was observed,"
                 f" expired or blocked can be retried. `remediate close {incident.id}` lets its"
-                " trigger fire afresh."
+                " trigger fire again."
             )
         if why := policy.why_withdrawn(site, runs.spec_of(tx, incident.run)):
             raise UserError(f"{incident.id} cannot be retried, because {why}.")

@@ -5,7 +5,7 @@ from remediator.model.errors import Forbidden
 
 
 def require_operator(actor: Actor, verb: str) -> None:
-    """Whoever can run the command owns the state already. Anyone else must be an approver."""
+    """Allow approvers, and anyone at the terminal, who could edit the state folder anyway."""
     if actor.via != "terminal":
         require_approver(actor, verb)
 
@@ -16,6 +16,6 @@ def require_approver(actor: Actor, verb: str) -> None:
 
 
 def require_owner(actor: Actor, verb: str) -> None:
-    """For handing out access, with which an approver could answer in another's name."""
+    """Allow only the terminal. An approver who could grant access could answer as someone else."""
     if actor.via != "terminal":
         raise Forbidden(f"Only someone who can run `remediate` on the controller may {verb}.")

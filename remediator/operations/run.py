@@ -19,7 +19,7 @@ from remediator.store import controllers, runs
 from remediator.store.database import Database, new_id
 
 Runner = AbstractContextManager[Callable[[Spec], Outcome]]
-"""Entered once the request is known to be sound. It gives a function that sees a run to its end."""
+"""Entered after the request is validated. Yields a function that follows a run until it ends."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class RunOptions:
 
 class Ran(NamedTuple):
     outcome: Outcome
-    """Of the last run."""
+    """The outcome of the last run."""
     runs: list[views.JsonObject]
     not_run: list[str]
     """The nodes and clusters that were left out, because a run before theirs did not succeed."""

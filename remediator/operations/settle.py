@@ -13,10 +13,10 @@ from remediator.store.operations import Attempt
 
 
 def settle(controller: Controller, actor: Actor, id: str, *, applied: bool, reason: str) -> str:
-    """Take a person's word on an unknown result, unless the node's receipt knows better."""
+    """Record what a person found. If the node's receipt gives the result, that is used instead."""
     require_operator(actor, "settle a result")
     if not (unknown := _unknown(controller, id)):
-        raise UserError(f"{id} has not ended with a change whose result is unknown.")
+        raise UserError(f"{id} has nothing to settle: it did not end with an unknown result.")
     said = _settle(controller, unknown[-1], actor.name, applied, reason)
     if left := _unknown(controller, id):
         return f"{said} An earlier {left[-1].action} is unknown too: look, and settle {id} again."
@@ -38,18 +38,18 @@ def _settle(controller: Controller, attempt: Attempt, actor: str, applied: bool,
     may_begin = attempt.may_be_at_work and not (receipt.status.has_stopped or applied)
     if may_begin and controller.db.now() < attempt.expires_at:
         raise UserError(
-            f"It could still begin on {attempt.host} until {iso(attempt.expires_at)}."
+            f"The change could still begin on {attempt.host} until {iso(attempt.expires_at)}."
             " Look again after that, and then settle it."
         )
     summary = f"{actor} found that it was {'' if applied else 'not '}applied: {why}"
-    word = Result(status=Status.APPLIED if applied else Status.NOT_SENT, summary=summary)
+    found = Result(status=Status.APPLIED if applied else Status.NOT_SENT, summary=summary)
     with controller.db.write() as tx:
-        results.settle(tx, attempt.id, word, actor)
+        results.settle(tx, attempt.id, found, actor)
     return "Settled."
 
 
 def ask_receipt(controller: Controller, attempt: Attempt) -> Result:
-    """Settle an unknown operation from its receipt, if that now tells."""
+    """Settle an unknown operation from its receipt, if the receipt gives the result."""
     result = controller.fleet.inquire(attempt.operation)
     if result.status.is_known:
         with controller.db.write() as tx:

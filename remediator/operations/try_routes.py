@@ -1,4 +1,4 @@
-"""Send a test notice to every address, and check that each chat's answers can be heard."""
+"""Send a test notice to every address, and check that answers from each chat can be received."""
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial

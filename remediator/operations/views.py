@@ -118,7 +118,7 @@ def _node(name: str, health: facts.NodeHealth | None) -> JsonObject:
 
 
 def _troubles(tx: Tx, settings: Settings, daemons: list[str], *, running: bool) -> list[str]:
-    """What a command can find out from outside the daemon. `daemons` have a fresh heartbeat."""
+    """Problems that can be seen from outside the daemon. `daemons` have a fresh heartbeat."""
     found = [*filter(None, [disk.shortage(settings)])]
     if running and not daemons:
         found.append(

@@ -1,4 +1,4 @@
-"""One cluster or lone node: hands its facts to the detector, and opens incidents for matches."""
+"""A monitor feeds one unit's events and samples to a detector, and opens incidents for matches."""
 
 import logging
 import threading
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 # A trigger that held longer ago than this, while nobody was acting on it, opens no incident.
 TOO_OLD = 15 * 60.0
 # How long a monitor with nothing open or due goes without a tick.
-REST = 5.0
+IDLE_TICK = 5.0
 # Other writers wait while these are stored.
 MATCHES_AT_ONCE = 100
 
@@ -31,14 +31,14 @@ class Monitor:
     def __init__(self, controller: Controller, lease: controllers.Lease, rules: list[Rule]) -> None:
         self.lease, self.unit, self.rules = lease, lease.unit, rules
         self.nodes = sorted({node for rule in rules for node in rule.nodes})
-        self.db = controller.db.fenced(self._needs_lease)
+        self.db = controller.db.fenced(self._require_lease)
         self.detector = Detector(rules)
         self._controller = controller
         self._lock = threading.Lock()
         self._matches: list[Match] = []
         self._open: set[str] = set()
         self._faulty: set[str] = set()
-        self._resting = (0.0, 0.0)
+        self._idle_period = (0.0, 0.0)
 
     def rules_of(self, node: str) -> list[Rule]:
         return [rule for rule in self.rules if node in rule.nodes]
@@ -56,18 +56,18 @@ class Monitor:
             if match.at > self.db.now() - TOO_OLD:
                 self._matches.append(match)
             else:
-                self._pass_over(match)
+                self._discard(match)
 
-    def _pass_over(self, match: Match) -> None:
+    def _discard(self, match: Match) -> None:
         self.detector.close(match.playbook, match.target, match.key, match.at, cooled=True)
 
-    def _needs_lease(self, tx: Tx) -> None:
-        """What a former holder stored, the new one's detector would never be handed."""
+    def _require_lease(self, tx: Tx) -> None:
+        """Refuse to write without the lease: the new holder's detector would miss those facts."""
         if controllers.lease_of(tx, self.unit) != self.lease:
             raise WatchEnded
 
     def deliver(self, seen: Iterable[Fact]) -> None:
-        """Facts that a watcher has stored through `db`."""
+        """Feed the detector facts that a watcher has already stored through `self.db`."""
         with self._lock:
             for fact in seen:
                 self._matches += self.detector.feed(fact)
@@ -75,9 +75,9 @@ class Monitor:
 
     def tick(self, still_open: set[str]) -> None:
         now = self.db.now()
-        if not (self._open or self._matches) and self._resting[0] <= now < self._resting[1]:
+        if not (self._open or self._matches) and self._idle_period[0] <= now < self._idle_period[1]:
             return
-        # One that is busy with a storm must not hold up the others.
+        # A monitor that is busy with a flood of events must not delay the other monitors.
         if not self._lock.acquire(blocking=False):
             return
         try:
@@ -89,17 +89,17 @@ class Monitor:
                     about = (incident.playbook, incident.target, incident.key)
                     self.detector.close(*about, incident.closed_at)
             self._matches += self.detector.tick(now)
-            self._resting = (now, min(self.detector.next_due, now + REST))
+            self._idle_period = (now, min(self.detector.next_due, now + IDLE_TICK))
             self._open_incidents()
             self._report_faults()
         finally:
             self._lock.release()
 
     def _report_faults(self) -> None:
-        """Once for each playbook, or a trigger that can never match would look like calm."""
+        """Warn once for each playbook whose trigger fails, or it would seem that all is well."""
         for playbook, fault in self.detector.faults().items():
             if playbook not in self._faulty:
-                title = f"{playbook} on {self.unit} cannot judge an event"
+                title = f"{playbook} on {self.unit} cannot check an event against its trigger"
                 lines = [one_line(fault, 1000)]
                 with self._controller.db.write() as tx:
                     audit.append(tx, "events.left_out", f"{title}: {lines[0]}")
@@ -107,7 +107,7 @@ class Monitor:
                 self._faulty.add(playbook)
 
     def _open_incidents(self) -> None:
-        """A match waits here for as long as the database cannot be written."""
+        """Open incidents for the queued matches, which stay queued while the database is down."""
         try:
             while self._matches:
                 matches = self._matches[:MATCHES_AT_ONCE]
@@ -118,7 +118,7 @@ class Monitor:
                     if id:
                         self._open.add(id)
                     else:
-                        self._pass_over(match)
+                        self._discard(match)
         except WatchEnded:
             self._matches.clear()  # The lease's new holder finds them in the stored rows.
         except StoreError as error:
@@ -139,5 +139,5 @@ def recall(tx: Tx, monitors: list[Monitor]) -> None:
 
 
 def history_needed(site: Site) -> float:
-    """The seconds of facts that rebuild the detectors, and tell a late copy from a new event."""
+    """How many seconds of facts to keep, to rebuild detectors and recognise late duplicates."""
     return max((rule.horizon for rule in rules_for(site)), default=0) + TOO_OLD + MAX_AGE

@@ -23,12 +23,12 @@ log = logging.getLogger(__name__)
 MAX_AGE = 3600.0
 """An event that is older when it is read is stored, but starts nothing."""
 MAX_RATE = 10_000
-"""Events of one source and id in a minute. A flood of one kind then hides no other."""
+"""The most events kept in a minute for each source and id, so one flood hides no other events."""
 QUIET = 45.0
-"""An answer that tells nothing but the time is stored no more often. Writers take turns, and
-a large idle fleet would otherwise keep a fix waiting for its turn."""
+"""The fewest seconds between writes that only update when a node was last heard. Only one
+transaction writes at a time, so a large idle fleet would otherwise delay fixes."""
 SKEW_STEP = 1.0
-"""A node's clock that has moved by this much is news."""
+"""A change of this many seconds in a node's clock skew is stored at once."""
 _REMIND = 3600.0
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ class Recorder:
         self._db = db
         self._stopping = stopping
         self._rates: dict[tuple[str, str, int], tuple[float, int]] = {}
-        self._told: dict[str, float] = {}
+        self._notified_at: dict[str, float] = {}
         self._stored: NodeHealth | None = None
 
     def bookmarks(self) -> Bookmarks:
@@ -74,7 +74,7 @@ class Recorder:
             facts.set_bookmarks(tx, self._node, batch.bookmarks)
             new, late = facts.add_events(
                 tx,
-                self._credit_origins(tx, events, now),
+                self._assign_origins(tx, events, now),
                 held_by=self._node,
                 unit=self._unit,
                 late_before=now - MAX_AGE,
@@ -84,7 +84,7 @@ class Recorder:
                 losses.append(reports.flood(self._node, cut, MAX_RATE))
             if late:
                 losses.append(reports.backlog(self._node, late, MAX_AGE))
-            self._tell(tx, reports.changes(before, after), losses)
+            self._announce(tx, reports.changes(before, after), losses)
             timely[:] = new
 
         self._commit(record)
@@ -111,20 +111,20 @@ class Recorder:
             after = replace(before, up=False, trouble=one_line(why, 1000))
             if after != before:
                 facts.set_health(tx, after)
-                self._tell(tx, reports.changes(before, after), [])
+                self._announce(tx, reports.changes(before, after), [])
 
         self._commit(record)
 
     def _commit(self, work: Callable[[Tx], T]) -> T:
-        """Keeps trying. Meanwhile nothing more is read, and new events wait in the node's log."""
+        """Retry until `work` commits. Meanwhile new events wait unread in the node's log."""
         pause = 0.5
         while True:
-            told = dict(self._told)
+            notified_at = dict(self._notified_at)
             try:
                 with self._db.write() as tx:
                     return work(tx)
             except SQLAlchemyError as error:
-                self._told = told
+                self._notified_at = notified_at
                 log.warning(
                     "Cannot store what %s said; trying again: %s", self._node, error.args[0]
                 )
@@ -135,17 +135,17 @@ class Recorder:
     def _health(self, tx: Tx) -> NodeHealth:
         return facts.node_health(tx, [self._node]).get(self._node) or NodeHealth(self._node)
 
-    def _tell(
+    def _announce(
         self, tx: Tx, changes: list[reports.Announcement], losses: list[reports.Announcement]
     ) -> None:
-        """All is audited, but a loss that goes on page after page is one notice an hour."""
+        """Audit every report and post its notice. A loss that repeats gets one notice an hour."""
         for report in changes + losses:
             audit.append(tx, report.kind, report.summary, node=self._node, detail=report.detail)
         for report in changes:
             outbox.post(tx, report.notice)
         for report in losses:
-            if abs(self._db.now() - self._told.get(report.notice.title, 0)) >= _REMIND:
-                self._told[report.notice.title] = self._db.now()
+            if abs(self._db.now() - self._notified_at.get(report.notice.title, 0)) >= _REMIND:
+                self._notified_at[report.notice.title] = self._db.now()
                 outbox.post(tx, report.notice)
 
     def _limit_rate(self, events: list[Event]) -> tuple[list[Event], Counter[str]]:
@@ -163,15 +163,15 @@ class Recorder:
                 cut[f"{event.source} {event.id}"] += 1
         return kept, cut
 
-    def _credit_origins(self, tx: Tx, events: list[Event], now: float) -> list[Event]:
-        """A replicated copy may be read first, yet it is about the node that wrote it."""
+    def _assign_origins(self, tx: Tx, events: list[Event], now: float) -> list[Event]:
+        """Assign each replicated event to the node that wrote it, as a copy may be read first."""
         if not events or not self._peers:
             return events
         peers = {name.casefold(): NodeHealth(name) for name in self._peers}
         for peer in facts.node_health(tx, self._peers).values():
             peers[(peer.computer or peer.name).casefold()] = peer
 
-        def credited(event: Event) -> Event:
+        def assigned(event: Event) -> Event:
             peer = peers.get(event.computer.partition(".")[0].casefold())
             if peer is None or event.raw_time is None:
                 return event
@@ -179,4 +179,4 @@ class Recorder:
                 return replace(event, node=peer.name)
             return replace(event, node=peer.name, time=min(event.raw_time - peer.skew, now))
 
-        return [credited(event) for event in events]
+        return [assigned(event) for event in events]

@@ -1,4 +1,4 @@
-"""The words for a node that goes or returns, and for events that were missed."""
+"""Notices about a node or log that goes down or comes back, and about events that were missed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -57,11 +57,11 @@ def changes(before: NodeHealth, after: NodeHealth) -> list[Announcement]:
 def gap(node: str, gap: Gap) -> Announcement:
     if gap.lost is None:
         title = f"The {gap.log} log of {node} was cleared"
-        lines = [f"Whatever it gained between {iso(gap.since)} and the clearing was not read."]
+        lines = [f"Any events written between {iso(gap.since)} and the clearing were not read."]
     else:
         title = f"The {gap.log} log of {node} lost records before they were read"
         lines = [
-            f"{gap.lost:,} of any source, written after {iso(gap.since)}, are gone.",
+            f"The number lost is {gap.lost:,}, from all sources, written after {iso(gap.since)}.",
             "If the log wrapped, make it larger.",
         ]
     detail = {"log": gap.log, "since": iso(gap.since), "lost": gap.lost}
@@ -70,9 +70,12 @@ def gap(node: str, gap: Gap) -> Announcement:
 
 def flood(node: str, cut: Mapping[str, int], limit: int) -> Announcement:
     counts = ", ".join(f"{count:,} of {kind}" for kind, count in cut.items())
-    line = f"Past {limit:,} a minute of one source and id, events are only counted: {counts}."
+    line = (
+        f"Only {limit:,} events a minute are kept for each source and id."
+        f" These were counted and dropped: {counts}."
+    )
     notice = _notice(
-        node, f"{node} is logging a flood of events", line, "The audit log counts the rest."
+        node, f"{node} is logging a flood of events", line, "Later counts are in the audit log."
     )
     return Announcement("events.cut", notice, {"cut": dict(cut)})
 
@@ -82,8 +85,9 @@ def backlog(node: str, late: Sequence[Event], age: float) -> Announcement:
     notice = _notice(
         node,
         f"{node} had events too old to act on",
-        f"{len(late):,} from {first} to {last} were over {format_duration(age)} old when read.",
-        "They are stored, and start nothing. Check that what they report is over.",
+        f"Events from {first} to {last} ({len(late):,} in all) were over"
+        f" {format_duration(age)} old when they were read.",
+        "They are stored, but open no incident. Check that the trouble they report is over.",
     )
     return Announcement("events.late", notice, {"count": len(late), "first": first, "last": last})
 

@@ -46,7 +46,7 @@ class Sampler:
         if any(reading.targets != {self._node} for reading in due):
             owner = self._read(_OWNER)
             if owner.value is None:
-                samples += [owner, *self._disown(owner.detail)]
+                samples += [owner, *self._give_up_cluster(owner.detail)]
             self._owner = bool(owner.value)
         for reading in due:
             targets = sorted(reading.targets if self._owner else reading.targets & {self._node})
@@ -56,12 +56,17 @@ class Sampler:
         return samples
 
     def unknown_due(self, why: str) -> list[Sample]:
-        """In place of `sample_due` while the node is down."""
+        """Unknown samples for the due probes. Replaces `sample_due` while the node is down."""
         due = [reading for reading in self._take_due() if self._node in reading.targets]
-        return [self._unknown(self._node, each.probe, why) for each in due] + self._disown(why)
+        return [self._unknown(self._node, each.probe, why) for each in due] + self._give_up_cluster(
+            why
+        )
 
-    def _disown(self, why: str) -> list[Sample]:
-        """Only the last owner speaks for a cluster, and once: another may be reading it by now."""
+    def _give_up_cluster(self, why: str) -> list[Sample]:
+        """Unknown samples for the cluster's probes, if this node was its last owner.
+
+        They are given only once, because a new owner may already be reading the probes.
+        """
         owned, self._owner = self._owner, False
         return [
             self._unknown(target, reading.probe, why)

@@ -1,4 +1,4 @@
-"""A daemon's share of the fleet: its leases, and a monitor for each. It has no thread."""
+"""Renews a daemon's leases, and keeps a monitor for each leased unit. It has no thread."""
 
 from collections.abc import Callable
 
@@ -9,14 +9,14 @@ from remediator.engine.controller import Controller
 from remediator.store import controllers, incidents
 from remediator.watch.monitor import Monitor, recall
 
-# Stands for whatever has left the inventory, so that one daemon still ends its runs.
-_STRAYS = ""
+# The lease for all units that have left the inventory, so that one daemon still ends their runs.
+_REMOVED_UNITS = ""
 
 Rules = dict[str, list[Rule]]
 
 
 def rules_by_unit(site: Site) -> Rules:
-    """The rules of every cluster and lone node, which is how daemons share out the fleet."""
+    """The rules grouped by unit, because daemons divide the fleet between them by unit."""
     unit_of = {name: node.unit for name, node in site.inventory.nodes.items()}
     rules: Rules = {unit: [] for unit in unit_of.values()}
     for rule in rules_for(site):
@@ -39,15 +39,17 @@ class Scheduler:
         self._db.announce("work")
 
     def is_mine(self, unit: str) -> bool:
-        return (unit if unit in self._rules else _STRAYS) in self.share
+        return (unit if unit in self._rules else _REMOVED_UNITS) in self.share
 
     def is_leader(self) -> bool:
         """True for one daemon at a time."""
-        return _STRAYS in self.share
+        return _REMOVED_UNITS in self.share
 
     def renew_leases(self) -> None:
         """A monitor lasts for as long as its lease and its rules stay the same."""
-        leases = controllers.renew_leases(self._db, self._controller.id, [*self._rules, _STRAYS])
+        leases = controllers.renew_leases(
+            self._db, self._controller.id, [*self._rules, _REMOVED_UNITS]
+        )
         self.share = leases
         leaving = [
             self.monitors.pop(unit)

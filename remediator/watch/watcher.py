@@ -20,18 +20,18 @@ from remediator.watch.sampler import Sampler
 log = logging.getLogger(__name__)
 
 WAIT = 20.0
-"""Just under the time that a node keeps one request waiting, so that one is enough. It also
-divides a minute, so that a probe's usual interval leaves no short call over."""
+"""Seconds to wait for events. This is just under the time that a node holds one request open, so
+one request is enough. It divides a minute, so a probe's usual interval needs no extra call."""
 WAITS_A_CALL = 3
-"""Where no rule needs to hear that nothing has happened. To ask a running call for its output
-again costs both sides far less than to start another."""
+"""How many waits one call lasts if no rule needs to know that no event came. Polling a running
+call costs both sides far less than starting another."""
 GATEWAY_PAUSE = 2.0
-"""A gateway has few shells for all the nodes behind it, so none may be kept waiting."""
+"""Seconds between polls through a gateway, which has too few shells to hold one open per node."""
 BACKOFF = (0.5, 1, 2, 4, 8, 15, 30)
 WARM_AFTER = 30.0
-"""So that a daemon which keeps crashing as it starts does not use up the node's shells."""
+"""Seconds before a spare session is opened, so a daemon in a crash loop does not use up shells."""
 WARM_EVERY = 55.0
-"""With one more wait on top, still sooner than a session is given up as idle."""
+"""Seconds between uses of the spare session. This plus `WAIT` is under a session's idle limit."""
 FAILURES_UNTIL_DOWN = 3
 """One dropped connection is not worth waking anybody for."""
 
@@ -86,11 +86,11 @@ class Watcher:
                 self._wait, self._failures = self._round(self._wait), 0
             except RemoteError as error:
                 self._wait, self._failures = 0, self._failures + 1
-                self._lose(error, self._failures)
+                self._handle_failure(error, self._failures)
         except WatchEnded:
             return None
         except BaseException:
-            # It starts again from the bookmarks that are stored.
+            # The restarted job continues from the stored bookmarks.
             self._bookmarks, self._wait = None, 0
             raise
         return 0
@@ -123,7 +123,7 @@ class Watcher:
         return 0 if batch.more else min(self._longest_wait, self._sampler.until_due(), until_cold)
 
     def _keep_warm(self) -> None:
-        """Only where a fix may follow, since it costs the node a second PowerShell."""
+        """Keep a spare session open, only where a fix may follow: it costs a second PowerShell."""
         if time.monotonic() < self._warm_at:
             return
         self._warm_at = time.monotonic() + WARM_EVERY
@@ -132,14 +132,14 @@ class Watcher:
         if node and any(site.settings.policy.acts(x.playbook.name, [node]) for x in self._rules):
             self._fleet.keep_warm(self.node)
 
-    def _lose(self, error: RemoteError, failures: int) -> None:
+    def _handle_failure(self, error: RemoteError, failures: int) -> None:
         if self._stopping.is_set():
             return
         log.info("%s did not answer: %s", self.node, error)
         if failures >= FAILURES_UNTIL_DOWN or isinstance(error, LogonRefused):
             self._recorder.record_down(str(error))
             self._report(self._sampler.unknown_due(str(error)))
-        # Unevenly, so that nodes lost to one outage do not all come back in the same instant.
+        # With jitter, so that nodes lost in one outage are not all retried at the same instant.
         self._stopping.wait(BACKOFF[min(failures, len(BACKOFF)) - 1] * random.uniform(0.5, 1))
 
     def _report(self, samples: list[Sample]) -> None:
