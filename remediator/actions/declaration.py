@@ -1,4 +1,4 @@
-"""What an action or probe says of itself in its folder's YAML file."""
+"""The models of `action.yaml` and `probe.yaml`, and the catalogue of actions and probes."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,40 +10,43 @@ from remediator.model.plans import Risk
 
 class Parameter(Model):
     summary: str = ""
-    """What it is for."""
+    """A short description of the parameter."""
     type: Literal["string", "number", "boolean", "duration", "list", "map"] = "string"
-    """Or `number`, `boolean`, `duration` (sent as seconds), `list` or `map`."""
+    """The parameter's type: `string`, `number`, `boolean`, `duration`, `list` or `map`. The script
+    receives a `duration` as a number of seconds."""
     required: bool = False
-    """A step must give it."""
+    """Whether every step must give this parameter."""
     default: Any = None
-    """Its value where a step gives none."""
+    """The value that is used if a step does not give the parameter."""
 
 
 class Declaration(Model):
     summary: str
-    """What it does."""
+    """A short description of what the action or probe does."""
     parameters: dict[str, Parameter] = {}
-    """By name. `flag_path` reaches the script as `$FlagPath`."""
+    """The parameters, by name. A parameter named `flag_path` reaches the script as `$FlagPath`."""
     uses: list[str] = []
-    """Files of `actions/lib/`, the site's or shipped, to load first: `services` is
-    `lib/services.ps1`."""
+    """The files to load before the script, from the site's `actions/lib/` or the shipped one. For
+    example, `services` loads `lib/services.ps1`."""
     runs_on: Literal["node", "gateway"] = "node"
-    """Or `gateway`: it also knows how to reach a `via` node from that node's gateway."""
+    """With `node`, the scripts run only on the node itself. Write `gateway` if they can also run on
+    a gateway, and reach a node that has `via` from there."""
 
 
 class ActionDeclaration(Declaration):
     """`action.yaml`, beside `plan.ps1` and `apply.ps1`."""
 
     risk: Risk = Risk.HIGH
-    """The risk of a plan that states none."""
+    """The risk that a plan has if `plan.ps1` does not state one."""
     idempotent: bool = False
-    """Allows `retry`."""
+    """Whether running the action twice does no harm. If so, a step may use `retry`."""
     undoable: bool = False
-    """Allows `undo_after`."""
+    """Whether the action's change can be undone. If so, a step may use `undo_after`."""
     follows_cluster: bool = False
-    """As an undo it goes to the cluster's owner, and not to the node where the change was made."""
+    """If this is `true` and the action runs as an undo, it runs on the cluster's current owner
+    instead of the node where the change was made."""
     timeout: str = "5m"
-    """How long the controller waits for an apply, unless the step says otherwise."""
+    """How long the controller waits for `apply.ps1`, unless the step has its own `timeout`."""
 
 
 class ProbeDeclaration(Declaration):
@@ -54,12 +57,14 @@ class ProbeDeclaration(Declaration):
 
 @dataclass(frozen=True)
 class Definition:
+    """An action or a probe as it was loaded: its declaration and its source code."""
+
     name: str
     declaration: Declaration
     scripts: dict[str, str]
-    """By file stem: `plan` and `apply`, or `read`."""
+    """The text of each script, by file stem: `plan` and `apply`, or `read`."""
     libraries: dict[str, str] = field(default_factory=dict)
-    """By file name, in the order of `uses`. C# files (`.cs`) are among them."""
+    """The text of each library, by file name, in the order of `uses`. Some are C# (`.cs`)."""
 
     @property
     def script_hash(self) -> str:
@@ -72,7 +77,7 @@ class Action(Definition):
 
     @cached_property
     def digest(self) -> str:
-        """Covers all that decides what a call of it does, apart from the call's own parameters."""
+        """A hash of everything that decides what a call does, except the call's own parameters."""
         defaults = {name: each.default for name, each in self.declaration.parameters.items()}
         return sha256(canonical([self.script_hash, defaults, self.declaration.follows_cluster]))
 

@@ -1,1 +1,1 @@
-"""Settings, inventory and playbooks: YAML to typed models."""
+"""Reads a site's settings, inventory and playbooks from YAML into typed models, and checks them."""

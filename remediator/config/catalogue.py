@@ -13,7 +13,7 @@ from remediator.actions.declaration import (
     ProbeDefinition,
 )
 from remediator.config.document import Document
-from remediator.config.parameters import misfit, settle_switch
+from remediator.config.parameters import resolve_boolean, type_mismatch
 from remediator.config.problems import Problem, SiteError
 from remediator.config.yaml_reader import read_site_file
 from remediator.model.text import hint
@@ -24,18 +24,21 @@ D = TypeVar("D", bound=Declaration)
 
 
 def read_catalogue(own: Path | None, problems: list[Problem]) -> tuple[Catalogue, set[str]]:
-    """Also gives the names of those that could not be read. A site's own replace shipped ones."""
+    """Returns the catalogue, and the names of the actions and probes that could not be read.
+
+    An action or probe in the folder `own` replaces a shipped one with the same name.
+    """
     catalogue, broken = Catalogue({}, {}), set()
     libraries: dict[str, Path] = {}
-    for home in [SHIPPED, *([own] if own else [])]:
-        libraries |= {path.name: path for path in home.glob("lib/*")}
-        for path in sorted([*home.glob("*/action.yaml"), *home.glob("*/probe.yaml")]):
+    for folder in [SHIPPED, *([own] if own else [])]:
+        libraries |= {path.name: path for path in folder.glob("lib/*")}
+        for path in sorted([*folder.glob("*/action.yaml"), *folder.glob("*/probe.yaml")]):
             name, document = path.parent.name, Document(path, problems)
             if path.stem == "action":
                 if action := document.load(ActionDeclaration):
                     _check_duration(document, "timeout", action.timeout)
                     # `powershell` is planned on the controller, and its script is a parameter.
-                    stems = [] if name == "powershell" and home == SHIPPED else ["plan", "apply"]
+                    stems = [] if name == "powershell" and folder == SHIPPED else ["plan", "apply"]
                     sources = _sources(document, action, stems, libraries)
                     catalogue.actions[name] = Action(name, _typed(document, action), *sources)
                     continue
@@ -66,11 +69,11 @@ def _typed(document: Document, declaration: D) -> D:
     for name, parameter in parameters.items():
         if parameter.default is not None:
             place = ("parameters", name, "default")
-            default = settle_switch(document, place, parameter, parameter.default)
+            default = resolve_boolean(document, place, parameter, parameter.default)
             parameters[name] = parameter.model_copy(update={"default": default})
-            if cause := misfit(parameter, default):
+            if cause := type_mismatch(parameter, default):
                 document.report(place, f"the default of `{name}` {cause}")
-    document.settle()
+    document.report_ambiguous()
     return declaration.model_copy(update={"parameters": parameters})
 
 

@@ -1,4 +1,4 @@
-"""`remediate check`: all that loading checks, and what other commands leave until they need it."""
+"""`remediate check`: the checks made on loading, plus those that other commands make on use."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ from remediator.model.errors import UserError
 from remediator.model.secrets import REFERENCE, Secret, look_up
 from remediator.model.text import nearest
 
-Doubt = tuple[Document, Place, str]
+_Warning = tuple[Document, Place, str]
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Findings:
     site: Site
     errors: list[Problem]
     warnings: list[Problem]
-    """Allowed, but probably not what was meant."""
+    """Things that are allowed, but are probably mistakes."""
 
 
 def check_site(path: Path) -> Findings:
@@ -35,8 +35,12 @@ def check_site(path: Path) -> Findings:
     _check_notify(as_read)
     if not as_read.problems:  # A playbook with an error would look unknown to its tests.
         read_tests(files_under(as_read.site.settings.playbooks), as_read.site, as_read.problems)
-    # With a part of the site unread, much else would look unused.
-    found = [] if as_read.problems else [*_groups(as_read), *_vars(as_read), *_votes(as_read)]
+    # If part of the site could not be read, these warnings would be false alarms.
+    found = (
+        []
+        if as_read.problems
+        else [*_group_warnings(as_read), *_var_warnings(as_read), *_quorum_warnings(as_read)]
+    )
     warnings = {Problem(doc.path, doc.find(place)[0].line, cause) for doc, place, cause in found}
     return Findings(as_read.site, sorted(set(as_read.problems)), sorted(warnings))
 
@@ -86,12 +90,12 @@ def _check_notify(as_read: SiteAsRead) -> None:
 def _apprise_takes(url: str) -> bool:
     import apprise  # Slow to import, and many sites being checked have no URL yet.
 
-    # Its complaints quote the URL, which is a secret.
+    # apprise's log messages quote the URL, which is a secret.
     logging.getLogger("apprise").setLevel(logging.CRITICAL + 1)
     return bool(apprise.Apprise().add(url))
 
 
-def _groups(as_read: SiteAsRead) -> Iterator[Doubt]:
+def _group_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
     site = as_read.site
     real = {group.casefold(): group for n in site.inventory.nodes.values() for group in n.groups}
     named: list[tuple[Document, Place, list[str] | None]] = [
@@ -113,7 +117,7 @@ def _groups(as_read: SiteAsRead) -> Iterator[Doubt]:
         ),
         *(
             (document, ("groups", name), [name])
-            for document, name in as_read.inventory.homes["groups"].values()
+            for document, name in as_read.inventory.definitions["groups"].values()
         ),
     ]
     for document, place, groups in named if site.inventory.nodes else []:
@@ -122,23 +126,23 @@ def _groups(as_read: SiteAsRead) -> Iterator[Doubt]:
                 yield (
                     document,
                     place,
-                    f"no node is in the group `{group}`{_guess(group, real.values())}",
+                    f"no node is in the group `{group}`{_suggestion(group, real.values())}",
                 )
 
 
-def _guess(word: str, choices: Iterable[str]) -> str:
+def _suggestion(word: str, choices: Iterable[str]) -> str:
     near = nearest(word, choices)
     return f"; did you mean `{near}`?" if near else ""
 
 
-def _vars(as_read: SiteAsRead) -> Iterator[Doubt]:
+def _var_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
     known = set(DISCOVERED).union(*map(vars_of, as_read.site.playbooks.values()))
     for document, place, key in inventory_vars(as_read):
         if "." not in key and key not in known:
-            yield document, place, f"no playbook uses the var `{key}`{_guess(key, known)}"
+            yield document, place, f"no playbook uses the var `{key}`{_suggestion(key, known)}"
 
 
-def _votes(as_read: SiteAsRead) -> Iterator[Doubt]:
+def _quorum_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
     policy, approvers = as_read.site.settings.policy, as_read.site.settings.approvers
     places = [("policy",), *(("policy", "overrides", at) for at in range(len(policy.overrides)))]
     for place, terms in zip(places, [policy, *policy.overrides], strict=True):

@@ -1,4 +1,4 @@
-"""One YAML file read as a model. The model's own types say what each bare word means."""
+"""Reads one YAML file into a model. A field's type decides how an unquoted value is read."""
 
 import os
 import re
@@ -22,7 +22,7 @@ Place = Sequence[str | int]
 """The keys and indexes that lead to a value."""
 M = TypeVar("M", bound=BaseModel)
 
-SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]+)?")
 _EXPECTED = {
     "model_type": "needs keys and values, as in `key: value`",
@@ -40,10 +40,13 @@ _EXPECTED = {
 }
 
 
-def natural(text: str) -> bool | int | float | str:
-    """A bare word is a number only if no spelling is lost: 0123, 1.10 and 22:00 stay text."""
+def infer_scalar(text: str) -> bool | int | float | str:
+    """Converts unquoted text to a boolean or a number if no spelling is lost.
+
+    For example, 0123, 1.10 and 22:00 stay text.
+    """
     if text.lower() in ("true", "false"):
-        return SWITCHES[text.lower()]
+        return BOOLEANS[text.lower()]
     if _NUMBER.fullmatch(text):
         number = float(text) if "." in text else int(text)
         if str(number) == text:
@@ -62,7 +65,7 @@ def _options(annotation: Any) -> tuple[Any, ...]:
 
 @cache
 def _keys(option: Any) -> dict[str, Any] | None:
-    """A model's keys and their types."""
+    """A model's keys and their types, or None if `option` is not a model."""
     if isinstance(option, type) and issubclass(option, BaseModel) and option is not Secret:
         option.model_rebuild()
         return {
@@ -72,19 +75,22 @@ def _keys(option: Any) -> dict[str, Any] | None:
 
 
 def _inside(options: tuple[Any, ...], container: type) -> Any:
-    """The type of a list's or dict's values, or None."""
+    """The type of the values in the list or dict among `options`, or None if there is none."""
     return next((get_args(each)[-1] for each in options if get_origin(each) is container), None)
 
 
 class Document:
-    """Adds what is wrong to `problems`. Give `root` where `${...}` and paths are to be read."""
+    """One YAML file. Each mistake that is found in it is added to `problems`.
+
+    `${...}` is recognised only if `root` is given. Paths are then relative to `root`.
+    """
 
     def __init__(self, path: Path, problems: list[Problem], root: Path | None = None) -> None:
         self.path, self.problems, self.root = path, problems, root
         self.references: list[tuple[int, str]] = []
-        """Each text that is left to be read when it is used, with its line."""
-        self.unclear: dict[tuple[str | int, ...], str] = {}
-        """A bare yes, no, on or off that no type explains. `settle` reports what is left."""
+        """The line and text of each value whose `${...}` is not looked up until it is used."""
+        self.ambiguous: dict[tuple[str | int, ...], str] = {}
+        """Each unquoted yes, no, on or off whose type is not known yet, by its place."""
         self._reported: set[tuple[str | int, ...]] = set()
         try:
             self.tree = read_tree(path, problems)
@@ -94,14 +100,14 @@ class Document:
             self._reported.add(())
 
     def find(self, place: Place) -> tuple[Item, list[str | int]]:
-        """The nearest item that the file has, and the part of the place that led there."""
+        """The deepest item that exists on the way to `place`, and the keys that lead to it."""
         item, walked = self.tree, []
         for step in place:
             if isinstance(item.value, dict) and step in item.value:
                 item = item.value[str(step)]
             elif isinstance(item.value, list) and isinstance(step, int):
                 item = item.value[step]
-            elif step == 0:  # A lone value stands for a list of one.
+            elif step == 0:  # A single value counts as a list of one.
                 continue
             else:
                 break
@@ -118,10 +124,11 @@ class Document:
         self._reported.add(tuple(place))
         self.problems.append(Problem(self.path, self.find(place)[0].line, cause))
 
-    def settle(self) -> None:
-        for place, word in self.unclear.items():
-            truth = str(SWITCHES[word.lower()]).lower()
-            cause = f"`{word}` could be a switch or a word; write {truth}, or '{word}' in quotes"
+    def report_ambiguous(self) -> None:
+        """Reports each unquoted yes, no, on or off that is still in `ambiguous`."""
+        for place, word in self.ambiguous.items():
+            truth = str(BOOLEANS[word.lower()]).lower()
+            cause = f"`{word}` could be a boolean or text; write {truth}, or '{word}' in quotes"
             self.report(place, cause)
 
     def load(self, model: type[M]) -> M | None:
@@ -131,7 +138,11 @@ class Document:
         return self._convert(self.tree, model, ())
 
     def validate(self, model: type[M], data: Any, *places: Place) -> M | None:
-        """`places` are where the data came from. The first that has a bad key is blamed for it."""
+        """Returns the model, or reports the errors and returns None.
+
+        `places` are the parts of the file that `data` was merged from. An error is reported at the
+        first of them that has the bad key.
+        """
         if () in self._reported:
             return None
         try:
@@ -142,10 +153,10 @@ class Document:
                     tried = [(*base, *error["loc"]) for base in places or [()]]
                     top = len(error["loc"][1:])
                     found = (each for each in tried if self.has(*each[: len(each) - top]))
-                    self._blame(next(found, tried[0]), error)
+                    self._report_error(next(found, tried[0]), error)
             return None
 
-    def _blame(self, place: tuple[str | int, ...], error: ErrorDetails) -> None:
+    def _report_error(self, place: tuple[str | int, ...], error: ErrorDetails) -> None:
         item, walked = self.find(place)
         if place in self._reported or (error["type"] != "missing" and (*walked,) in self._reported):
             return
@@ -170,7 +181,9 @@ class Document:
         entry, element = _inside(options, dict), _inside(options, list)
         if item.empty:
             if NoneType in options and element and place[-1] in ("groups", "nodes", "playbooks"):
-                self.report(place, f"`{place[-1]}` is empty; name one, or remove it to mean all")
+                self.report(
+                    place, f"`{place[-1]}` is empty; add a name, or remove the key to match all"
+                )
             if NoneType in options:
                 return None
             return {} if keys is not None or entry else [] if element else None
@@ -182,7 +195,9 @@ class Document:
         if isinstance(item.value, str):
             return self._scalar(item, item.value, options, place)
         if MARK in item.value:
-            self.report((*place, MARK), f"the key `{MARK}` is taken; write ${{NAME}} for a secret")
+            self.report(
+                (*place, MARK), f"the key `{MARK}` is reserved; write ${{NAME}} for a secret"
+            )
             return {}
         if keys is None:
             inner = entry or (Any if Any in options else str)
@@ -199,7 +214,7 @@ class Document:
         if "\N{NO-BREAK SPACE}" in key:
             cause = NO_BREAK
         elif not re.fullmatch(r"[\w .-]{1,40}", key) or (item.empty and not near):
-            # It may be a password's tail, as in {password: one,two}.
+            # Do not quote the key: it may be the end of a password, as in {password: one,two}.
             cause = (
                 "unknown key; a key needs a colon and a space after it, "
                 "and a value with a comma needs quotes inside { }"
@@ -238,9 +253,9 @@ class Document:
             return None
         if Any in options:
             if not item.style and text.lower() in ("yes", "no", "on", "off"):
-                self.unclear[tuple(place)] = text
-            return text if item.style else natural(text)
+                self.ambiguous[tuple(place)] = text
+            return text if item.style else infer_scalar(text)
         if get_origin(options[0]) is Literal:
             return text.lower() if text.lower() in get_args(options[0]) else text
-        # pydantic reads numbers and switches from text, unless the key also takes text.
-        return natural(text) if str in options and {int, float} & set(options) else text
+        # pydantic converts text to a number or a boolean, unless the key also accepts text.
+        return infer_scalar(text) if str in options and {int, float} & set(options) else text

@@ -19,58 +19,69 @@ from remediator.model.values import Names
 
 def _address(text: str) -> str:
     if not re.fullmatch(r"[^\s/\\@?#]+", text) or text.count(":") == 1:
-        raise ValueError("give a host's name or IP address alone; `port` and `ssl` say the rest")
+        raise ValueError(
+            "give a host's name or IP address alone; use `port` and `ssl` for the port and protocol"
+        )
     return text
 
 
 class SecondHop(Model):
-    """What scripts on a node log on with to other computers, as `$Node.Credential`."""
+    """The credential with which scripts on a node log on to other computers: `$Node.Credential`."""
 
     username: str
-    """The account, with its domain."""
+    """The account for the second hop, with its domain."""
     password: Secret
-    """It is sent as a SecureString."""
+    """The password of that account. Remediator sends it to the node as a SecureString."""
 
 
 class Node(Model):
     name: str  # The key under `nodes`.
     address: Annotated[str, AfterValidator(_address)]
-    """A host name or IP address. The node's name will do."""
+    """The node's host name or IP address. If the key is left out, the node's name is used."""
     port: int | None = Field(default=None, ge=1, le=65535)
-    """Absent: 5986, or 5985 without `ssl`."""
+    """The WinRM port. If the key is left out, the port is 5986, or 5985 with `ssl: false`."""
     ssl: bool = True
-    """HTTPS, with the certificate verified."""
+    """Whether Remediator connects over HTTPS and verifies the node's certificate. With `false`, it
+    connects over HTTP."""
     auth: Literal["negotiate", "ntlm", "kerberos", "credssp", "basic", "certificate"] = "negotiate"
-    """Or `ntlm`, `kerberos`, `credssp`, `basic` or `certificate`: see
-    [Connections](connections.md#logging-on)."""
+    """[How Remediator logs on](../how-to/connect-a-server.md#choose-how-to-log-on): `negotiate`,
+    `ntlm`, `kerberos`, `credssp`, `basic` or `certificate`."""
     username: str | None = None
-    """The account, with its domain."""
+    """The account with which Remediator logs on to the node, with its domain."""
     password: Secret | None = None
-    """With `auth: certificate`, that of the key, if it has one."""
+    """The account's password. With `auth: certificate`, this is the password of the certificate's
+    key, if the key has one."""
     ca: Path | None = None
-    """The PEM file of the authorities to trust, in place of the public ones."""
+    """A PEM file of the certificate authorities to trust for this node, in place of the public
+    ones."""
     certificate: Path | None = None
-    """For `auth: certificate`: one PEM file with the certificate and its key."""
+    """One PEM file that holds the client certificate and its key, for `auth: certificate`."""
     second_hop: SecondHop | None = None
     """The account with which scripts on the node reach other computers, such as Exchange's
-    endpoint. A `via` node needs none: it is reached with its own."""
+    endpoint. A node with `via` does not need this key, because its gateway uses the node's own
+    `username` and `password`."""
     receipt_dir: str | None = None
-    """Where the node records each change, so that none is made twice. Absent: under the account's
-    local application data."""
+    """The folder on the node that holds a receipt for each change, so that no change is made twice.
+    If the key is left out, the folder is under the account's local application data."""
     via: str | None = None
-    """The node that reaches this one, which has no remoting."""
+    """For a node that has no PowerShell Remoting, the name of the gateway node through which
+    Remediator reaches it."""
     groups: Names = []
-    """They choose the playbooks that watch it. A group needs no entry under `groups`."""
+    """The groups that the node is in. They decide which playbooks watch the node. A group does not
+    need an entry in the inventory's top-level `groups`."""
     cluster: str | None = None
-    """An entry under `clusters`: `{group: NAME}` for a failover cluster's group, or `{kind:
-    dag}`."""
-    # A text that holds `${...}` is kept as a `secrets.reference`.
+    """The name of the node's cluster, which needs an entry under `clusters`. That entry is `{group:
+    NAME}` for a group of a failover cluster, or `{kind: dag}` for a database availability group."""
+    # A string that contains `${...}` is stored as a `Reference`, without the secret's value.
     vars: dict[str, Any] = {}
-    """See [Vars](#vars)."""
+    """The node's own [vars](#vars), which override the vars of its groups and of playbooks."""
 
     @property
     def unit(self) -> str:
-        """Its cluster, or else itself. A unit has one change at a time, and one daemon."""
+        """The name of the node's cluster, or the node's own name if it is in none.
+
+        A unit has only one change at a time, and only one daemon watches it.
+        """
         return self.cluster or self.name
 
     @model_validator(mode="after")
@@ -94,7 +105,10 @@ class Node(Model):
         return self.port or (5986 if self.ssl else 5985)
 
     def as_at(self, then: Destination) -> "Node | None":
-        """This entry, pointed where a change was sent. None if it has another account by now."""
+        """A copy of this node with the address that an earlier change was sent to.
+
+        Returns None if the node's account has changed since, or if it is reached by a gateway.
+        """
         if self.via or self.account.casefold() != then.account.casefold():
             return None
         port = self.port if self.port_used == then.port and self.ssl == then.ssl else then.port
@@ -102,7 +116,7 @@ class Node(Model):
         return self.model_copy(update=place | {"port": port})
 
     def in_any(self, groups: list[str] | None) -> bool:
-        """None stands for all nodes."""
+        """Whether the node is in any of the groups. Always true if `groups` is None."""
         return groups is None or any(
             mine.casefold() == group.casefold() for mine in self.groups for group in groups
         )
@@ -119,7 +133,10 @@ class Group(Model):
 
 @dataclass(frozen=True)
 class Inventory:
-    """Every file's entries together. The loader spells each `via` and `cluster` as its key."""
+    """The entries of all inventory files.
+
+    The loader gives each node's `via` and `cluster` the same case as the entry that they name.
+    """
 
     nodes: dict[str, Node] = field(default_factory=dict)
     clusters: dict[str, Cluster] = field(default_factory=dict)
@@ -140,18 +157,24 @@ class Inventory:
         raise UserError(f"The inventory has no node {name}.{hint}")
 
     def spelt(self, name: str | None) -> str | None:
-        """As it is spelt here. A node that has left the inventory still has a history."""
+        """The node's name as the inventory spells it.
+
+        An unknown name is returned as it is, because a node that was removed still has a history.
+        """
         known = self.find(name or "")
         return known.name if known else name
 
     def target(self, node: Node, scope: str) -> str:
-        """What a playbook's incidents are about. A DAG has no one owner: its nodes stand alone."""
+        """The name of the node or cluster that a playbook's incidents are about.
+
+        A DAG has no single owner, so each of its nodes is a separate target.
+        """
         if scope == "cluster" and node.cluster and self.clusters[node.cluster].kind == "group":
             return node.cluster
         return node.name
 
     def one_for_each_target(self, nodes: Iterable[Node], scope: str) -> list[Node]:
-        """The nodes, with a cluster's first member standing for it where it is the target."""
+        """One node for each target. A cluster that is a target is represented by its first node."""
         first: dict[str, Node] = {}
         for node in nodes:
             first.setdefault(self.target(node, scope), node)
@@ -184,7 +207,7 @@ class Inventory:
         )
 
     def var_layers(self, node: Node) -> list[dict[str, Any]]:
-        """The vars of the node's groups and then its own: later ones win."""
+        """The vars of each of the node's groups, and then the node's own. Later layers win."""
         groups = {name.casefold(): group for name, group in self.groups.items()}
         of_groups = [groups[name].vars for name in map(str.casefold, node.groups) if name in groups]
         return [*of_groups, node.vars]

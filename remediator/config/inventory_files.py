@@ -12,7 +12,7 @@ from remediator.model.text import hint
 
 
 class InventoryFile(Model):
-    """The shape of a file. Its nodes are validated one by one, once they have their defaults."""
+    """The shape of an inventory file. Each node is validated later, with the defaults merged in."""
 
     defaults: Node | None = None
     nodes: dict[str, Node] = {}
@@ -31,23 +31,25 @@ class InventoryFiles:
     def __init__(self, paths: list[Path], root: Path, problems: list[Problem]) -> None:
         self.documents = [Document(path, problems, root) for path in paths]
         self.inventory = Inventory()
-        self.homes: dict[str, dict[str, tuple[Document, str]]] = {
+        self.definitions: dict[str, dict[str, tuple[Document, str]]] = {
             section: {} for section in ("nodes", "clusters", "groups")
         }
-        """By section and folded name: the file and the spelling, also of entries with errors."""
+        """The file and spelling of each entry, by section and case-folded name. Entries with errors
+        are included."""
         self.complete = True
-        """False if a file could not be read, so that a name may only seem to be missing."""
+        """False if a file could not be read. A name that seems to be missing may be in that
+        file."""
         for document in self.documents:
             self._read(document)
-            document.settle()
+            document.report_ambiguous()
         for name in list(self.inventory.nodes):
-            self._link(name)
+            self._resolve_names(name)
         self._check_gateways()
         self._check_clusters()
 
     def origin(self, node: str, *keys: str) -> tuple[Document, tuple[str, ...]]:
         """Where one of a node's values is written: under the node, or in its file's defaults."""
-        document, _ = self.homes["nodes"][node.casefold()]
+        document, _ = self.definitions["nodes"][node.casefold()]
         inherited = not document.has("nodes", node, *keys) and document.has("defaults", *keys)
         return document, ("defaults", *keys) if inherited else ("nodes", node, *keys)
 
@@ -72,42 +74,46 @@ class InventoryFiles:
                 merged["vars"] = defaults["vars"] | own["vars"]
             for account in (merged, merged.get("second_hop")):
                 if isinstance(account, dict) and REFERENCE.search(str(account.get("username"))):
-                    # Its variable is unset. A logon must fail for that reason, before it is tried.
+                    # The username's secret is not set. Using it as the password too makes a logon
+                    # fail with that error before anything is sent.
                     account["password"] = account["username"]
             node = document.validate(Node, merged, place, ["defaults"])
-            if self._claim(document, *place) and node:
+            if self._register(document, *place) and node:
                 self.inventory.nodes[name] = node
         for name, own in sections.clusters.items():
             cluster = document.validate(Cluster, own, ["clusters", name])
-            if self._claim(document, "clusters", name) and cluster:
+            if self._register(document, "clusters", name) and cluster:
                 self.inventory.clusters[name] = cluster
         for name, own in sections.groups.items():
             group = document.validate(Group, own, ["groups", name])
-            if self._claim(document, "groups", name) and group:
+            if self._register(document, "groups", name) and group:
                 self.inventory.groups[name] = group
 
-    def _claim(self, document: Document, section: str, name: str) -> bool:
+    def _register(self, document: Document, section: str, name: str) -> bool:
         if not name or name != name.strip() or not name.isprintable() or len(name) > 200:
             cause = "a name needs 1 to 200 printable characters, with no space at either end"
             document.report([section, name], cause)
             return False
-        home, spelling = self.homes[section].setdefault(name.casefold(), (document, name))
-        if (home, spelling) == (document, name):
+        first, spelling = self.definitions[section].setdefault(name.casefold(), (document, name))
+        if (first, spelling) == (document, name):
             return True
         case = "" if spelling == name else f" as `{spelling}` (names ignore case)"
-        cause = f"`{name}` is already among the {section}{case}, at {home.at(section, spelling)}"
+        cause = f"`{name}` is already among the {section}{case}, at {first.at(section, spelling)}"
         document.report([section, name], cause)
         return False
 
-    def _link(self, name: str) -> None:
-        """Spell `via` and `cluster` as their keys. A node that names neither rightly is dropped."""
+    def _resolve_names(self, name: str) -> None:
+        """Gives a node's `via` and `cluster` the same case as the entries that they name.
+
+        The node is dropped if either entry does not exist.
+        """
         node = self.inventory.nodes[name]
         for key, section in (("via", "nodes"), ("cluster", "clusters")):
             if (wanted := getattr(node, key)) is None:
                 continue
-            _, spelling = self.homes[section].get(wanted.casefold(), (None, ""))
+            _, spelling = self.definitions[section].get(wanted.casefold(), (None, ""))
             if not spelling and self.complete:
-                near = hint(wanted, (known for _, known in self.homes[section].values()))
+                near = hint(wanted, (known for _, known in self.definitions[section].values()))
                 cause = f"`{key}`: {wanted} is not under `{section}`{near}"
                 self.report(name, key, cause)
             if not spelling or (key == "cluster" and spelling not in self.inventory.clusters):
@@ -126,7 +132,7 @@ class InventoryFiles:
                 self.report(node.name, "via", cause)
 
     def _check_clusters(self) -> None:
-        for folded, (document, name) in self.homes["clusters"].items():
-            if folded in self.homes["nodes"]:
-                cause = f"a node is also named {name}, and incidents go by name; rename the cluster"
+        for folded, (document, name) in self.definitions["clusters"].items():
+            if folded in self.definitions["nodes"]:
+                cause = f"a node is also named {name}; give the cluster a different name"
                 document.report(["clusters", name], cause)

@@ -1,4 +1,4 @@
-"""A site's files to a `Site`, or to every problem in them at once."""
+"""Loads a site's files into a `Site`, or reports all the problems in them at once."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from remediator.config.document import Document
 from remediator.config.inventory import Inventory
 from remediator.config.inventory_files import InventoryFiles
 from remediator.config.playbook import Playbook
-from remediator.config.playbook_checks import check_playbook, sound_ladders
+from remediator.config.playbook_checks import check_playbook, valid_ladders
 from remediator.config.problems import Problem, SiteError, short
 from remediator.config.settings import Settings
 from remediator.config.site import Site
@@ -23,21 +23,21 @@ from remediator.config.var_checks import ANY_NODE, TemplateChecker
 from remediator.model.errors import UserError
 
 _PACKAGE = Path(remediator.__file__).parent
-# The wheel holds them inside the package, and a checkout beside it.
+# The shipped playbooks are inside the package in a wheel, and beside it in a checkout.
 SHIPPED = next((p for p in [_PACKAGE / "playbooks"] if p.is_dir()), _PACKAGE.parent / "playbooks")
 
 
 def load_site(path: Path) -> Site:
     as_read = read_site(path)
     check_vars(as_read, manual=False)
-    _refuse(as_read.problems)
+    _raise_if_any(as_read.problems)
     return as_read.site
 
 
 def load_catalogue(own: Path | None = None) -> Catalogue:
     problems: list[Problem] = []
     catalogue, _ = read_catalogue(own, problems)
-    _refuse(problems)
+    _raise_if_any(problems)
     return catalogue
 
 
@@ -50,32 +50,32 @@ def playbook_or_file(name: str, site: Site) -> Playbook:
 
 
 def load_playbook(path: Path, site: Site) -> Playbook:
-    """A playbook from outside the site, which may use the site's actions and playbooks."""
+    """Loads a playbook file from outside the site. It may use the site's actions and playbooks."""
     problems: list[Problem] = []
     playbooks, documents = _read_playbooks([path.absolute()], problems)
     for name, playbook in playbooks.items():
         check_playbook(documents[name], playbook, site.catalogue, ())
-    sound_ladders(site.playbooks | playbooks, documents, playbooks)
-    _refuse(problems)
+    valid_ladders(site.playbooks | playbooks, documents, playbooks)
+    _raise_if_any(problems)
     [(name, playbook)] = playbooks.items()
     for fault in TemplateChecker(playbook, site.catalogue).faults(
         site.context([playbook], ANY_NODE)
     ):
-        if not fault.missing:  # `parse_vars` looks for those, once it knows what was given.
+        if not fault.missing:  # `parse_vars` reports missing vars, once `--var` is known.
             documents[name].report(fault.use.place, fault.cause)
-    _refuse(problems)
+    _raise_if_any(problems)
     return playbook
 
 
 def shipped_playbooks() -> dict[str, Playbook]:
     problems: list[Problem] = []
     playbooks, _ = _read_playbooks(_playbook_files(SHIPPED), problems)
-    _refuse(problems)
+    _raise_if_any(problems)
     return playbooks
 
 
 def shipped_site() -> Site:
-    """For commands that need no site."""
+    """A site with only the shipped playbooks and actions, for commands that need no settings."""
     return Site(Settings(), Inventory(), shipped_playbooks(), load_catalogue(), Path())
 
 
@@ -104,8 +104,8 @@ def read_site(path: Path) -> SiteAsRead:
         for name, playbook in (kept | own).items()
         if check_playbook(documents[name], playbook, catalogue, broken)
     }
-    sound = sound_ladders(playbooks, documents, playbooks)
-    playbooks = {name: playbook for name, playbook in playbooks.items() if name in sound}
+    valid = valid_ladders(playbooks, documents, playbooks)
+    playbooks = {name: playbook for name, playbook in playbooks.items() if name in valid}
     site = Site(settings, inventory.inventory, playbooks, catalogue, root)
     as_read = SiteAsRead(site, problems, document, inventory, documents)
     check_settings(as_read, broken)
@@ -113,13 +113,13 @@ def read_site(path: Path) -> SiteAsRead:
     return as_read
 
 
-def _refuse(problems: list[Problem]) -> None:
+def _raise_if_any(problems: list[Problem]) -> None:
     if problems:
         raise SiteError(problems)
 
 
 def yaml_files(path: Path) -> list[Path]:
-    """The file itself, or the YAML files in and below a folder, but for hidden ones."""
+    """`path` if it is a file. Otherwise the YAML files in and below it, except hidden ones."""
     if path.is_file():
         return [path]
     return sorted(
@@ -139,15 +139,19 @@ def is_test(file: Path, playbooks: Path) -> bool:
 
 
 def _read_settings(document: Document, root: Path) -> Settings:
-    """Where they are wrong, the defaults with the paths that were given, to check the rest by."""
+    """Reads the settings.
+
+    If they are invalid, returns the defaults with the paths that were given, so that the rest of
+    the site can still be checked.
+    """
     data = document.data(Settings)
     settings = document.validate(Settings, data) or Settings()
-    document.settle()
+    document.report_ambiguous()
     paths = {}
     for key in ("inventory", "playbooks", "state"):
         given = data.get(key) if isinstance(data, dict) else None
         paths[key] = given if isinstance(given, Path) else root / getattr(settings, key)
-        # Git keeps no empty folder, so a site may well lack one of the usual name.
+        # Git keeps no empty folder, so a missing folder is no error if it has the default name.
         if key != "state" and paths[key] != root / key and not paths[key].exists():
             document.report([key], f"`{key}`: there is no {short(paths[key])}")
     return settings.model_copy(update=paths)
@@ -156,7 +160,7 @@ def _read_settings(document: Document, root: Path) -> Settings:
 def _read_playbooks(
     paths: list[Path], problems: list[Problem]
 ) -> tuple[dict[str, Playbook], dict[str, Document]]:
-    """The documents include those of playbooks with errors."""
+    """Returns the valid playbooks and the documents of all playbooks, valid or not, by name."""
     playbooks: dict[str, Playbook] = {}
     documents: dict[str, Document] = {}
     for path in paths:

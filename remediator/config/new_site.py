@@ -1,4 +1,4 @@
-"""`remediate init`: the files of `starter/`, and schemas for editors."""
+"""`remediate init`: copies the files in `starter/`, and writes JSON Schemas for editors."""
 
 import json
 from pathlib import Path
@@ -11,7 +11,7 @@ _STARTER = Path(__file__).with_name("starter")
 
 
 def make_site(settings: Path) -> dict[Path, bool]:
-    """Each file of the site, and whether it was written. One that exists is left as it is."""
+    """Returns each file's path, and whether it was written. An existing file is left as it is."""
     if settings.exists():
         raise UserError(
             f"{settings} already exists, so nothing was changed. "
@@ -25,7 +25,7 @@ def make_site(settings: Path) -> dict[Path, bool]:
     for kind in (Kind.SETTINGS, Kind.INVENTORY, Kind.PLAYBOOK, Kind.TEST):
         files[root / "schemas" / f"{kind}.json"] = json.dumps(schema(kind, catalogue), indent=1)
     files[root / ".gitignore"] = "/state/\n"
-    # Last, so that a site that could not be finished can be made again.
+    # The settings are written last, so that `init` can be run again if it fails part way.
     files[settings] = (_STARTER / "remediator.yaml").read_text(encoding="utf-8")
     return {path: _create(path, text) for path, text in files.items()}
 

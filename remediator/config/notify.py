@@ -1,4 +1,4 @@
-"""The settings that say who is told, where, and who may answer."""
+"""The settings for where notices are sent, and for who may approve."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -31,8 +31,8 @@ CHATS: dict[str, ChatKeys] = {
 }
 
 
-def _with_each_chats(key: Callable[[ChatKeys], Key]) -> Callable[[type[M]], type[M]]:
-    """Gives a model an optional key for each chat, under the chat's name."""
+def _with_chat_keys(key: Callable[[ChatKeys], Key]) -> Callable[[type[M]], type[M]]:
+    """A decorator that adds an optional key to a model for each chat service, such as `slack`."""
     added: dict[str, Any] = {
         name: (key(keys).type | None, Field(None, description=key(keys).meaning))
         for name, keys in CHATS.items()
@@ -42,16 +42,18 @@ def _with_each_chats(key: Callable[[ChatKeys], Key]) -> Callable[[type[M]], type
     )
 
 
-@_with_each_chats(lambda keys: keys.place)
+@_with_chat_keys(lambda keys: keys.place)
 class Route(Model):
-    """One place that notices go to, and which of them do."""
+    """One destination for notices, and the filters that choose which notices it gets."""
 
     url: Secret | None = None
-    """An apprise URL. A route has this or one chat's key."""
+    """The apprise URL that the route sends to. A route has either `url` or the key of one chat
+    service."""
     groups: Names | None = None
-    """It takes notices about nodes in these. Absent: all."""
+    """The route gets notices about a node only if the node is in one of these groups. If the key is
+    left out, the route gets notices about all nodes."""
     severity: Severity = "info"
-    """The lowest that it takes: `info`, `warning` or `critical`."""
+    """The lowest severity that the route gets: `info`, `warning` or `critical`."""
 
     @model_validator(mode="after")
     def _has_one_place(self) -> Self:
@@ -65,7 +67,7 @@ class Route(Model):
 
 
 def _entry(value: Any) -> Route | Secret:
-    """Chosen by its shape, so that an error speaks of the one that was meant."""
+    """Validates a mapping as a route and anything else as a URL, so that errors name only one."""
     return (Route if isinstance(value, dict | Route) else Secret).model_validate(value)
 
 
@@ -75,20 +77,22 @@ Routes = Annotated[
 ]
 
 
-@_with_each_chats(lambda keys: keys.user)
+@_with_chat_keys(lambda keys: keys.user)
 class Approver(Model):
     os_user: str | None = None
-    """Their account on the controller."""
+    """The approver's operating-system account on the controller."""
     notify: Secret | None = None
-    """An address that only they read: it is sent links that answer in their name."""
+    """An apprise URL that only this approver can read. Remediator sends links to it that answer
+    requests in the approver's name."""
     max_risk: Risk = Risk.HIGH
-    """The highest risk that they may answer."""
+    """The highest risk of a plan for which the approver may answer."""
     groups: Names | None = None
-    """They answer only for nodes in these. Absent: all."""
+    """The approver may answer only for nodes in these groups. If the key is left out, the approver
+    may answer for all nodes."""
 
 
-def _one_entry_a_person(approvers: dict[str, Approver]) -> dict[str, Approver]:
-    """Else one person could be two of a quorum."""
+def _no_duplicate_users(approvers: dict[str, Approver]) -> dict[str, Approver]:
+    """Refuses two entries with the same user, who could otherwise count twice towards a quorum."""
     owners: dict[tuple[str, str], str] = {}
     for name, approver in approvers.items():
         for key in ("os_user", *CHATS):
@@ -99,21 +103,21 @@ def _one_entry_a_person(approvers: dict[str, Approver]) -> dict[str, Approver]:
     return approvers
 
 
-Approvers = Annotated[dict[str, Approver], AfterValidator(_one_entry_a_person)]
+Approvers = Annotated[dict[str, Approver], AfterValidator(_no_duplicate_users)]
 
 
-@_with_each_chats(lambda keys: keys.login)
+@_with_chat_keys(lambda keys: keys.login)
 class Notifying(Model):
-    """A base of `Settings`."""
+    """The part of `Settings` that is about notices, approvers and chat services."""
 
     notify: Routes = []
-    """[Where notices go](chat.md#routes). Each is an apprise URL, or a route with the keys
-    below."""
+    """[Where notices are sent](../how-to/send-notices.md#choose-who-is-told-what). Each entry is an
+    apprise URL, or a route with the keys below."""
     approvers: Approvers = {}
-    """[One entry a person](approvals.md#approvers). With none, whoever runs the command may
-    approve."""
+    """[The people who may approve](../how-to/set-up-approvals.md#name-the-approvers), with one
+    entry for each person. If none is listed, anyone who can run `remediate` may approve."""
 
     @property
     def routes(self) -> list[Route]:
-        """`notify`, with each bare URL as the route that it stands for."""
+        """The entries of `notify`, with each plain URL converted to a `Route`."""
         return [Route(url=each) if isinstance(each, Secret) else each for each in self.notify]

@@ -1,4 +1,4 @@
-"""An outline of a site, from which the audit log says what each edit changed."""
+"""A summary of a site. The audit log compares two summaries to record what an edit changed."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +11,7 @@ from remediator.model.secrets import Secret, conceal, is_reference
 
 
 def outline(site: Site) -> dict[str, str]:
-    """Each setting's value, and a digest of everything else. No secret goes into either."""
+    """The value of each setting, and a digest of each other entry. Neither includes a secret."""
     inventory, catalogue = site.inventory, site.catalogue
     parts: dict[str, dict[str, Any]] = {
         "node": inventory.nodes,
@@ -41,7 +41,7 @@ def _change(key: str, old: str | None, new: str | None) -> str:
 
 def _leaves(path: str, value: Any) -> Iterator[tuple[str, str]]:
     if isinstance(value, BaseModel) and not isinstance(value, Secret):
-        # In a list, as among overrides, a key that is left out differs from one set to its default.
+        # In a list item, such as an override, leaving a key out differs from giving its default.
         given = value.model_fields_set if path.rpartition(".")[2].isdigit() else vars(value)
         value = {key: getattr(value, key) for key in given}
     elif isinstance(value, list | tuple):

@@ -3,19 +3,19 @@
 from typing import Any
 
 from remediator.actions.declaration import Parameter
-from remediator.config.document import SWITCHES, Document, Place
+from remediator.config.document import BOOLEANS, Document, Place
 from remediator.model.secrets import is_reference
 from remediator.model.times import parse_duration
 
 
-def settle_switch(document: Document, place: Place, parameter: Parameter, value: Any) -> Any:
-    """The declared type says whether a bare `no` is a switch or a word."""
-    word = document.unclear.pop(tuple(place), None)
-    return SWITCHES[word.lower()] if word and parameter.type == "boolean" else value
+def resolve_boolean(document: Document, place: Place, parameter: Parameter, value: Any) -> Any:
+    """Converts an unquoted yes, no, on or off to a boolean if the parameter's type is boolean."""
+    word = document.ambiguous.pop(tuple(place), None)
+    return BOOLEANS[word.lower()] if word and parameter.type == "boolean" else value
 
 
-def misfit(parameter: Parameter, value: Any) -> str | None:
-    """The end of a sentence that says what the parameter needs, if this is not it."""
+def type_mismatch(parameter: Parameter, value: Any) -> str | None:
+    """None if the value suits the parameter. Otherwise a phrase such as "needs a number"."""
     if value is None or is_reference(value):
         return None
     try:

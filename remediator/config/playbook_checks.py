@@ -1,11 +1,11 @@
-"""What a playbook's model cannot know by itself: whether the things it names exist."""
+"""Checks that the actions, probes, parameters, variables and rungs that a playbook names exist."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from remediator.actions.declaration import Catalogue, Definition
 from remediator.config.document import Document
-from remediator.config.parameters import misfit, settle_switch
+from remediator.config.parameters import resolve_boolean, type_mismatch
 from remediator.config.playbook import Playbook, Step
 from remediator.config.uses import RESERVED, Place, Use, conditions, uses
 from remediator.detect.conditions.keys import ProbeKeys
@@ -26,10 +26,15 @@ _FIELDS: dict[tuple[str, ...], tuple[str, ...]] = {
 def check_playbook(
     document: Document, playbook: Playbook, catalogue: Catalogue, broken: Collection[str]
 ) -> bool:
-    """`broken` are actions and probes already reported. False if a template cannot be parsed."""
+    """Reports a playbook's mistakes. Returns False if one of its templates cannot be parsed.
+
+    `broken` names the actions and probes whose own errors have already been reported.
+    """
     for name in playbook.vars:
         if name in RESERVED:
-            document.report(["vars", name], f"`{name}` is taken; give the var another name")
+            document.report(
+                ["vars", name], f"`{name}` is a reserved name; give the var another name"
+            )
         elif not name.isidentifier():
             document.report(["vars", name], "a var's name is made of letters, digits and _")
     if (
@@ -37,7 +42,9 @@ def check_playbook(
         and playbook.trigger
         and not any(x.takes_per for x in playbook.trigger.leaves())
     ):
-        document.report(["per"], "`per` is worked out from an event, and the trigger has none")
+        document.report(
+            ["per"], "`per` needs an `event` condition in the trigger; add one, or remove `per`"
+        )
     for place, leaf in conditions(playbook):
         if not isinstance(leaf, ProbeKeys) or leaf.probe_name in {*broken, *playbook.probes}:
             continue
@@ -54,7 +61,7 @@ def check_playbook(
         elif step.action not in broken:
             near = hint(step.action, catalogue.actions)
             document.report(["steps", at, "action"], f"unknown action `{step.action}`{near}")
-    document.settle()
+    document.report_ambiguous()
     parsed = [_check_names(document, playbook, use) for use in uses(playbook)]
     return all(parsed)
 
@@ -76,13 +83,13 @@ def _check_parameters(
     for name, value in given.items():
         here = (*place, "with", name)
         if name not in declared:
-            document.unclear.pop(here, None)
+            document.ambiguous.pop(here, None)
             document.report(
                 here, f"{definition.name} has no parameter `{name}`{hint(name, declared)}"
             )
             continue
-        given[name] = value = settle_switch(document, here, declared[name], value)
-        if not is_template(value) and (cause := misfit(declared[name], value)):
+        given[name] = value = resolve_boolean(document, here, declared[name], value)
+        if not is_template(value) and (cause := type_mismatch(declared[name], value)):
             document.report(here, f"`{name}` {cause}")
     for name, parameter in declared.items():
         if parameter.required and given.get(name) is None:
@@ -110,10 +117,13 @@ def _check_names(document: Document, playbook: Playbook, use: Use) -> bool:
     return True
 
 
-def sound_ladders(
+def valid_ladders(
     playbooks: dict[str, Playbook], documents: dict[str, Document], names: Iterable[str]
 ) -> set[str]:
-    """Those of `names` whose every rung exists, with no loop. The rest are reported."""
+    """Returns the playbooks in `names` whose ladders are valid, and reports the others.
+
+    In a valid ladder every rung exists, there is no loop, and there are not too many rungs.
+    """
     sizes: dict[str, int | None] = {}
 
     def size(name: str, way: list[str]) -> int | None:
@@ -133,7 +143,9 @@ def sound_ladders(
             below.append(None if cause else size(rung, [*way, rung]))
         total = None if None in below else sum(filter(None, below)) or 1
         if total and total > MOST_RUNGS:
-            documents[name].report(["ladder"], f"more than {MOST_RUNGS} rungs, with its rungs' own")
+            documents[name].report(
+                ["ladder"], f"more than {MOST_RUNGS} rungs, counting those of nested ladders"
+            )
             total = None
         sizes[name] = total
         return total

@@ -1,4 +1,4 @@
-"""Finding and reading a playbook's tests, and whether the things that they name exist."""
+"""Finds and reads playbook tests, and checks that the names in them exist."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Test:
     line: int
     playbook: Playbook
     scenario: Scenario
-    """With its file's answers added."""
+    """The scenario, with the file's top-level `answers` merged in."""
 
 
 def files_under(playbooks: Path) -> list[Path]:
@@ -38,7 +38,7 @@ def _read(document: Document, site: Site) -> list[Test]:
     if isinstance(data, dict):
         data.setdefault("playbook", document.path.stem.removesuffix(".test"))
     written = document.validate(PlaybookTests, data)
-    document.settle()
+    document.report_ambiguous()
     if written is None:
         return []
     playbook = site.playbooks.get(written.playbook)
@@ -60,7 +60,7 @@ def _read(document: Document, site: Site) -> list[Test]:
 
 
 class _Checker:
-    """A misspelt name would else be passed over, and the test would prove nothing."""
+    """Checks the names in a test. A misspelt name would be ignored, and the test prove nothing."""
 
     def __init__(self, document: Document, site: Site, playbook: Playbook) -> None:
         self._document, self._site, self._playbook = document, site, playbook
@@ -93,7 +93,7 @@ class _Checker:
                 self.step((*here, "after"), entry.after)
             if entry.node is not None:
                 names = scenario.node_names(self._playbook.scope)
-                self._among((*here, "node"), entry.node, names, "is tested on no node")
+                self._among((*here, "node"), entry.node, names, "has no test node named")
             probe = entry.probe
             if probe is not None and self._among(here, probe, self._probes, "reads no probe"):
                 for name in entry.with_:

@@ -1,4 +1,4 @@
-"""A playbook's tests as they are written."""
+"""The models of a file of playbook tests."""
 
 from math import isfinite
 from typing import Annotated, Any, Literal, Self
@@ -43,14 +43,14 @@ _KEYS: dict[str, set[str]] = {
 
 
 class TimelineEntry(Model):
-    """An event is logged, a probe begins to read a value, or a person pauses or resumes."""
+    """One thing that happens in a test: an event, a new probe reading, a pause or a resume."""
 
     at: Seconds = 0
-    """From the start of the test, or from `after`."""
+    """When the entry happens, counted from the start of the test or from `after`."""
     after: str | None = None
-    """An action, or a step's id. It happens each time that this has been applied."""
+    """An action's name or a step's id. The entry happens each time that step has been applied."""
     node: str | None = None
-    """Only on this one of the test's nodes, such as `NODE2`."""
+    """The entry happens only on this node of the test, such as `NODE2`."""
     pause: Seconds | None = Field(default=None, gt=0)
     """A person pauses changes for this long."""
     resume: bool = False
@@ -60,7 +60,7 @@ class TimelineEntry(Model):
     every: Seconds = 60
     probe: str | None = None
     with_: dict[str, Any] = Field(default={}, alias="with")
-    """Only where the probe is given these parameters."""
+    """The reading applies only where the probe is given these parameters."""
     reads: Annotated[
         float | None, BeforeValidator(_reading, json_schema_input_type=float | Literal["unknown"])
     ] = None
@@ -91,31 +91,31 @@ _Results = Annotated[
 
 
 class Answer(Model):
-    """What the node and the approver say about one action."""
+    """How the simulated node and approver respond to one action."""
 
     plan: Literal["change", "nothing", "cannot"] | None = None
-    """Absent: a change, unless the action's risk is `none`."""
+    """What the plan finds. The default is `change`, or `nothing` if the action's risk is `none`."""
     risk: Risk | None = None
-    """The plan's. Absent: the action's own."""
+    """The plan's risk. The default is the action's own risk."""
     approver: Literal["approve", "skip", "deny", "silent"] = "approve"
     delay: Seconds = 0
-    """How long the approver takes."""
+    """How long the approver takes to answer."""
     approvers: int | None = Field(default=None, ge=1, le=100)
-    """How many people give that answer. Absent: as many as the quorum needs."""
+    """How many people give the answer in `approver`. The default is as many as the quorum needs."""
     result: _Results = Field(default=["applied"], min_length=1)
-    """Of each attempt in turn. The last one repeats."""
+    """The result of each attempt, in order. The last result repeats."""
     output: str = ""
     """What later steps see as `steps.<id>.output`."""
     undo: bool = True
-    """False where the change leaves nothing for `undo_after` to put back."""
+    """False if the change leaves nothing for `undo_after` to undo."""
     undo_result: _Results = Field(default=["applied"], min_length=1)
-    """Of each attempt at its timed undo in turn. The last one repeats."""
+    """The result of each attempt at the timed undo, in order. The last result repeats."""
 
 
 class ExpectedAction(Model):
     action: str
     with_: dict[str, Any] = Field(default={}, alias="with")
-    """Some or all of the parameters that it must be given."""
+    """Some or all of the parameters that the action must be given."""
 
 
 def _named(value: Any) -> Any:
@@ -126,10 +126,10 @@ _Words = Annotated[list[str], BeforeValidator(listed, json_schema_input_type=lis
 
 
 class Expectation(Model):
-    """A key that is left out is not checked."""
+    """What a test expects to happen. A key that is left out is not checked."""
 
     incidents: int = Field(default=0, ge=0)
-    """How many open."""
+    """How many incidents are opened."""
     asked: _Words = []
     """The actions that need an approval, in order."""
     actions: Annotated[
@@ -140,11 +140,11 @@ class Expectation(Model):
     outcome: Annotated[
         list[Outcome], BeforeValidator(listed, json_schema_input_type=list[Outcome] | Outcome)
     ] = []
-    """Of each run, in order."""
+    """The outcome of each run, in order."""
     undone: _Words = []
     """The action of every attempt at a timed undo, in order."""
     says: _Words = []
-    """Texts that the story of the runs must contain."""
+    """Texts that must appear in the test's story, which is its log of what happened."""
 
     @property
     def follows_undos(self) -> bool:
@@ -160,16 +160,17 @@ class Expectation(Model):
 class Scenario(Model):
     name: str = Field(min_length=1)
     nodes: int | None = Field(default=None, ge=1, le=100)
-    """How many there are. Absent: one, or two with `scope: cluster`."""
+    """How many nodes the test has. The default is one, or two with `scope: cluster`."""
     vars: dict[str, Any] = {}
     policy: Terms = Field(default_factory=Terms)
-    """As in the settings, but the mode is `act` unless it says otherwise."""
+    """The same keys as `policy` in the settings, but the default mode is `act`."""
     guards: Guards = Field(default_factory=Guards)
     timeline: list[TimelineEntry] = []
     answers: dict[str, Answer] = {}
-    """By action, or by a step's id."""
+    """How the node and the approver respond, by action name or step id."""
     lasts: Seconds | None = None
-    """Absent: until an hour after the timeline's end. A run under way is followed to its end."""
+    """How long the test lasts. By default it ends an hour after the timeline does. A run that is
+    under way is always allowed to finish."""
     expect: Expectation
 
     def node_names(self, scope: str) -> list[str]:
@@ -184,7 +185,7 @@ class Scenario(Model):
 
 class PlaybookTests(Model):
     playbook: str
-    """The file's name will do."""
+    """The playbook to test. The default is the name of the test file."""
     answers: dict[str, Answer] = {}
-    """For each test that has none of its own for that action."""
+    """Default answers, used by each test that has no answer of its own for the action."""
     tests: list[Scenario] = Field(min_length=1)

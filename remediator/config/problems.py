@@ -31,5 +31,5 @@ class SiteError(UserError):
 
 
 def short(path: Path) -> Path:
-    """The path as someone in the working folder would type it."""
+    """The path relative to the working folder, if it is inside that folder."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

@@ -1,4 +1,4 @@
-"""Which playbook watches which node or cluster."""
+"""Builds the detector's rules: one for each playbook on each node or cluster that it watches."""
 
 from remediator.config.inventory import Node
 from remediator.config.playbook import Playbook

@@ -1,4 +1,4 @@
-"""JSON Schemas of the site's files, with which an editor completes and marks keys."""
+"""JSON Schemas of the site's files, which editors use to complete and check keys."""
 
 from collections.abc import Mapping
 from enum import StrEnum
@@ -61,7 +61,7 @@ def schema(kind: Kind, catalogue: Catalogue) -> dict[str, Any]:
 
 
 def _as_written(default: Any, key: dict[str, Any], parts: dict[str, Any]) -> Any:
-    """An editor fills in a default, and a model holds that of a duration in seconds."""
+    """A default as a user would write it. The models hold a duration's default in seconds."""
     if isinstance(default, dict) and "$ref" in key:
         inner = parts[key["$ref"].rpartition("/")[2]]["properties"]
         return {name: _as_written(value, inner[name], parts) for name, value in default.items()}
@@ -70,7 +70,10 @@ def _as_written(default: Any, key: dict[str, Any], parts: dict[str, Any]) -> Any
 
 
 def _add_catalogue(parts: dict[str, Any], catalogue: Catalogue) -> None:
-    """Names are suggested, not demanded: the site may add an action after this was written."""
+    """Adds the names of actions and probes, and their parameters, to a playbook's schema.
+
+    The names are only suggestions, because the site may add an action after the schema is saved.
+    """
     probing = [key for key, kind in KINDS.items() if issubclass(kind, ProbeKeys)]
     named: list[tuple[str, str, Mapping[str, Definition]]] = [("Step", "action", catalogue.actions)]
     named += [(part, key, catalogue.probes) for part in ("Condition", "Verify") for key in probing]

@@ -1,4 +1,4 @@
-"""`remediator.yaml`."""
+"""The models of the settings file, `remediator.yaml`."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -28,25 +28,31 @@ class Terms(Model):
     """The part of the policy that an override can change."""
 
     mode: Mode = "observe"
-    """`observe`: the daemon detects, plans and notifies. `act`: it also makes changes. `off`: it
-    does not watch. Manual runs ignore it."""
+    """With `observe`, the daemon detects incidents, makes plans and sends notices. With `act`, it
+    also makes changes. With `off`, it does not watch. The mode does not affect manual runs."""
     unattended: Risk = Risk.LOW
-    """The highest risk that needs no approval: `none`, `low`, `medium` or `high`."""
+    """The highest risk that a plan may have and still run without approval: `none`, `low`, `medium`
+    or `high`."""
     approval_timeout: Seconds = 1800
-    """After this, silence is no."""
+    """How long a request for approval stays open. A request that is not approved in this time
+    expires, and its plan is not applied."""
     quorum: Quorum = {}
-    """How many different approvers a risk needs, as in `{high: 2}`. Absent: one."""
+    """How many different people must approve a plan of each risk, as in `{high: 2}`. A risk that is
+    not listed needs one approver."""
     self_approval: bool = True
-    """Whether the starter of a manual run may approve its plans."""
+    """Whether the person who started a manual run may approve that run's plans."""
 
 
 class Override(Terms):
     groups: Names | None = None
-    """It applies to nodes in these. Absent: all."""
+    """The override applies only to nodes in these groups. If the key is left out, a node's groups
+    do not matter."""
     nodes: Names | None = None
-    """It applies to these. Absent: all."""
+    """The override applies only to these nodes. If the key is left out, a node's name does not
+    matter."""
     playbooks: Names | None = None
-    """It applies to these. Absent: all."""
+    """The override applies only to these playbooks. If the key is left out, the override applies to
+    all playbooks."""
 
     def matches(self, playbook: str, node: Node) -> bool:
         return (
@@ -65,31 +71,33 @@ _STRICTER: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def _chosen(layers: Iterable[Terms]) -> dict[str, Any]:
+def _keys_set(layers: Iterable[Terms]) -> dict[str, Any]:
     keys = set(Terms.model_fields)
     return {key: getattr(x, key) for x in layers for key in keys & x.model_fields_set}
 
 
 class Policy(Terms):
     overrides: list[Override] = []
-    """Each sets any of the keys above. For each key, the last match wins."""
+    """Exceptions for some groups, nodes or playbooks. An override can set any of the `policy` keys
+    above. If several matching overrides set the same key, the last one wins."""
 
     def terms(self, playbook: str, node: Node) -> Terms:
         """Each key comes from the last matching override that sets it."""
         layers = [self, *(each for each in self.overrides if each.matches(playbook, node))]
-        return Terms().model_copy(update=_chosen(layers))
+        return Terms().model_copy(update=_keys_set(layers))
 
     def terms_of_rung(
         self, playbook: str, rung: str, node: Node, within: Iterable[str] = ()
     ) -> Terms:
-        """The ladder's terms, tightened by each override that names the rung.
+        """The ladder's terms, made stricter by each override that names the rung.
 
-        An override that names a ladder between the two, which are `within`, tightens them too.
+        `within` names the nested ladders between the playbook and the rung. An override that names
+        one of those ladders also makes the terms stricter.
         """
         terms = self.terms(playbook, node)
         for name in (*within, rung):
             naming = (x for x in self.overrides if x.playbooks and x.matches(name, node))
-            if name != playbook and (asked := _chosen(naming)):
+            if name != playbook and (asked := _keys_set(naming)):
                 tighter = {key: _STRICTER[key](getattr(terms, key), x) for key, x in asked.items()}
                 terms = terms.model_copy(update=tighter)
         return terms
@@ -100,21 +108,24 @@ class Policy(Terms):
 
 
 class Allowance(Model):
+    """A limit of `max` times in any period of length `per`."""
+
     max: int = Field(ge=0)
-    """How many are allowed."""
+    """How many times the action may be used within the period `per`."""
     per: Seconds
-    """In any period this long."""
+    """The length of the period, such as `24h`. The limit applies to any period of this length."""
 
 
 class Window(Model):
     groups: Names | None = None
-    """It binds nodes in these. Absent: all."""
+    """The window applies only to nodes in these groups. If the key is left out, the window applies
+    to all nodes."""
     start: Annotated[str, AfterValidator(calendar.cron)]
-    """A cron schedule."""
+    """When the window opens, as a cron schedule such as `"0 22 * * sat"`."""
     lasts: Seconds
-    """A duration."""
+    """How long the window stays open, such as `6h`."""
     zone: Annotated[str, AfterValidator(calendar.zone)] = "UTC"
-    """An IANA time zone."""
+    """The time zone of `start`, as an IANA name such as `Europe/London`."""
 
 
 _BUDGETS = {
@@ -125,39 +136,46 @@ _BUDGETS = {
 
 class Breaker(Model):
     share: float = Field(default=0.25, gt=0, le=1)
-    """It trips when incidents open on this share of the fleet, or when one playbook's open on this
-    share of the nodes that it watches."""
+    """The breaker trips when incidents open on this share of all nodes and clusters (`0.25` is a
+    quarter). It also trips when one playbook's incidents open on this share of the nodes that the
+    playbook watches."""
     min: int = Field(default=4, ge=2)
-    """And on at least this many nodes or clusters."""
+    """The breaker trips only if incidents open on at least this many nodes or clusters."""
     within: Seconds = 600
-    """In this time."""
+    """The breaker counts the incidents that opened within this length of time."""
 
 
 class Guards(Model):
     budgets: dict[str, Allowance] = {}
-    """By action. Unless named, `cluster.move` has 1 per 12h and `service.restart` 2 per 24h."""
+    """Limits on how often each action may be used on one node or cluster, by the action's name.
+    Unless you set them here, `cluster.move` is limited to once in 12 hours and `service.restart` to
+    twice in 24 hours."""
     recurrence: Allowance = Allowance.model_construct(max=3, per=24 * 3600)
-    """One more fix of the same incident goes to a person."""
+    """How often the same incident may be fixed. If the incident comes back after `max` fixes within
+    `per`, Remediator changes nothing and tells a person."""
     open_keys: int = Field(default=10, ge=1)
-    """How many incidents a playbook with `per` may have open on one node or cluster. Further keys
-    go into one incident for a person."""
+    """How many incidents a playbook with `per` may have open on one node or cluster. Any further
+    values of `per` are gathered into one incident, which a person must handle."""
     across_keys: Allowance = Allowance.model_construct(max=10, per=3600)
-    """How many incidents with a `per` key may change one node or cluster with no approval."""
+    """How many incidents of playbooks with `per` may change one node or cluster without approval in
+    a period, whatever their keys."""
     maintenance: list[Window] = []
-    """Windows with no automatic change."""
+    """Maintenance windows. Remediator makes no automatic change while a window is open."""
     fail_back: Seconds = 7 * 86400
-    """How long an incident may not move a cluster to a node that it left for the same fault."""
+    """After a cluster has been moved off a node because of a fault, an incident for the same fault
+    may not move the cluster back to that node for this long."""
     at_once: int = Field(default=3, ge=1)
     """How many nodes or clusters may be changed at the same time."""
     breaker: Breaker = Field(default_factory=Breaker)
-    """Stops automatic changes until `remediate resume`."""
+    """When many nodes have incidents at about the same time, the breaker trips. It then stops all
+    automatic changes until you run `remediate resume`."""
 
     def budget(self, action: str) -> Allowance | None:
         return self.budgets.get(action, _BUDGETS.get(action))
 
     @property
     def memory(self) -> float:
-        """How far back any guard looks, but for a playbook's cooldown."""
+        """The longest time, in seconds, that any guard looks back. Cooldowns are not included."""
         allowances = [self.recurrence, self.across_keys, *(_BUDGETS | self.budgets).values()]
         return max(self.fail_back, self.breaker.within, *(each.per for each in allowances))
 
@@ -168,7 +186,7 @@ def public_key(text: str) -> str:
     return text
 
 
-def _receiver(text: str) -> str:
+def _syslog_address(text: str) -> str:
     with suppress(ValueError):
         url = urlsplit(text)
         host = (url.hostname or "").encode("idna")
@@ -179,50 +197,59 @@ def _receiver(text: str) -> str:
 
 class Audit(Model):
     keys: list[Annotated[str, AfterValidator(public_key)]] = []
-    """Public keys to trust beside this controller's own: the others', and retired ones."""
-    syslog: Annotated[str, AfterValidator(_receiver)] | None = None
-    """Where the daemon forwards every record."""
+    """Public keys whose signatures on the audit log are trusted, besides this controller's own key.
+    List the keys of the other controllers, and any retired keys."""
+    syslog: Annotated[str, AfterValidator(_syslog_address)] | None = None
+    """The syslog server to which the daemon forwards every audit record, as `udp://HOST` or
+    `tcp://HOST`. Add `:PORT` if the port is not 514."""
 
 
 class Retention(Model):
     audit: Seconds | None = None
-    """For the audit log. Absent: for ever."""
+    """How long audit records are kept. If the key is left out, they are kept for ever."""
     runs: Seconds = 365 * 86400
-    """For finished runs and incidents, with their approvals and operations."""
+    """How long finished runs and closed incidents are kept, with their approvals and operations."""
     events: Seconds = 90 * 86400
-    """For events."""
+    """How long events are kept."""
     samples: Seconds = 14 * 86400
-    """For probes' readings."""
+    """How long the readings of probes are kept."""
     notices: Seconds = 30 * 86400
-    """For notices."""
+    """How long notices are kept."""
 
 
 class Heartbeat(Model):
     url: Secret
-    """The daemon calls it for as long as it is able to work."""
+    """A URL that the daemon calls regularly for as long as the daemon is able to work. A monitoring
+    service can raise an alarm when the calls stop."""
     every: Seconds = 60
-    """The interval between calls."""
+    """How often the daemon calls `heartbeat.url`."""
 
 
 class Storage(Model):
     inventory: Path = Path("inventory")
-    """A file or a folder."""
+    """The file or folder that holds the inventory."""
     playbooks: Path = Path("playbooks")
-    """A file or a folder, added to the shipped playbooks. The same name replaces one."""
+    """The file or folder that holds the site's own playbooks, which are added to the shipped ones.
+    A playbook with the same name as a shipped playbook replaces it."""
     state: Path = Path("state")
-    """The folder of the SQLite database and the keys."""
+    """The folder in which Remediator keeps its SQLite database and its keys."""
     database: Secret | None = None
-    """A `postgresql://` URL, for [several controllers](controllers.md)."""
+    """The `postgresql://` URL of a database that [several
+    controllers](../how-to/run-several-controllers.md) can share. If the key is left out, Remediator
+    uses SQLite."""
 
 
 class Settings(Notifying, Storage):
-    """The loader makes the paths absolute."""
+    """The whole settings file. Its paths are made absolute when the site is loaded."""
 
     policy: Policy = Field(default_factory=Policy)
     guards: Guards = Field(default_factory=Guards)
     web: Web | None = None
-    """[The console](console.md). Absent: no port is opened."""
+    """The settings of [the web console](../how-to/use-the-console.md). If the key is left out, the
+    daemon opens no port."""
     audit: Audit = Field(default_factory=Audit)
     retention: Retention = Field(default_factory=Retention)
-    """How long things are [kept](audit.md#retention). Whatever is still needed is kept longer."""
+    """[How long records are
+    kept](../how-to/keep-the-audit-log.md#choose-how-long-records-are-kept). A record that is still
+    needed is kept longer."""
     heartbeat: Heartbeat | None = None

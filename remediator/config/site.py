@@ -1,4 +1,4 @@
-"""Everything that a site's files say, and the vars that follow for a playbook on a node."""
+"""A loaded site, and the vars that a playbook gets on a node from the files and from `--var`."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from remediator.actions.declaration import Catalogue
-from remediator.config.document import SWITCHES
+from remediator.config.document import BOOLEANS
 from remediator.config.inventory import Group, Inventory, Node
 from remediator.config.playbook import Playbook
 from remediator.config.settings import Mode, Settings
@@ -38,25 +38,32 @@ class Site:
         raise UserError(f"No playbook is named {name}. {remedy}")
 
     def mode(self, playbook: Playbook, node: Node) -> Mode:
-        """What the daemon does with a playbook on a node. Outside its groups, it is off."""
+        """The mode of a playbook on a node. It is `off` for a node outside the playbook's
+        groups."""
         if not node.in_any(playbook.groups):
             return "off"
         return self.settings.policy.terms(playbook.name, node).mode
 
     def rungs(self, playbook: Playbook) -> list[list[Playbook]]:
-        """The way down to each playbook with steps, outermost first, in the ladder's order."""
+        """The path to each rung that has steps, in the order in which the rungs are tried.
+
+        A path starts with `playbook`, goes through any nested ladders, and ends with the rung.
+        """
         if not playbook.ladder:
             return [[playbook]]
         below = (way for name in playbook.ladder for way in self.rungs(self.playbook(name)))
         return [[playbook, *way] for way in below]
 
     def ways(self, playbook: Playbook) -> list[list[Playbook]]:
-        """As `rungs`, but also the way to each ladder, the playbook's own first."""
+        """Like `rungs`, but also with the path to each ladder. The first path is `[playbook]`."""
         below = (way for name in playbook.ladder for way in self.ways(self.playbook(name)))
         return [[playbook], *([playbook, *way] for way in below)]
 
     def binding(self, plan: Plan) -> Binding:
-        """What a plan's node and actions stand for now. Those that have gone are left out."""
+        """The current destinations and action digests for the names in a plan.
+
+        Nodes and actions that the site no longer has are left out.
+        """
         inventory, actions = self.inventory, self.catalogue.actions
         nodes = [host] if (host := inventory.find(plan.host)) else []
         if host and host.cluster and plan.undo:
@@ -73,7 +80,8 @@ class Site:
     def context(
         self, way: Sequence[Playbook], node: Node, given: Mapping[str, Any] | None = None
     ) -> dict[str, Any]:
-        """What templates see: `node`, and the vars of the last playbook on a way from `rungs`."""
+        """The template context: `node`, and the vars of the last playbook on a path from
+        `rungs`."""
         merged: dict[str, Any] = {}
         for playbook in reversed(way):
             merged |= playbook.vars
@@ -91,9 +99,10 @@ def node_context(node: Node) -> dict[str, Any]:
 
 
 def parse_vars(pairs: Sequence[str], playbook: Playbook, site: Site) -> dict[str, Any]:
-    """`--var K=V`, each given the type of its default. Call it with no pairs too.
+    """Parses each `--var NAME=VALUE`, and converts the value to the type of the var's default.
 
-    It refuses a run that would lack a var, or could not use one, before the run begins.
+    Raises UserError if the run would lack a var or could not use a value, so call it even when
+    there are no pairs.
     """
     ways = site.ways(playbook)
     defaults: dict[str, Any] = dict.fromkeys(sorted(DISCOVERED), "")
@@ -112,25 +121,25 @@ def parse_vars(pairs: Sequence[str], playbook: Playbook, site: Site) -> dict[str
             near = hint(key, (name for name in defaults if ("." in name) == ("." in key)))
             raise UserError(f"--var {key}: {playbook.name} has no such var{near}")
         try:
-            given[key] = _like(defaults[key], text)
+            given[key] = _convert_like(defaults[key], text)
         except ValueError as error:
             raise UserError(f"--var {key}: {error}, like its default.") from None
-    _try(ways, given, site)
+    _check_templates(ways, given, site)
     return given
 
 
-def _like(default: Any, text: str) -> Any:
+def _convert_like(default: Any, text: str) -> Any:
     if isinstance(default, bool):
-        if text.lower() not in SWITCHES:
+        if text.lower() not in BOOLEANS:
             raise ValueError("it must be true or false")
-        return SWITCHES[text.lower()]
+        return BOOLEANS[text.lower()]
     if isinstance(default, int | float):
         if not re.fullmatch(r"[-+]?[0-9]{1,18}(\.[0-9]+)?", text):
             raise ValueError("it must be a number")
         return float(text) if "." in text else int(text)
     if isinstance(default, list) and not text.startswith("["):
         parts = [part.strip() for part in text.split(",") if part.strip()]
-        return [_like(default[0] if default else "", part) for part in parts]
+        return [_convert_like(default[0] if default else "", part) for part in parts]
     if isinstance(default, list | dict):
         with suppress(ValueError, RecursionError):
             if type(value := json.loads(text)) is type(default):
@@ -140,7 +149,7 @@ def _like(default: Any, text: str) -> Any:
     return text
 
 
-def _try(ways: list[list[Playbook]], given: dict[str, Any], site: Site) -> None:
+def _check_templates(ways: list[list[Playbook]], given: dict[str, Any], site: Site) -> None:
     inventory = site.inventory
     owners: list[Node | Group] = [*inventory.nodes.values(), *inventory.groups.values()]
     somewhere = {key.rpartition(".")[2] for owner in owners for key in owner.vars}

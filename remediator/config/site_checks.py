@@ -23,7 +23,7 @@ class SiteAsRead:
     settings: Document
     inventory: InventoryFiles
     playbooks: dict[str, Document]
-    """Also of those that are not in the site, because of their errors."""
+    """The document of every playbook, including those left out of the site because of errors."""
 
     @property
     def has_bad_settings(self) -> bool:
@@ -32,7 +32,7 @@ class SiteAsRead:
 
 def check_settings(as_read: SiteAsRead, broken_actions: Collection[str]) -> None:
     site, document = as_read.site, as_read.settings
-    nodes = as_read.inventory.homes["nodes"]
+    nodes = as_read.inventory.definitions["nodes"]
     for at, override in enumerate(site.settings.policy.overrides):
         place = ("policy", "overrides", at)
         for index, name in enumerate(override.playbooks or []):
@@ -53,7 +53,7 @@ def inventory_vars(as_read: SiteAsRead) -> Iterator[tuple[Document, Place, str]]
     """Each var that the inventory sets: its file, its place and its key."""
     inventory = as_read.site.inventory
     for name, group in inventory.groups.items():
-        document, _ = as_read.inventory.homes["groups"][name.casefold()]
+        document, _ = as_read.inventory.definitions["groups"][name.casefold()]
         yield from ((document, ("groups", name, "vars", key), key) for key in group.vars)
     for name, node in inventory.nodes.items():
         yield from ((*as_read.inventory.origin(name, "vars", key), key) for key in node.vars)
@@ -64,7 +64,7 @@ def check_inventory_vars(as_read: SiteAsRead) -> None:
     for document, place, key in inventory_vars(as_read):
         prefix, _, name = key.rpartition(".")
         if name in RESERVED:
-            document.report(place, f"`{name}` is taken; give the var another name")
+            document.report(place, f"`{name}` is a reserved name; give the var another name")
         elif prefix and prefix not in as_read.playbooks:
             near = hint(prefix, as_read.playbooks)
             document.report(place, f"`{key}`: no playbook is named `{prefix}`{near}")
@@ -80,12 +80,15 @@ def check_inventory_vars(as_read: SiteAsRead) -> None:
 
 
 def check_vars(as_read: SiteAsRead, *, manual: bool) -> None:
-    """Without `manual`, a playbook with no trigger may lack a var, as `--var` can give it."""
+    """Checks every playbook's templates with the vars of each node that it may run on.
+
+    Unless `manual` is set, a playbook with no trigger may lack a var, since `--var` can give it.
+    """
     site = as_read.site
     nodes = {repr((node.groups, node.vars)): node for node in site.inventory.nodes.values()}
     somewhere = {key.rpartition(".")[2] for _, _, key in inventory_vars(as_read)}
     rungs = {name for playbook in site.playbooks.values() for name in playbook.ladder}
-    trials = {
+    checkers = {
         name: TemplateChecker(playbook, site.catalogue) for name, playbook in site.playbooks.items()
     }
     for top in site.playbooks.values():
@@ -97,9 +100,9 @@ def check_vars(as_read: SiteAsRead, *, manual: bool) -> None:
             for node in [ANY_NODE, *_distinct(members, vars_of(way[-1]))]:
                 watched = node is not ANY_NODE and top.trigger
                 context = site.context(way, node)
-                for fault in trials[way[-1].name].faults(context):
+                for fault in checkers[way[-1].name].faults(context):
                     if not fault.missing:
-                        _blame(as_read, way, node, fault)
+                        _report_fault(as_read, way, node, fault)
                     elif strict and fault.missing not in somewhere:
                         as_read.playbooks[way[-1].name].report(fault.use.place, fault.cause)
                     elif strict and watched:
@@ -111,7 +114,7 @@ def check_vars(as_read: SiteAsRead, *, manual: bool) -> None:
 
 
 def _distinct(nodes: Iterable[Node], names: set[str]) -> Iterable[Node]:
-    """One node for each way in which those vars can come out."""
+    """Drops each node that has the same groups, and the same values for `names`, as another."""
     kinds: dict[str, Node] = {}
     for node in nodes:
         own = [item for item in node.vars.items() if item[0].rpartition(".")[2] in names]
@@ -119,8 +122,10 @@ def _distinct(nodes: Iterable[Node], names: set[str]) -> Iterable[Node]:
     return kinds.values()
 
 
-def _blame(as_read: SiteAsRead, way: list[Playbook], node: Node, fault: TemplateFault) -> None:
-    """Point at the inventory's line where the bad value came from there."""
+def _report_fault(
+    as_read: SiteAsRead, way: list[Playbook], node: Node, fault: TemplateFault
+) -> None:
+    """Reports a fault at the inventory line that set the bad value, or else in the playbook."""
     used = as_read.playbooks[way[-1].name]
     prefixes = [f"{playbook.name}." for playbook in reversed(way)] + [""]
     keys = [prefix + name for prefix in prefixes for name in sorted(fault.use.names.read)]
@@ -130,7 +135,7 @@ def _blame(as_read: SiteAsRead, way: list[Playbook], node: Node, fault: Template
             document, place = as_read.inventory.origin(node.name, "vars", key)
             return document.report(place, cause)
     for group in reversed(node.groups):
-        document, name = as_read.inventory.homes["groups"].get(group.casefold(), (used, ""))
+        document, name = as_read.inventory.definitions["groups"].get(group.casefold(), (used, ""))
         for key in keys:
             if name and document.has("groups", name, "vars", key):
                 return document.report(["groups", name, "vars", key], cause)

@@ -17,29 +17,32 @@ Place = tuple[str | int, ...]
 
 RESERVED = frozenset({"node", "event", "incident", "steps"})
 DISCOVERED = frozenset({"windows_version", "exchange_version", "log_path"})
-"""Vars that every action's script sees. They override what it would find out on the node."""
+"""Vars that are passed to every script. They override what the script would discover on the
+node."""
 
 
 @dataclass(frozen=True)
 class NamesRead:
     read: frozenset[str]
     needed: frozenset[str]
-    """Those that are not guarded by `| default` or `is defined`."""
+    """The names that must have a value, because no `| default` or `is defined` guards them."""
     paths: frozenset[tuple[str, ...]]
-    """Such as ("incident", "event", "id")."""
+    """The attribute paths that are read, such as ("incident", "event", "id")."""
 
 
 @dataclass(frozen=True)
 class Use:
+    """One template or expression in a playbook, with the function that evaluates it."""
+
     place: Place
     source: Any
     read: Evaluator
     sees: frozenset[str] = frozenset()
-    """What it sees besides `node` and the vars."""
+    """The names that the template may read, besides `node` and the vars."""
 
     @property
     def names(self) -> NamesRead:
-        """Raises TemplateError where the source cannot be parsed."""
+        """The names that the template reads. Raises TemplateError if it cannot be parsed."""
         if self.read is holds:
             return _names(templates.braced(self.source))
         return _names(self.source) if templates.is_template(self.source) else _names("")
@@ -70,7 +73,7 @@ def _path(node: nodes.Node) -> tuple[str, ...]:
 
 
 def conditions(playbook: Playbook) -> Iterator[tuple[Place, ConditionKeys]]:
-    """The leaves of `trigger` and `verify`."""
+    """Each single condition in `trigger` and `verify`, with `all` and `any` expanded."""
 
     def walk(place: Place, condition: Condition) -> Iterator[tuple[Place, ConditionKeys]]:
         parts = condition.all or condition.any or []
@@ -133,5 +136,5 @@ def uses(playbook: Playbook) -> Iterator[Use]:
 
 
 def vars_of(playbook: Playbook) -> set[str]:
-    """The vars that it declares or reads."""
+    """The names of the vars that the playbook declares or reads."""
     return set(playbook.vars).union(*(use.names.read for use in uses(playbook))) - RESERVED

@@ -1,4 +1,4 @@
-"""Whether each playbook's templates can be worked out, for each node that it may run on."""
+"""Checks that a playbook's templates can be evaluated with the vars that a node gives them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 from remediator.actions.declaration import Catalogue, Definition, Parameter
 from remediator.config.inventory import Node
-from remediator.config.parameters import misfit
+from remediator.config.parameters import type_mismatch
 from remediator.config.playbook import Playbook
 from remediator.config.uses import RESERVED, Use, conditions, uses
 from remediator.detect.conditions.keys import ProbeKeys
@@ -16,7 +16,7 @@ from remediator.model.templates import TemplateError, holds
 from remediator.model.text import hint
 
 ANY_NODE = Node.model_construct(name="", address="")
-"""A node with no vars, which sees each playbook's defaults."""
+"""A placeholder node with no vars, for checking a playbook with only its defaults."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class TemplateFault:
 
 
 class TemplateChecker:
-    """Works out one playbook's templates, each only once for the values that it reads."""
+    """Evaluates one playbook's templates. A template is not evaluated twice with the same
+    values."""
 
     def __init__(self, playbook: Playbook, catalogue: Catalogue) -> None:
         self.uses = [(use, _parameter(playbook, catalogue, use)) for use in uses(playbook)]
@@ -42,25 +43,25 @@ class TemplateChecker:
             for name in sorted(lacking):
                 near = hint(name, context.keys() - RESERVED)
                 yield TemplateFault(use, f"unknown variable `{name}`{near}", missing=name)
-            # What depends on an incident or a secret is known only when it is used.
+            # A template that reads the node, an incident or a secret can be evaluated only on use.
             if lacking or names.read & RESERVED or any(names_in(values)):
                 continue
-            mark = canonical([use.place, values])
-            if use.read is holds or mark in self.tried:
+            cache_key = canonical([use.place, values])
+            if use.read is holds or cache_key in self.tried:
                 continue
-            self.tried.add(mark)
+            self.tried.add(cache_key)
             key = next(step for step in reversed(use.place) if isinstance(step, str))
             try:
                 value = use.read(use.source, context)
             except TemplateError as error:
                 yield TemplateFault(use, f"`{key}`: {error}")
             else:
-                if parameter and (cause := misfit(parameter, value)):
+                if parameter and (cause := type_mismatch(parameter, value)):
                     yield TemplateFault(use, f"`{key}`: {use.source} {cause}")
 
 
 def _parameter(playbook: Playbook, catalogue: Catalogue, use: Use) -> Parameter | None:
-    """The declared parameter that the template stands for as a whole."""
+    """The declared parameter whose whole value is this template, if there is one."""
     if use.place[-2:-1] != ("with",):
         return None
     definition: Definition | None

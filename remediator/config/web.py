@@ -51,9 +51,11 @@ def _header(text: str) -> str:
 
 class Proxy(Model):
     addresses: Annotated[Names, AfterValidator(_networks)]
-    """Its headers count only on connections from these."""
+    """The proxy's IP addresses or ranges. The console trusts proxy headers only on connections from
+    these addresses."""
     user_header: Annotated[str, AfterValidator(_header)] | None = None
-    """Where it names the person whom it has signed in."""
+    """The header in which the proxy names the person who has signed in, such as
+    `X-Forwarded-User`."""
 
     def is_at(self, address: str) -> bool:
         try:
@@ -65,20 +67,21 @@ class Proxy(Model):
 
 class Tls(Model):
     certificate: Path
-    """A PEM file."""
+    """The PEM file that holds the console's certificate."""
     key: Path
-    """A PEM file."""
+    """The PEM file that holds the certificate's private key."""
 
 
 class Web(Model):
     listen: Annotated[str, AfterValidator(_listen)] = "127.0.0.1:8470"
-    """An address and a port."""
+    """The address and port on which the console listens."""
     url: Annotated[str, AfterValidator(_url)] | None = None
-    """Where people reach it, for links. Absent: where it listens."""
+    """The URL at which people reach the console, for the links that Remediator sends. If the key is
+    left out, links use the address in `listen`."""
     tls: Tls | None = None
-    """Serves HTTPS."""
+    """If this key is set, the console serves HTTPS."""
     proxy: Proxy | None = None
-    """A reverse proxy in front of the console."""
+    """Set this key if a reverse proxy is in front of the console."""
 
     @property
     def address(self) -> tuple[str, int]:
@@ -87,7 +90,7 @@ class Web(Model):
 
     @property
     def base(self) -> str:
-        """What every link begins with."""
+        """The scheme, host and port with which every link to the console begins."""
         host, port = self.address
         place = f"{socket.gethostname()}:{port}" if host in ("0.0.0.0", "::") else self.listen
         return self.url or f"{'https' if self.tls else 'http'}://{place}"

@@ -1,7 +1,7 @@
-"""YAML text to a tree that keeps each value's line and spelling.
+"""Parses YAML into a tree that keeps each value's line and spelling.
 
-Nothing is given a type here: YAML's own rules would make 22:00 into 1320 and `off` into false.
-No message quotes the file, since any line may hold a password.
+Values stay text here, because YAML's own rules would turn 22:00 into 1320 and `off` into false. No
+message quotes the file, since any line may hold a password.
 """
 
 import re
@@ -16,7 +16,7 @@ from remediator.model.files import MOST_BYTES, UnreadableFile, read_text
 
 MOST_DEPTH = 32
 MOST_VALUES = 200_000
-"""An alias counts as all that it stands for, here and towards MOST_BYTES."""
+"""An alias counts as everything that it expands to, both here and towards MOST_BYTES."""
 
 _QUOTE = "put the value in single quotes"
 _BACKSLASH = f"a backslash inside double quotes starts an escape (\\t is a tab); {_QUOTE}"
@@ -38,10 +38,10 @@ _MANGLED_PATH = re.compile(
 @dataclass(slots=True)
 class Item:
     line: int
-    """Under a key, the key's line."""
+    """The item's line number. For the value of a key, this is the key's line."""
     value: "str | list[Item] | dict[str, Item]"
     style: str = ""
-    """The quote or block mark that a text began with."""
+    """The quote or block indicator that a scalar began with. Empty if it was unquoted."""
     values: int = 1
     length: int = 0
     depth: int = 0
@@ -59,7 +59,7 @@ def read_site_file(path: Path) -> str:
 
 
 def read_tree(path: Path, problems: list[Problem]) -> Item:
-    """Adds to `problems` what it can read past, and raises SiteError for the rest."""
+    """Adds a mistake to `problems` if parsing can go on after it, and raises SiteError if not."""
     text = read_site_file(path)
     try:
         return _Builder(path, text, problems).document()
@@ -87,7 +87,7 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
         return at + 1, "a tab is used to indent; YAML needs spaces"
     if line.startswith("```"):
         return at + 1, "a Markdown fence was pasted with the YAML; remove the ``` lines"
-    # YAML reads it as a letter, and so trips over a later line.
+    # YAML reads a no-break space as a letter, so the error that it reports is on a later line.
     for number, earlier in enumerate(lines[: at + 1], 1):
         if re.match(r"[ -]*([\w.-]+:)?\N{NO-BREAK SPACE}", earlier):
             return number, NO_BREAK
@@ -196,7 +196,9 @@ class _Builder:
             if key.value == "<<" and not key.style:
                 for source in item.value if isinstance(item.value, list) else [item]:
                     if not isinstance(source.value, dict):
-                        raise self.refuse(key.line, "`<<` merges mappings, and this is none")
+                        raise self.refuse(
+                            key.line, "`<<` needs a mapping to merge, as in `<<: *name`"
+                        )
                     merged = source.value | merged
             elif key.value in own:
                 cause = f"`{key.value}` is repeated; it is first on line {own[key.value].line}"

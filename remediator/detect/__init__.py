@@ -1,1 +1,1 @@
-"""From facts to incidents, with no I/O and no clock."""
+"""Decides from events and samples when a trigger matches or a fix has worked. No I/O, no clock."""

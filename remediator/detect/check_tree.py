@@ -1,4 +1,4 @@
-"""A trigger's or a verify's checks on one target, and the facts that each is handed."""
+"""The tree of checks for a `trigger` or `verify` on one target. It passes facts to each check."""
 
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -18,7 +18,7 @@ Leaf = TypeVar("Leaf", bound=Check)
 
 
 class CheckTree:
-    """A playbook's `trigger`, or with a `timeout` its `verify`."""
+    """The checks of a playbook's `trigger`, or of its `verify` if `timeout` is given."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class CheckTree:
         self.timers = [leaf for leaf in leaves if isinstance(leaf, TimeBased)]
         self.needs_silence = any(check.needs_silence for check in self.listeners)
         self.counted_for: str | None = None
-        """The key that the last event counted for, if any."""
+        """The `per` key that the last event counted for, or None if the event did not count."""
 
     def leaves(self, kind: type[Leaf]) -> list[Leaf]:
         return [leaf for leaf in self.root.leaves() if isinstance(leaf, kind)]
@@ -63,7 +63,7 @@ class CheckTree:
 
     @property
     def probes(self) -> tuple[Probe, ...]:
-        """Each once, at the shortest interval that a condition asks for."""
+        """Each distinct probe, with the shortest interval that any condition asks for."""
         slowest_first = sorted((c.probe for c in self.readers), key=lambda probe: -probe.every)
         return tuple({probe.key: probe for probe in slowest_first}.values())
 
@@ -74,10 +74,11 @@ class CheckTree:
                 self.counted_for = key
 
     def add_sample(self, sample: Sample) -> list[ProbeBased]:
-        """The checks that took it."""
+        """Passes the sample to the checks that read its probe, and returns those that accepted
+        it."""
         return [c for c in self.readers if c.probe.key == sample.probe and c.take_sample(sample)]
 
     def tick(self, now: float) -> bool:
-        """Whether a time has just come. Every timer is moved on."""
+        """Advances every timer. Returns whether a scheduled time has just come."""
         came = [timer.tick(now) for timer in self.timers]
         return any(came)

@@ -1,4 +1,4 @@
-"""Facts in, matches out. It has no I/O and no clock, and serves one thread at a time."""
+"""The detector turns facts into matches. It does no I/O, reads no clock, and is not thread-safe."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from remediator.detect.tracker import Tracker
 from remediator.model.facts import Event, Fact, Match, Sample
 
 _Index = dict[int | None, dict[str, list[Tracker]]]
-"""By event id and then by source. None and the empty source stand for any."""
+"""Trackers by event id and then by source. An id of None or an empty source matches any."""
 
 
 class Detector:
@@ -44,7 +44,7 @@ class Detector:
         return [match for each in self._by_heard.get(fact.node, []) for match in each.heard(fact)]
 
     def concerned(self, event: Event) -> list[Tracker]:
-        """The trackers that name the event's node, source and id."""
+        """The trackers whose filters match the event's node, source and id."""
         index = self._by_event.get(event.node)
         found: list[Tracker] = []
         if index:
@@ -60,7 +60,7 @@ class Detector:
 
     def tick(self, now: float) -> list[Match]:
         matches = [match for tracker in self._scheduled for match in tracker.tick(now)]
-        # An event can arrive between an incident's close and the word of it.
+        # An event can arrive after an incident closed but before `close` was called, so look again.
         for (tracker, key), at in list(self._closed.items()):
             if at <= now:
                 del self._closed[tracker, key]
@@ -68,14 +68,14 @@ class Detector:
         return matches
 
     def hold(self, playbook: str, target: str, key: str) -> None:
-        """Keep quiet about a key whose incident is live."""
+        """Suppresses matches for a key while its incident is open."""
         if tracker := self.trackers.get((playbook, target)):
             tracker.hold(key)
 
     def close(
         self, playbook: str, target: str, key: str, at: float, *, cooled: bool = False
     ) -> None:
-        """Count the key's facts again from `at`. With `cooled`, its cooldown ends there too."""
+        """Counts the key's facts again from `at`. With `cooled`, the cooldown also ends at `at`."""
         if tracker := self.trackers.get((playbook, target)):
             tracker.close(key, at, at if cooled else at + tracker.rule.cooldown)
             if any(key in check.held_keys() for check in tracker.trigger.listeners):
@@ -88,6 +88,6 @@ class Detector:
         return min((timer.next for timer in timers), default=inf)
 
     def faults(self) -> dict[str, str]:
-        """By playbook, why its `where` or `per` last had to leave an event out."""
+        """For each playbook, why the last event that `where` or `per` failed on was left out."""
         faulty = (each for each in self.trackers.values() if each.trigger.matcher.fault)
         return {tracker.rule.playbook.name: tracker.trigger.matcher.fault for tracker in faulty}

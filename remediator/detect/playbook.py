@@ -1,4 +1,4 @@
-"""The parts of a playbook that the detector reads. `config.playbook` has the whole."""
+"""The parts of a playbook that the detector reads. The full model is in `config.playbook`."""
 
 from typing import Any, Literal, Protocol
 
@@ -9,21 +9,25 @@ from remediator.model.values import Duration
 
 class Verify(Condition):
     timeout: Duration | None = None
-    """Absent: five minutes more than the longest `for`."""
+    """How long the fix has to make the condition hold. If the key is left out, the timeout is the
+    longest `for` in the condition plus five minutes."""
 
 
 class OwnProbe(Model):
     script: str
-    """PowerShell that returns a number."""
+    """A PowerShell script that returns a number."""
     parameters: dict[str, Any] = {}
-    """Values for the script's `param` block."""
+    """The values to pass to the script's `param` block."""
     every: Duration = "30s"
-    """The interval between readings."""
+    """How often the probe is read."""
     runs_on: Literal["node", "gateway"] = "node"
-    """Or `gateway`: for a `via` node it may run on the gateway."""
+    """With `node`, the script runs only on the node itself. With `gateway`, it may also run on the
+    gateway of a node that has `via`."""
 
 
 class Detectable(Protocol):
+    """What the detector needs of a playbook, so that this package does not import `config`."""
+
     @property
     def name(self) -> str: ...
     @property

@@ -17,15 +17,15 @@ class Rule:
     playbook: Detectable
     target: str
     nodes: Sequence[str]
-    """Those whose events count: the target itself, or every member of the cluster."""
+    """The nodes whose events count: the target itself, or every member of the cluster."""
     context: Context = field(repr=False)
     catalogue: Catalogue = field(repr=False)
     filters: tuple[EventFilter, ...] = field(init=False)
     probes: tuple[Probe, ...] = field(init=False)
     needs_silence: bool = field(init=False)
-    """Whether it can match because an event did not come."""
+    """Whether the trigger can match because an event did not come."""
     horizon: float = field(init=False)
-    """The seconds of history that rebuild its state."""
+    """How many seconds of history are needed to rebuild the trigger's state."""
     cooldown: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -39,7 +39,7 @@ class Rule:
         self.horizon = trigger.root.span + LATE
 
     def trigger(self) -> CheckTree:
-        """A new one, which has seen no facts."""
+        """Builds a new check tree for the trigger, which has seen no facts."""
         playbook = self.playbook
         if playbook.trigger is None:
             raise UserError("the playbook has no `trigger`")

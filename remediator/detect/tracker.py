@@ -1,4 +1,4 @@
-"""One rule's trigger over time: when it matches, and when it keeps quiet."""
+"""Follows one rule's trigger over time, and suppresses repeat matches for the same incident."""
 
 from dataclasses import dataclass
 from math import inf, nextafter
@@ -10,8 +10,8 @@ from remediator.model.facts import Event, Heard, Match, Sample
 
 
 @dataclass(slots=True)
-class _Past:
-    """What a key's last incident leaves behind."""
+class _History:
+    """What is remembered of the last incident for one `per` key."""
 
     live: bool = False
     matched: float | None = None
@@ -19,21 +19,21 @@ class _Past:
     cooled: float = -inf
 
 
-_NO_PAST = _Past()
+_NO_HISTORY = _History()
 
 
 class Tracker:
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
         self.trigger = rule.trigger()
-        self._pasts: dict[str, _Past] = {}
-        self._crowded = 64
+        self._histories: dict[str, _History] = {}
+        self._prune_above = 64
 
     def event(self, event: Event) -> list[Match]:
         self.trigger.add_event(event)
         key = self.trigger.counted_for
         matches = [] if key is None else self.look(key, event.time)
-        if self.rule.playbook.per and self._size() > self._crowded:
+        if self.rule.playbook.per and self._size() > self._prune_above:
             self._forget(event.time)
         return matches
 
@@ -44,23 +44,27 @@ class Tracker:
         watermark = self.trigger.watermark
         before = watermark.of(heard.node)
         watermark.feed(heard)
-        # Silence has grown over a stretch, in any part of which a follower may have fallen due.
+        # A `not_followed_by` wait may have run out at any time since the node was last heard.
         return self._look_at_all(watermark.until, after=before - LATE)
 
     def tick(self, now: float) -> list[Match]:
         return self._look_at_all(now) if self.trigger.tick(now) else []
 
     def hold(self, key: str) -> None:
-        self._pasts.setdefault(key, _Past()).live = True
+        self._histories.setdefault(key, _History()).live = True
 
     def close(self, key: str, at: float, cooled: float) -> None:
-        past = self._pasts.setdefault(key, _Past())
-        past.live, past.since, past.cooled = False, max(past.since, at), max(past.cooled, cooled)
+        history = self._histories.setdefault(key, _History())
+        history.live, history.since, history.cooled = (
+            False,
+            max(history.since, at),
+            max(history.cooled, cooled),
+        )
 
     def since(self, key: str) -> float:
-        """From when facts count for a key: never, while its incident is live."""
-        past = self._pasts.get(key, _NO_PAST)
-        return inf if past.live else past.since
+        """The time from which facts count for a key. It is infinite while its incident is open."""
+        history = self._histories.get(key, _NO_HISTORY)
+        return inf if history.live else history.since
 
     def _look_at_all(self, at: float, after: float | None = None) -> list[Match]:
         keys = dict.fromkeys(["", *(key for c in self.trigger.listeners for key in c.held_keys())])
@@ -70,32 +74,34 @@ class Tracker:
         return matches
 
     def look(self, key: str, at: float, after: float | None = None) -> list[Match]:
-        """Judge at a fact's own time, and at those of later facts that arrived ahead of it."""
-        past = self._pasts.get(key, _NO_PAST)
-        if past.live:
+        """Judges the trigger at `at`, and at the times of later facts that have already arrived."""
+        history = self._histories.get(key, _NO_HISTORY)
+        if history.live:
             return []
         root = self.trigger.root
         later = root.moments(key, at if after is None else after)
         for moment in sorted({at, *later}) if later else (at,):
-            if moment >= past.since:
-                finding = root.judge(key, past.since, moment)
-                if finding.state is CheckState.HOLDS and self._is_news(key, past, finding, moment):
+            if moment >= history.since:
+                finding = root.judge(key, history.since, moment)
+                if finding.state is CheckState.HOLDS and self._is_new(
+                    key, history, finding, moment
+                ):
                     return [self._match(key, finding, moment)]
         return []
 
-    def _is_news(self, key: str, past: _Past, finding: CheckResult, at: float) -> bool:
+    def _is_new(self, key: str, history: _History, finding: CheckResult, at: float) -> bool:
         if finding.events:
             return True
-        # Probes and schedules are shared by the keys, so on their own they speak for none.
+        # All keys share the probes and schedules, so a match for a key needs an event.
         if key:
             return False
-        last = past.since if past.matched is None else past.matched
-        return finding.scheduled or finding.began > last or at >= past.cooled
+        last = history.since if history.matched is None else history.matched
+        return finding.scheduled or finding.began > last or at >= history.cooled
 
     def _match(self, key: str, finding: CheckResult, at: float) -> Match:
-        self._pasts[key] = _Past(live=True, matched=at, since=nextafter(at, inf))
+        self._histories[key] = _History(live=True, matched=at, since=nextafter(at, inf))
         rule = self.rule
-        # A sample is read on the owner, whereas an event may be a copy in another node's log.
+        # Prefer a sample's node, which is the owner. An event may be a copy in another node's log.
         evidence = finding.samples or finding.events
         node = evidence[-1].node if evidence else rule.nodes[0]
         return Match(
@@ -111,15 +117,15 @@ class Tracker:
         )
 
     def _size(self) -> int:
-        return len(self._pasts) + sum(check.size() for check in self.trigger.listeners)
+        return len(self._histories) + sum(check.size() for check in self.trigger.listeners)
 
     def _forget(self, now: float) -> None:
         for check in self.trigger.listeners:
             check.forget(now)
         oldest = now - self.rule.horizon
-        self._pasts = {
-            key: past
-            for key, past in self._pasts.items()
-            if past.live or not key or past.since >= oldest
+        self._histories = {
+            key: history
+            for key, history in self._histories.items()
+            if history.live or not key or history.since >= oldest
         }
-        self._crowded = 64 + 2 * self._size()
+        self._prune_above = 64 + 2 * self._size()

@@ -1,4 +1,7 @@
-"""Whether a fix worked, going only by what was measured after it."""
+"""Decides whether a fix worked, using only what was measured after it.
+
+A round is one `timeout` long. A reading that is falling towards its limit earns another round.
+"""
 
 from math import inf
 
@@ -20,17 +23,17 @@ from remediator.model.facts import Event, Fact, Sample
 from remediator.model.outcomes import Verdict
 from remediator.model.templates import Context, duration
 
-SPARE = 300.0
-"""With no `timeout`, what is allowed on top of the longest `for`."""
+TIMEOUT_MARGIN = 300.0
+"""The seconds that are added to the longest `for` to make the default `timeout`."""
 MOST_MOVES = 3
-"""How many rounds with a new owner may earn more time. Each owner's fall is measured afresh, so a
-group that keeps moving could otherwise go on for ever."""
+"""How many rounds in which the cluster's owner changed may earn another round. Each owner's fall is
+measured afresh, so a group that keeps moving could otherwise be verified for ever."""
 
 
-class _Fault:
-    """What one probe's unhealthy readings show, on the current owner, in a round of one timeout.
+class _Trend:
+    """Tracks whether one probe's unhealthy readings fall or persist, in one round on one owner.
 
-    Healthy readings take no part, so a counter that is zeroed for a moment is no fall.
+    Healthy readings are ignored, so a counter that is reset to zero for a moment has not fallen.
     """
 
     def __init__(self, check: ProbeBased, timeout: float) -> None:
@@ -40,9 +43,9 @@ class _Fault:
         self._last_read = -inf
         # The unhealthy readings since the last gap: how many, and the times of the first and last.
         self._count, self._first, self._last = 0, 0.0, 0.0
-        # A `below` reading's way down.
+        # For a `below` limit: the value that the fall is measured from, and the latest value.
         self._from = self._latest = -inf
-        self._may_climb = True
+        self._may_rise = True
         self._moved, self._moves = False, 0
 
     def add(self, sample: Sample) -> None:
@@ -51,8 +54,8 @@ class _Fault:
             return
         if self._node not in (None, sample.node):
             self._count, self._from, self._latest = 0, -inf, -inf
-            self._may_climb = self._moved = True
-        # Across a gap the clock may have stepped, so nobody knows how long the fix has had.
+            self._may_rise = self._moved = True
+        # The clock may have jumped during a gap, so the time that the fix has had is unknown.
         if not 0 < sample.time - self._last_read <= self._check.stale:
             self._count = 0
         self._node, self._last_read = sample.node, sample.time
@@ -62,8 +65,9 @@ class _Fault:
             self._count, self._last = self._count + 1, sample.time
         if self._below is not None and sample.value is not None and sample.value >= self._below:
             self._latest = sample.value
-            # A counter may climb back after a restart. Later peaks would let a sawtooth go on.
-            if self._may_climb:
+            # A counter may rise again after a restart, so an owner's first round measures from its
+            # peak. Doing so in later rounds would let a sawtooth earn more time for ever.
+            if self._may_rise:
                 self._from = max(self._from, sample.value)
 
     def _falls(self, tenths: float) -> bool:
@@ -78,21 +82,24 @@ class _Fault:
         return self._falls(1)
 
     @property
-    def stays(self) -> bool:
-        """Whether there are readings enough to say that it is not going away."""
+    def persists(self) -> bool:
+        """Whether there are enough readings to say that the fault is not going away."""
         half, span = self._timeout / 2, self._last - self._first
         needed = 3 if self._check.probe.every < half else 2
-        # Seen for part of a round, a fall is measured against that part of a tenth.
+        # Readings that cover part of a round need to fall by only that part of a tenth.
         return self._count >= needed and span >= half and not self._falls(span / self._timeout)
 
     def next_round(self) -> None:
         """The last reading of one round is the first of the next."""
         self._count, self._first = min(self._count, 1), self._last
         self._from, self._moves = self._latest, self._moves + self._moved
-        self._may_climb = self._moved = False
+        self._may_rise = self._moved = False
 
 
 class Verifier:
+    """Judges a playbook's `verify` on one target, from the facts that are dated `since` or
+    later."""
+
     def __init__(
         self,
         playbook: Detectable,
@@ -109,22 +116,23 @@ class Verifier:
             lasting = (
                 duration(getattr(leaf, "for_", 0) or 0, context) for leaf in written.leaves()
             )
-            self.timeout = max(lasting) + SPARE
+            self.timeout = max(lasting) + TIMEOUT_MARGIN
         else:
             self.timeout = duration(written.timeout, context)
         self._verify = CheckTree(written, playbook, context, catalogue, timeout=self.timeout)
         self.filters, self.probes = self._verify.filters, self._verify.probes
         self.span = inf if self._verify.timers else self._verify.root.span
-        """After the same readings for this long, more of the same cannot make it hold."""
+        """If the readings have not changed for this long, more of them cannot make `verify`
+        hold."""
         self.deadline = since + self.timeout
-        """When a verdict is next due. `verdict` may put it off."""
+        """When a verdict is next due. `verdict` may postpone it."""
         self._round_ends = self.deadline
         self._target, self._since = target, since
-        self._faults = {check: _Fault(check, self.timeout) for check in self._verify.readers}
-        # Time for a whole round of readings, from a probe however slow.
-        self._patience = self.timeout + max((check.stale for check in self._faults), default=SLACK)
+        self._trends = {check: _Trend(check, self.timeout) for check in self._verify.readers}
+        # Long enough for a whole round of readings, however slow the probe is.
+        self._max_wait = self.timeout + max((check.stale for check in self._trends), default=SLACK)
         self._waiting = False
-        """The round is over, with too few readings to judge it by."""
+        """True if the round has ended with too few readings to judge the fix."""
         self._verify.tick(since)
 
     def feed(self, fact: Fact) -> None:
@@ -136,14 +144,17 @@ class Verifier:
             self._verify.watermark.feed(fact)
         elif fact.target == self._target:
             for check in self._verify.add_sample(fact):
-                self._faults[check].add(fact)
+                self._trends[check].add(fact)
 
     def holds(self, now: float) -> bool:
         self._verify.tick(now)
         return self._verify.root.judge("", self._since, now).state is CheckState.HOLDS
 
     def sick(self, now: float) -> bool:
-        """Whether its probes measurably read unhealthy. True if it has none."""
+        """Whether the probes in `verify` read unhealthy, rather than healthy or unknown.
+
+        True if `verify` has no probes.
+        """
         return self._sick(self._verify.root, now) is not False
 
     def _sick(self, check: Check, now: float) -> bool | None:
@@ -156,7 +167,7 @@ class Verifier:
         return any(answers) if isinstance(check, AllOf) else all(answers)
 
     def verdict(self, now: float) -> Verdict | None:
-        """None while it should wait."""
+        """The verdict on the fix, or None if the caller should wait for more facts."""
         if self.holds(now):
             self._waiting = False
             return Verdict.HELD
@@ -169,9 +180,9 @@ class Verifier:
         if finding.state is CheckState.UNKNOWN:
             if not (self._waiting or self._readings_are_late(now)):
                 return Verdict.UNREADABLE
-        elif any(fault.fell for fault in self._faults.values()):
-            for fault in self._faults.values():
-                fault.next_round()
+        elif any(trend.fell for trend in self._trends.values()):
+            for trend in self._trends.values():
+                trend.next_round()
             self.deadline = self._round_ends = now + self.timeout
             self._waiting = False
             return None
@@ -179,17 +190,17 @@ class Verifier:
             self._waiting = False
             return Verdict.FAILED
         if not self._waiting:
-            # From now, since a controller that was frozen may be long past the deadline.
-            self._waiting, self.deadline = True, now + self._patience
+            # Count from now, since a controller that was frozen may be long past the deadline.
+            self._waiting, self.deadline = True, now + self._max_wait
         return None if now < self.deadline else Verdict.UNREADABLE
 
     def _readings_are_late(self, now: float) -> bool:
-        """Whether a reading is missing, or the controller was frozen: the node may be readable."""
+        """Whether readings are only missing or the controller was frozen, so waiting may help."""
         watermark = self._verify.watermark
         if self.filters and watermark.first == inf and not watermark.lost(self._since, now):
             return True
         return now > self._round_ends + SLACK or any(
-            check.last is None or now - check.last.time > check.stale for check in self._faults
+            check.last is None or now - check.last.time > check.stale for check in self._trends
         )
 
     def _refuted(self, check: Check, now: float) -> bool:
@@ -199,7 +210,7 @@ class Verifier:
             return any(parts) if isinstance(check, AllOf) else all(parts)
         finding = check.judge("", self._since, now)
         if isinstance(check, ProbeBased):
-            return finding.state is CheckState.FAILS and self._faults[check].stays
+            return finding.state is CheckState.FAILS and self._trends[check].persists
         if finding.state is CheckState.PENDING:
             return finding.began > self._round_ends
         if isinstance(check, EventBased) and finding.state is CheckState.FAILS:
@@ -207,7 +218,7 @@ class Verifier:
         return finding.state is CheckState.FAILS
 
     def describe(self) -> str:
-        """What is wanted and what was last read, for people."""
+        """Describes, for people, what `verify` requires and what was last read."""
         verify = self._verify
         read = (check.last.time for check in verify.readers if check.last)
         latest = max([self._since, verify.watermark.until, *read])

@@ -1,1 +1,1 @@
-"""The shared types."""
+"""The types and small helpers that the other packages share."""

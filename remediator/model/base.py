@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict
 
 STORED = object()
-"""Tells a field's validator that the model is being read back, and not made anew."""
+"""The validation context which says that a model is being read from storage, not newly made."""
 
 
 class Model(BaseModel):
@@ -21,16 +21,17 @@ class Model(BaseModel):
         return super().model_validate(obj, **options)
 
     def as_json(self) -> dict[str, Any]:
-        """For people to read: what is as usual is left out."""
+        """The model as JSON for people to read. Fields that have their default are left out."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
     def as_stored(self) -> dict[str, Any]:
-        """With every default written out, so that a later default cannot change its meaning."""
+        """The model as JSON with every field, so that changing a default cannot alter stored
+        data."""
         return self.model_dump(mode="json")
 
 
 def canonical(value: Any) -> str:
-    """The one JSON spelling of a value, for hashing and comparing."""
+    """The canonical JSON text of a value, for hashing and comparing."""
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 

@@ -1,4 +1,4 @@
-"""Cron schedules and time zones, refused when they are read rather than when they come due."""
+"""Validators for cron schedules and time zones, so that a bad one is refused when it is loaded."""
 
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -13,7 +13,7 @@ def cron(text: str) -> str:
         croniter(text, datetime(2000, 1, 1, tzinfo=UTC)).get_next()
     except (ValueError, KeyError):
         raise ValueError(
-            f"{text!r} is not a cron schedule that ever comes; "
+            f"{text!r} is not a cron schedule, or names a date that never comes; "
             'give minute, hour, day, month and weekday, as in "0 22 * * sat"'
         ) from None
     return text

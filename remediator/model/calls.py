@@ -1,4 +1,4 @@
-"""What a run can ask of a node, and what comes back."""
+"""The requests that a run can send to a node, and their answers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from remediator.model.plans import Call, Operation, Plan, Result
 class MakePlans(Model):
     kind: Literal["plan"] = "plan"
     calls: list[tuple[str, Call]]
-    """Each with its node, or with the cluster whose owner is to be asked."""
+    """Each call with the node to plan it on, or with a cluster whose owner is to plan it."""
 
 
 class Read(Model):
@@ -23,9 +23,9 @@ class Read(Model):
     probes: list[Probe] = []
     filters: list[EventFilter] = []
     bookmarks: dict[str, Any] = {}
-    """By node."""
+    """The position reached in the event logs, by node."""
     urgent: bool = False
-    """A lock is held until it is answered."""
+    """Whether to give the read priority, because a lock is held until it is answered."""
 
 
 class Apply(Model):
@@ -35,7 +35,8 @@ class Apply(Model):
 
 
 class Inquire(Model):
-    """Ask an operation's receipt. If the operation has not begun, it now never will."""
+    """Reads an operation's receipt. If the operation has not begun, this stops it from
+    beginning."""
 
     kind: Literal["inquire"] = "inquire"
     operation: Operation
@@ -58,7 +59,7 @@ class Reading:
     """None if no node said that it owns the target."""
     facts: list[Fact] = field(default_factory=list)
     bookmarks: dict[str, Any] | None = None
-    """The owner's, if its logs were read."""
+    """The owner's new positions in its event logs, if they were read."""
 
 
 Answer = Plans | Reading | Result

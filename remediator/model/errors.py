@@ -1,4 +1,4 @@
-"""Kept apart from the models, so that a command can refuse bad usage without loading pydantic."""
+"""Errors for users. They have their own module so that raising one does not load pydantic."""
 
 
 class UserError(Exception):
@@ -10,4 +10,4 @@ class Forbidden(UserError):
 
 
 class NotFound(UserError):
-    """An id names nothing. The API and the console answer with 404."""
+    """Nothing has the given id. The API and the console answer with 404."""

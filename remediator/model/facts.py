@@ -1,4 +1,4 @@
-"""What is seen on nodes, and what is asked of them in order to see it."""
+"""Facts from nodes (events and samples), the filters and probes that collect them, and matches."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,20 +10,20 @@ from remediator.model.references import Values
 @dataclass(slots=True)
 class Event:
     node: str
-    """The inventory's name for the node whose log held it."""
+    """The inventory's name for the node whose log held the event."""
     log: str
-    """Empty where an export names none; such an event matches any log."""
+    """The log's name. It is empty if an export gives none, and the event then matches any log."""
     source: str
     id: int
     time: float
-    """Corrected for the node's clock."""
+    """When the event was logged, corrected for any error in the node's clock."""
     level: str = "information"
     """One of critical, error, warning, information and verbose."""
     computer: str = ""
     params: tuple[str, ...] = ()
     message: str = ""
     raw_time: float | None = None
-    """As the node wrote it. None where nothing was corrected."""
+    """The time as the node wrote it, or None if no correction was made."""
     record: int | None = None
 
 
@@ -36,16 +36,17 @@ class Sample:
     """A `Probe.key`."""
     time: float
     value: float | None
-    """None is unknown: it neither triggers nor verifies."""
+    """None if the reading is unknown. An unknown reading neither fires a trigger nor verifies a
+    fix."""
     detail: str = ""
-    """Why it is unknown, or what the probe says of its value."""
+    """Why the reading is unknown, or the probe's comment on the value."""
 
 
 @dataclass(slots=True)
 class Heard:
-    """Every event that the node logged up to `time` has been delivered.
+    """Says that every event which the node logged up to `time` has been delivered.
 
-    Only this lets the absence of an event count: a dead node is silent too.
+    Without this fact, a missing event proves nothing, because a node that is down also sends none.
     """
 
     node: str
@@ -72,12 +73,12 @@ class Probe:
     parameters: Values = field(default_factory=dict)
     every: float = 30.0
     script: str | None = None
-    """Set for a playbook's own probe; any other is looked up by name."""
+    """The script of a playbook's own probe. Other probes are looked up in the catalogue by name."""
     on_gateway: bool = False
 
     @cached_property
     def key(self) -> str:
-        """Equal for probes that read the same thing."""
+        """An identifier that is equal for probes that read the same thing."""
         own = f"#{sha256(self.script)[:8]}" if self.script else ""
         return self.name + own + (canonical(self.parameters) if self.parameters else "")
 
@@ -94,7 +95,7 @@ class Match:
     playbook: str
     target: str
     key: str
-    """The playbook's `per`, rendered. Empty without one."""
+    """The rendered value of the playbook's `per`, or empty if it has none."""
     node: str
     at: float
     events: tuple[Event, ...] = ()

@@ -1,4 +1,4 @@
-"""What people are told."""
+"""Notices to people, and replies to their answers."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -11,7 +11,8 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
 class Notice(Model):
-    """Plain text throughout, in parts, so that a short message can drop the evidence first."""
+    """A notice as plain text. It is in parts so that a short message can drop the evidence
+    first."""
 
     title: str
     lines: list[str] = []
@@ -22,10 +23,10 @@ class Notice(Model):
     incident: str | None = None
     run: str | None = None
     approval: str | None = None
-    """Set where the notice asks for an answer."""
+    """The approval's id, if the notice asks for an answer."""
     reminder: bool = False
     to: list[str] = []
-    """Approvers who are told in person, whatever else their address takes."""
+    """Approvers who get the notice at their own address, whatever its filters say."""
 
     @property
     def thread(self) -> str | None:
@@ -34,7 +35,7 @@ class Notice(Model):
 
 @dataclass(frozen=True)
 class Reply:
-    """To someone who has answered a request."""
+    """The reply to someone who has answered a request for approval."""
 
     counted: bool
     text: str

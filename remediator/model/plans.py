@@ -1,4 +1,4 @@
-"""The two halves of an action: what it would change, and what came of changing it."""
+"""Plans, which say what an action would change, and the operations and results of applying them."""
 
 from enum import StrEnum
 from typing import Any, Literal
@@ -26,7 +26,7 @@ class Call(Model):
 
 
 class Destination(Model):
-    """The machine that a node's changes are sent to, and where it keeps their receipts."""
+    """The machine that a node's changes are sent to, and the folder that holds their receipts."""
 
     address: str
     port: int
@@ -34,7 +34,7 @@ class Destination(Model):
     account: str
     receipt_dir: str | None = None
     gateway: str | None = None
-    """For a `via` node. The keys above are then the gateway's."""
+    """The gateway's name, for a `via` node. The fields above then describe the gateway."""
     behind: str | None = None
     """For a `via` node: its own address and account."""
 
@@ -44,30 +44,30 @@ class Destination(Model):
 
 
 class Binding(Model):
-    """What the names in a plan stood for in the site's files when the plan was made."""
+    """What a plan's node and action names referred to in the site's files when it was made."""
 
     destinations: dict[str, Destination] = {}
-    """By node: the plan's host and, if there is an undo, the rest of its cluster."""
+    """The destination of the plan's host and, if there is an undo, of the rest of its cluster."""
     actions: dict[str, str] = {}
-    """For the plan's action and its undo's: a digest of the scripts and parameters' defaults."""
+    """The `Action.digest` of the plan's action and of each action in its undo, by name."""
 
 
 class Plan(Model):
     host: str
-    """The node that was asked, and the only one that may apply it."""
+    """The node that made the plan. No other node may apply it."""
     call: Call
     script_hash: str
     status: Literal["change", "nothing_to_do", "cannot"]
     reason: str = ""
-    """Why there is nothing to do, or why it cannot be done."""
+    """Why there is nothing to do, or why the change cannot be made."""
     changes: list[str] = []
     risk: Risk = Risk.NONE
     data: dict[str, Any] = {}
     """The exact things to be changed, for the apply script."""
     undo: list[Call] = []
-    """What puts back the state that this plan saw."""
+    """The calls that restore the state that the plan found."""
     notes: list[str] = []
-    """Evidence for people. It may move, so an approval does not depend on it."""
+    """Evidence for people. It may differ between plans, so an approval does not depend on it."""
     evidence: dict[str, Any] = {}
     """Evidence for reports, such as a lock's `holders`."""
     binding: Binding | None = None
@@ -75,47 +75,48 @@ class Plan(Model):
 
     @property
     def fingerprint(self) -> str:
-        """Covers, with `binding`, what an approval is for."""
+        """A hash of what the plan would do. An approval is for this hash and for `binding`."""
         shown = {"host", "call", "script_hash", "changes", "risk", "data", "undo"}
         return sha256(canonical(self.model_dump(mode="json", include=shown)))
 
 
 class Operation(Model):
-    """One attempt to apply a plan. Sending it again never applies it again."""
+    """One attempt to apply a plan. However often it is sent, the plan is applied at most once."""
 
     id: str
     plan: Plan
     expires_at: float
-    """The node refuses to begin after this, and voids the receipt."""
+    """After this time the node refuses to begin the operation, and voids its receipt."""
     receipt: bool = True
-    """False once the node has said that it can write none. It is then sent exactly once."""
+    """False if the node has said that it cannot write receipts. The operation is then sent once."""
 
 
 class Status(StrEnum):
     APPLIED = "applied"
     FAILED = "failed"
-    """It ran, and may have changed something before it failed."""
+    """The operation ran, and may have changed something before it failed."""
     STALE = "stale"
     """The plan no longer held on the node, so nothing was changed."""
     NOT_SENT = "not_sent"
-    """It did not run, and never will under this id."""
+    """The operation did not run, and never will under this id."""
     NO_RECEIPT = "no_receipt"
-    """It did not run, because the node can write no receipt."""
+    """The operation did not run, because the node cannot write a receipt."""
     RUNNING = "running"
-    """The receipt is claimed and held: the node is still at work."""
+    """The receipt exists and a process holds it, so the node is still at work."""
     LOST = "lost"
-    """The receipt is claimed, not held, and has no result: it died part way."""
+    """The receipt exists, but has no result and no process holds it: the operation died part
+    way."""
     UNKNOWN = "unknown"
     """The node could not be asked."""
 
     @property
     def is_known(self) -> bool:
-        """Whether this says what came of the operation."""
+        """Whether the status says how the operation ended."""
         return self in (Status.APPLIED, Status.FAILED, Status.STALE, Status.NOT_SENT)
 
     @property
     def has_stopped(self) -> bool:
-        """Whether the operation is certainly not at work, and never will be."""
+        """Whether the operation is certainly not running, and never will be."""
         return self.is_known or self is Status.LOST
 
 
@@ -125,4 +126,5 @@ class Result(Model):
     """What was done, or what went wrong and the state it left."""
     output: str = ""
     undo: list[Call] | None = None
-    """Replaces the plan's, where the apply knows better."""
+    """If this is set, it replaces the plan's undo. The apply script may know better than the
+    plan."""

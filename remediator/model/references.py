@@ -1,4 +1,4 @@
-"""A reference to a secret, and how it is told from data of the same shape."""
+"""References to secrets, and how they are told apart from ordinary data of the same shape."""
 
 from typing import Annotated, Any
 
@@ -11,9 +11,9 @@ MARK = "$reference"
 
 
 class Reference(dict[str, list[str]]):
-    """A text that holds secrets: its literal parts, with their names between them.
+    """A text that contains secrets, as a list in which literal parts and secret names alternate.
 
-    Its type makes it a reference, and not its shape, so no JSON and no template can give one.
+    A reference is recognised by its type, not its shape, so JSON and templates cannot forge one.
     """
 
     def __init__(self, parts: list[str]) -> None:
@@ -30,7 +30,7 @@ def _is_shaped_like_one(value: Any) -> bool:
 
 
 def has_look_alike(value: Any) -> bool:
-    """Whether it holds data that, once stored, could not be told from a reference."""
+    """Whether the value contains ordinary data that would be read as a reference once stored."""
     if _is_shaped_like_one(value):
         return not isinstance(value, Reference)
     items = value.values() if isinstance(value, dict) else value
@@ -51,7 +51,7 @@ def _checked(values: dict[str, Any]) -> dict[str, Any]:
     for name, value in values.items():
         if has_look_alike(value):
             raise UserError(
-                f"`{name}` holds a map with the key `{MARK}`, which is taken. "
+                f"`{name}` holds a map with the key `{MARK}`, which is reserved. "
                 "For a secret, write ${NAME} in a var of the inventory."
             )
     return values
@@ -64,7 +64,7 @@ def _read(values: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
 
 
 def _write(values: dict[str, Any], write: SerializerFunctionWrapHandler) -> Any:
-    # `model_copy` validates nothing.
+    # Check again on writing, because `model_copy` skips validation.
     return write(_checked(values))
 
 

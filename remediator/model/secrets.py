@@ -1,4 +1,4 @@
-"""`${NAME}` and `${file:PATH}`, which stay references until they are sent."""
+"""Secrets written as `${NAME}` or `${file:PATH}`. They are not looked up until they are needed."""
 
 import os
 import re
@@ -32,7 +32,8 @@ def expand(text: str) -> str:
 
 
 def anchored(text: str, root: Path) -> str:
-    """The text with each file's path made absolute, so that it reads the same from any folder."""
+    """Makes the path in each `${file:PATH}` absolute, so that the working folder does not
+    matter."""
 
     def anchor(found: re.Match[str]) -> str:
         kind, _, path = found[1].partition(":")
@@ -54,7 +55,7 @@ class Secret(RootModel[str], frozen=True):
 
 
 def reference(text: str) -> Reference:
-    """A var that holds references. The text must be from the site's files."""
+    """Makes a `Reference` from a var's text. The text must come from the site's own files."""
     return Reference(REFERENCE.split(text))
 
 
@@ -71,13 +72,13 @@ def names_in(value: Any) -> Iterator[str]:
 
 
 def secrets_of(variables: Mapping[str, Any], needed_by: Any) -> dict[str, str]:
-    """Look up what `needed_by` refers to.
+    """Looks up the secrets that `needed_by` refers to.
 
-    Only names in a node's own vars are read, so nothing that a node returns can ask for another.
+    Only secrets named in the node's own vars are read, so data from a node cannot request others.
     """
     names = set(names_in(needed_by))
-    if strangers := names - set(names_in(dict(variables))):
-        raise UserError(f"${{{min(strangers)}}} is not among this node's vars")
+    if unknown := names - set(names_in(dict(variables))):
+        raise UserError(f"${{{min(unknown)}}} is not among this node's vars")
     return {name: look_up(name) for name in names}
 
 

@@ -17,10 +17,10 @@ from remediator.model.times import parse_duration
 
 Context = Mapping[str, Any]
 Evaluator = Callable[[Any, Context], Any]
-"""Works out what a key stands for, and raises TemplateError if that is not of its kind."""
+"""Evaluates a key's value. Raises TemplateError if the result has the wrong type for the key."""
 
 _WHOLE = re.compile(r"\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
-_STAND_IN = re.compile(r"(\0[0-9]{39}\0)")
+_PLACEHOLDER = re.compile(r"(\0[0-9]{39}\0)")
 
 
 class TemplateError(UserError):
@@ -29,7 +29,7 @@ class TemplateError(UserError):
 
 class _Environment(ImmutableSandboxedEnvironment):
     def getattr(self, obj: Any, attribute: str) -> Any:
-        # Else `thing.items` would be the dict's method even where that key exists.
+        # Otherwise `thing.items` would be the dict's method, even if the dict has that key.
         if isinstance(obj, dict) and attribute in obj:
             return obj[attribute]
         return super().getattr(obj, attribute)
@@ -58,21 +58,21 @@ def _truth(source: str) -> Callable[[Context], Any]:
 
 def _run(compile: Callable[[str], Callable[[Context], Any]], source: str, context: Context) -> Any:
     try:
-        return _settled(compile(source)(context))
+        return _plain_data(compile(source)(context))
     except Exception as error:  # An expression can raise whatever its operators do.
         by_hand = "incident" in _words(source) and "incident" not in context
         cause = f"{error} (a run by hand has no incident)" if by_hand else error
         raise TemplateError(f"{source!r} cannot be worked out: {cause}") from None
 
 
-def _settled(value: Any) -> Any:
-    """Plain data: `| map` and the like are lazy, and a list can hide an undefined name."""
+def _plain_data(value: Any) -> Any:
+    """Converts a result to plain data. `| map` is lazy, and a list can hide an undefined name."""
     if isinstance(value, Undefined):
-        return str(value)  # Raises, but for an `if` with no `else`.
+        return str(value)  # Raises, unless it comes from an `if` with no `else`.
     if isinstance(value, dict):
-        return {str(key): _settled(item) for key, item in value.items()}
+        return {str(key): _plain_data(item) for key, item in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str):
-        return [_settled(item) for item in value]
+        return [_plain_data(item) for item in value]
     if callable(value):
         raise TypeError("it names a method; call it with ()")
     return value
@@ -87,24 +87,25 @@ def _words(source: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", source))
 
 
-def _stand_in() -> str:
-    """What a template sees of a secret.
+def _placeholder() -> str:
+    """A random placeholder that a template sees in place of a secret.
 
-    It holds no name that a filter could change, and is used once, so no data can bring one back.
+    It contains no name that a filter could change into another secret's. It is used for only one
+    rendering, so no input data can contain it.
     """
     return f"\0{uuid.uuid4().int:039}\0"
 
 
-def _referring(value: Any, names: Mapping[str, str]) -> Any:
-    """The value with a reference for each stand-in in `names`."""
+def _with_references(value: Any, names: Mapping[str, str]) -> Any:
+    """Converts each string that contains a placeholder from `names` back into a reference."""
     if isinstance(value, dict):
-        return {key: _referring(item, names) for key, item in value.items()}
+        return {key: _with_references(item, names) for key, item in value.items()}
     if isinstance(value, list):
-        return [_referring(item, names) for item in value]
+        return [_with_references(item, names) for item in value]
     if not isinstance(value, str):
         return value
     parts = [""]
-    for piece in _STAND_IN.split(value):
+    for piece in _PLACEHOLDER.split(value):
         if piece in names:
             parts += [names[piece], ""]
         else:
@@ -113,20 +114,23 @@ def _referring(value: Any, names: Mapping[str, str]) -> Any:
 
 
 def _render(source: str, context: Context) -> Any:
-    stand_ins = {name: _stand_in() for name in set(names_in(context))}
-    result = _run(_template, source, reveal(context, stand_ins))
-    if not stand_ins:
+    placeholders = {name: _placeholder() for name in set(names_in(context))}
+    result = _run(_template, source, reveal(context, placeholders))
+    if not placeholders:
         return result
-    result = _referring(result, {text: name for name, text in stand_ins.items()})
+    result = _with_references(result, {text: name for name, text in placeholders.items()})
     left = repr(result)
-    for name, text in stand_ins.items():
+    for name, text in placeholders.items():
         if text.strip("\0") in left:
             raise TemplateError(f"{source!r} alters ${{{name}}}; a secret can only be passed whole")
     return result
 
 
 def render(value: Any, context: Context) -> Any:
-    """Render every template in a value. `"{{ x }}"` alone keeps x's type, and secrets stay so."""
+    """Renders every template in a value.
+
+    `"{{ x }}"` alone keeps the type of x, and a reference to a secret stays a reference.
+    """
     if is_template(value):
         return _render(value, context)
     if isinstance(value, dict) and not is_reference(value):
@@ -137,13 +141,13 @@ def render(value: Any, context: Context) -> Any:
 
 
 def braced(expression: str) -> str:
-    """A `when` or `where` may be written with or without braces."""
+    """The expression inside `{{ }}`. A `when` or `where` may be written with or without them."""
     text = expression.strip()
     return text if _WHOLE.fullmatch(text) else f"{{{{ {text} }}}}"
 
 
 def holds(expression: str, context: Context) -> bool:
-    """The truth of a `when` or `where`. It is never stored, so the secrets it needs are read."""
+    """Evaluates a `when` or `where`. It may see secrets, because only a boolean comes out."""
     read = {key: context[key] for key in _words(expression) & context.keys()}
     secrets = {name: look_up(name) for name in set(names_in(read))}
     try:
@@ -157,7 +161,8 @@ def holds(expression: str, context: Context) -> bool:
 
 
 def plain(value: Any, context: Context) -> Any:
-    """Render a setting that the controller itself uses, such as a threshold."""
+    """Renders a value that the controller itself uses, such as a threshold, with secrets
+    revealed."""
     rendered = render(value, context)
     return reveal(rendered, {name: look_up(name) for name in names_in(rendered)})
 
@@ -177,7 +182,7 @@ def duration(value: Any, context: Context) -> float:
     try:
         return parse_duration(rendered)
     except ValueError as error:
-        # It may have come from a secret.
+        # Quote the template instead of its result, which may have come from a secret.
         raise TemplateError(str(error).replace(repr(rendered), str(value), 1)) from None
 
 
@@ -195,7 +200,7 @@ def interval(value: Any, context: Context) -> float:
 
 
 def text_for(validate: Callable[[str], str]) -> Evaluator:
-    """`validate` raises ValueError."""
+    """Makes an evaluator that renders text and passes it to `validate`, which raises ValueError."""
 
     def read(value: Any, context: Context) -> str:
         text = str(plain(value, context))

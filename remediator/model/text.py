@@ -1,4 +1,4 @@
-"""Text from nodes and users, made fit to store and show."""
+"""Helpers that make text from nodes and users safe to store and show, and that word messages."""
 
 import re
 from collections.abc import Iterable
@@ -32,7 +32,7 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
 
 
 def hint(word: str, choices: Iterable[str]) -> str:
-    """The end of a sentence that says `word` is not among the choices."""
+    """The end of a message about an unknown `word`: the closest choice, or the list of choices."""
     names = sorted(choices)
     if near := nearest(word, names):
         return f"; did you mean `{near}`?"

@@ -1,4 +1,5 @@
-"""Times are seconds since the epoch, and durations are seconds, until a person reads them."""
+"""Parses and formats times and durations. In code, times are Unix time and durations are
+seconds."""
 
 import re
 from contextlib import suppress
@@ -19,7 +20,8 @@ def parse_duration(text: object) -> float:
 
 
 def parse_moment(text: str, now: float, *, ahead: bool = False) -> float:
-    """ISO 8601, in UTC unless it says otherwise, or a duration before `now` or `ahead` of it."""
+    """Parses an ISO 8601 time (UTC by default), or a duration before `now` (after it if
+    `ahead`)."""
     with suppress(ValueError):
         return now + parse_duration(text) * (1 if ahead else -1)
     given = datetime.fromisoformat(text)
@@ -43,7 +45,7 @@ def format_duration(seconds: float) -> str:
 
 
 def format_time(time: float, form: str = "%Y-%m-%d %H:%M") -> str:
-    """In UTC, for people. Programs are given `iso`."""
+    """Formats a time in UTC, for people. Use `iso` for output that programs read."""
     return datetime.fromtimestamp(time, UTC).strftime(form)
 
 

@@ -1,1 +1,2 @@
-"""The engine and the monitor on a virtual clock, for `remediate test` and the campaign."""
+"""Runs the real engine and monitor on a virtual clock, for `remediate test` and simulation
+tests."""

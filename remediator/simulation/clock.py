@@ -1,4 +1,4 @@
-"""Virtual time: it jumps to whatever is due next."""
+"""A virtual clock, which jumps straight to the next task that is due."""
 
 import heapq
 from collections.abc import Callable
@@ -6,23 +6,24 @@ from datetime import UTC, datetime
 from itertools import count
 
 START = datetime(2024, 1, 1, tzinfo=UTC).timestamp()
-"""A Monday, for schedules and maintenance windows."""
+"""When every simulation starts: a Monday, which matters to schedules and maintenance windows."""
 
 
 class Clock:
     def __init__(self) -> None:
         self.now = START
-        self.turns = 0
+        self.tasks_run = 0
         self._due: list[tuple[float, int, Callable[[], object]]] = []
         self._order = count()
 
     def after(self, seconds: float, task: Callable[[], object]) -> None:
-        """Tasks that are due at the same moment go in the order in which they were given."""
+        """Schedules a task. Tasks that are due at the same time run in the order of scheduling."""
         heapq.heappush(self._due, (self.now + max(seconds, 0), next(self._order), task))
 
-    def run(self, goes_on: Callable[[float], bool]) -> None:
-        """For as long as `goes_on` says so of the next task's time."""
-        while self._due and goes_on(self._due[0][0]):
+    def run(self, should_continue: Callable[[float], bool]) -> None:
+        """Runs tasks in order, until none is left or `should_continue` refuses the next one's
+        time."""
+        while self._due and should_continue(self._due[0][0]):
             time, _, task = heapq.heappop(self._due)
-            self.now, self.turns = max(time, self.now), self.turns + 1
+            self.now, self.tasks_run = max(time, self.now), self.tasks_run + 1
             task()

@@ -39,15 +39,15 @@ def sqlite() -> sqlite3.Connection:
 
 
 def empty() -> None:
-    """A process has one such database, since compiling its statements again would take longest."""
+    """Deletes all rows. A process reuses one database, because compiling its statements is slow."""
     sqlite().executescript("".join(f"DELETE FROM {table};" for table in metadata.tables))
 
 
 class MemoryDatabase(Database):
-    """One process's view of it, with that process's clock."""
+    """One simulated controller's view of the shared database, with that controller's clock."""
 
     is_sqlite = False
-    """As on PostgreSQL, several controllers may share it, and there are no lock files."""
+    """As on PostgreSQL, several controllers may share the database, and there are no lock files."""
 
     def __init__(
         self,

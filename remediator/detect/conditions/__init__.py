@@ -1,1 +1,2 @@
-"""Each kind of condition: its keys beside its check. Pure, with no I/O and no clock."""
+"""The kinds of condition: the YAML keys of each, and the check that evaluates it. No I/O or
+clock."""

@@ -1,4 +1,4 @@
-"""What every check has in common, and `all` and `any`, which join them.
+"""The base classes of checks, and the checks for `all` and `any`.
 
 An `EventBased` check is given events, a `ProbeBased` one samples, and a `TimeBased` one the time.
 """
@@ -13,11 +13,11 @@ from remediator.detect.conditions.events import EventMatcher, Pattern
 from remediator.model.facts import Event, Probe, Sample
 
 SLACK = 10.0
-"""What a slow node may add to three intervals before its last reading is stale."""
+"""A reading is stale after three intervals plus this many seconds, which allow for a slow node."""
 
 
 class CheckState(IntEnum):
-    """In this order, `all` is its least part and `any` its greatest."""
+    """Ordered so that the state of `all` is the minimum of its parts, and of `any` the maximum."""
 
     FAILS = 0
     UNKNOWN = 1
@@ -30,12 +30,12 @@ class CheckState(IntEnum):
 class CheckResult:
     state: CheckState
     began: float = -inf
-    """Since when it has been so."""
+    """When the check entered this state."""
     events: tuple[Event, ...] = ()
     samples: tuple[Sample, ...] = ()
     scheduled: bool = False
     routine: bool = False
-    """It rests on schedules alone, so there is no fault."""
+    """True if only schedules made the check hold, so there is no fault."""
 
 
 FAILS = CheckResult(CheckState.FAILS)
@@ -43,25 +43,26 @@ UNKNOWN = CheckResult(CheckState.UNKNOWN)
 
 
 class Check(ABC):
-    """A condition with its templates rendered, and the facts that it still needs."""
+    """A condition with its templates rendered. It keeps the facts that it still needs."""
 
     span: float = 0.0
-    """The seconds of history that it looks at."""
+    """How many seconds of history the check looks at."""
 
     @abstractmethod
     def judge(self, key: str, since: float, at: float) -> CheckResult:
-        """How it stands at a time, for one `per` key, on the facts from `since` on."""
+        """The check's result at time `at` for one `per` key, using the facts from `since` on."""
 
     @abstractmethod
     def describe(self, key: str, since: float, at: float) -> str:
-        """What is wanted and what was seen, for people."""
+        """Describes, for people, what the check requires and what was seen."""
 
     def moments(self, key: str, after: float) -> Iterable[float]:
-        """The later times at which facts already in hand could make it hold."""
+        """The times later than `after` at which facts already received could make the check
+        hold."""
         return ()
 
     def progress(self, key: str, since: float, at: float) -> float:
-        """While it does not hold, how near it is, from 0 to 1."""
+        """How close the check is to holding, from 0 to 1. Only for a check that does not hold."""
         return 0
 
     def leaves(self) -> Iterator["Check"]:
@@ -70,24 +71,24 @@ class Check(ABC):
 
 class EventBased(Check):
     patterns: Sequence[Pattern]
-    """The nodes are asked for the events that these name."""
+    """The patterns of the events that must be fetched from the nodes."""
     needs_silence = False
-    """Whether it can hold because an event did not come."""
+    """Whether the check can hold because an event did not come."""
 
     @abstractmethod
     def take_event(self, event: Event, matcher: EventMatcher) -> str | None:
         """Returns the `per` key that the event counted for, if any."""
 
     def held_keys(self) -> Collection[str]:
-        """The `per` keys of the events that it holds."""
+        """The `per` keys for which the check has stored events."""
         return ()
 
     def size(self) -> int:
-        """How many keys it remembers anything of."""
+        """How many `per` keys the check keeps state for."""
         return len(self.held_keys())
 
     def forget(self, now: float) -> None:
-        """Let go of the keys that have gone quiet."""
+        """Drops the state of the keys that have had no recent events."""
 
 
 class ProbeBased(Check):
@@ -97,13 +98,13 @@ class ProbeBased(Check):
         self.expect_every(probe.every)
 
     def expect_every(self, seconds: float) -> None:
-        """Recorded readings can be further apart than the probe would have taken them."""
+        """Sets the expected interval. Recorded readings can be further apart than `every`."""
         self.stale = 3 * max(seconds, self.probe.every) + SLACK
         self.span = self._looks_back + self.stale
 
     @abstractmethod
     def take_sample(self, sample: Sample) -> bool:
-        """Keeps it as `last`. False for a reading that a later one has overtaken."""
+        """Stores the sample as `last`. Returns False if a later sample has already arrived."""
 
     def moments(self, key: str, after: float) -> Iterable[float]:
         return (self.last.time,) if self.last and self.last.time > after else ()
@@ -111,11 +112,11 @@ class ProbeBased(Check):
 
 class TimeBased(Check):
     next = -inf
-    """When it next needs a tick."""
+    """When the check next needs a `tick`."""
 
     @abstractmethod
     def tick(self, now: float) -> bool:
-        """Whether a time has just come."""
+        """Returns whether a scheduled time has just come."""
 
 
 class Joined(Check):
@@ -148,7 +149,7 @@ class AllOf(Joined):
                 return FAILS
             findings.append(finding)
         state = min(finding.state for finding in findings)
-        return _together(state, max(finding.began for finding in findings), findings)
+        return _combine(state, max(finding.began for finding in findings), findings)
 
 
 class AnyOf(Joined):
@@ -158,13 +159,13 @@ class AnyOf(Joined):
         findings = [part.judge(key, since, at) for part in self.parts]
         state = max(finding.state for finding in findings)
         best = [finding for finding in findings if finding.state is state]
-        return _together(state, min(finding.began for finding in best), best)
+        return _combine(state, min(finding.began for finding in best), best)
 
 
-def _together(state: CheckState, began: float, findings: list[CheckResult]) -> CheckResult:
+def _combine(state: CheckState, began: float, findings: list[CheckResult]) -> CheckResult:
     if state < CheckState.HOLDS:
         return CheckResult(state, began)
-    # Two parts can rest on the same fact.
+    # Two parts can have the same fact as evidence.
     events = {id(event): event for finding in findings for event in finding.events}
     samples = {id(sample): sample for finding in findings for sample in finding.samples}
     return CheckResult(

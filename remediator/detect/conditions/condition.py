@@ -75,7 +75,7 @@ class Condition(_EveryKey):
         return {key: value for key, value in write(self).items() if key not in others}
 
     def leaf(self) -> ConditionKeys:
-        """Its keys as its kind's model. Not for `all` or `any`."""
+        """The condition as the model of its own kind. Do not call this for `all` or `any`."""
         kind = next(kind for name, kind in KINDS.items() if getattr(self, name) is not None)
         given = {key: getattr(self, key) for key in self.model_fields_set & set(kind.model_fields)}
         return kind.model_validate(given, by_name=True)

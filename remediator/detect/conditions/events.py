@@ -14,9 +14,9 @@ from remediator.model.templates import Context, TemplateError, holds, plain, ren
 from remediator.model.values import listed
 
 LATE = 60.0
-"""How far one node's events may trail another's. A node that is further behind is down."""
+"""How many seconds one node's events may lag another's. A node further behind counts as down."""
 LONGEST_KEY = 500
-"""PostgreSQL cannot index much more, and a key that was cut would name something else."""
+"""The longest `per` key. PostgreSQL cannot index much more, and cutting a key would change it."""
 
 
 def _event_id(value: int) -> int:
@@ -58,7 +58,7 @@ class Pattern:
         )
 
     def matches(self, event: Event) -> bool:
-        """Raises `TemplateError` where `where` cannot be worked out for this event."""
+        """Raises `TemplateError` if `where` cannot be evaluated for this event."""
         if not self.names(event):
             return False
         if self._text and self._text not in "\0".join((*event.params, event.message)).casefold():
@@ -75,12 +75,12 @@ class Pattern:
 
 
 class EventMatcher:
-    """Works out `where` and `per`, and leaves out an event for which it cannot."""
+    """Evaluates `where` and `per` for events. An event on which either fails is left out."""
 
     def __init__(self, per: str | None, context: Context) -> None:
         self._per, self._context = per, context
         self.fault = ""
-        """Why it last left one out."""
+        """Why the last event was left out."""
 
     def matches(self, pattern: Pattern, event: Event) -> bool:
         try:
@@ -104,7 +104,7 @@ class EventMatcher:
 
 
 class Watermark:
-    """Up to when the silence of a target's nodes can be believed."""
+    """The time up to which a target's logs have been read, so a missing event is really absent."""
 
     def __init__(self, nodes: Iterable[str] = ()) -> None:
         self._heard = dict.fromkeys(nodes, -inf)
@@ -115,11 +115,12 @@ class Watermark:
         self._heard[heard.node] = max(heard.time, self._heard.get(heard.node, -inf))
         self.first = min(self.first, heard.time)
         times = self._heard.values()
-        # A cluster's passive node can be down for weeks, and must not blind the other.
+        # A passive node can be down for weeks, and must not hold back detection on the other.
         self.until = max(min(times), max(times) - LATE)
 
     def of(self, node: str) -> float:
         return min(self.until, self._heard.get(node, -inf))
 
     def lost(self, since: float, at: float) -> bool:
+        """Whether, at `at`, no node has been heard from for too long, counting from `since`."""
         return at - max([since, *self._heard.values()]) > LATE

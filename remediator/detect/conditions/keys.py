@@ -1,4 +1,4 @@
-"""The base of a kind's keys, and what it is given to make its check from."""
+"""The base models for the keys of each kind of condition, and the context for building a check."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -17,18 +17,18 @@ from remediator.model.values import Duration
 
 DEFAULT_WITHIN = 900.0
 FASTEST = 0.25
-"""A short `for`, `within` or `timeout` speeds a probe up to this interval and no further."""
+"""The shortest interval to which a short `for`, `within` or `timeout` can speed up a probe."""
 
 
 @dataclass(frozen=True)
 class CheckContext:
-    """One playbook's `trigger`, or with a `timeout` its `verify`, on one target."""
+    """What is needed to build a check on one target. `timeout` is set only for a `verify`."""
 
     variables: Context
     watermark: Watermark
     timeout: float | None
     find_probe: Callable[[str, dict[str, Any]], Probe]
-    """From its name and parameters, at its own interval."""
+    """Returns the probe with this name and these parameters, at its default interval."""
 
     def seconds(self, written: str | None, default: float = 0) -> float:
         return default if written is None else duration(written, self.variables)
@@ -38,12 +38,14 @@ class CheckContext:
 
 
 class ConditionKeys(Model):
-    """A condition as it is written. Kinds may share a key, which then has one type in all."""
+    """A condition as it is written. A key that several kinds share must have the same type in
+    all."""
 
     reads: ClassVar[dict[str, Evaluator]] = {}
-    """How each key that may be a template is worked out, so that loading a site can try it."""
+    """The evaluator of each key that may be a template, so that loading a site can check the
+    key."""
     takes_per: ClassVar[bool] = False
-    """Whether it keeps its events apart by the playbook's `per`."""
+    """Whether the condition counts events separately for each value of the playbook's `per`."""
 
     @abstractmethod
     def check(self, context: CheckContext) -> Check: ...
@@ -58,7 +60,7 @@ class ConditionKeys(Model):
 
 
 class ProbeKeys(ConditionKeys):
-    """For a kind whose own key names a probe."""
+    """The base for a kind of condition whose main key names a probe."""
 
     with_: dict[str, Any] = Field(default={}, alias="with")
     every: Duration | None = None
@@ -71,7 +73,7 @@ class ProbeKeys(ConditionKeys):
         return name
 
     def probe_in(self, context: CheckContext, *spans: str | None) -> Probe:
-        """Without `every`, it is read often enough for four readings in each span."""
+        """The probe to read. Without `every`, it is read at least four times in each span."""
         probe = context.find_probe(self.probe_name, render(self.with_, context.variables))
         quarters = [context.seconds(span) / 4 for span in spans]
         needed = min(filter(None, [*quarters, (context.timeout or 0) / 10]), default=inf)

@@ -28,9 +28,9 @@ class ScriptedNodes:
         self.clustered = bool(site.inventory.clusters)
         self.logs: dict[str, list[Event]] = defaultdict(list)
         self.readings: list[tuple[TimelineEntry, str | None]] = []
-        """Each with its node, or None for all."""
+        """The timeline's probe entries so far, each with its node, or with None for all nodes."""
         self.run, self.step = "", Step(action="")
-        """Whose call is being made."""
+        """The run and the step that the current call belongs to."""
         self._owner = self.names[0]
         self._attempts: Counter[tuple[str, str, bool]] = Counter()
         self._results: dict[str, Result] = {}
@@ -108,7 +108,10 @@ def includes(whole: Mapping[str, Any], part: Mapping[str, Any]) -> bool:
 
 
 def own_site(site: Site, playbook: Playbook, scenario: Scenario) -> Site:
-    """Only the site's playbooks and actions take part, so a test gives the same result anywhere."""
+    """Builds the site that a test runs in.
+
+    Only the real site's playbooks and actions are used, so a test gives the same result anywhere.
+    """
     cluster = CLUSTER if playbook.scope == "cluster" else None
     keys = {"groups": playbook.groups or [], "cluster": cluster, "vars": scenario.vars}
     names = scenario.node_names(playbook.scope)

@@ -30,7 +30,7 @@ from remediator.watch.monitor import Monitor
 from remediator.watch.scheduler import rules_by_unit
 
 AFTERWARDS = 3600.0
-"""How long the watch goes on after the timeline, unless the trigger looks further back."""
+"""How many seconds a test goes on after its timeline, unless the trigger looks further back."""
 APPLY_TAKES = 1.0
 HEARD_EVERY = 20.0
 QUIET = 300.0
@@ -54,8 +54,8 @@ class Player:
         self._horizon = max([AFTERWARDS, *(x.horizon for each in rules.values() for x in each)])
         self._timeline_ends, self._seen = START, 0
         self._changed_at = START
-        self._put_off: list[NodeCall] = []
-        self._stood: dict[str, float] = {}
+        self._deferred: list[NodeCall] = []
+        self._trigger_states: dict[str, float] = {}
 
     def play(self) -> Happened:
         self._daemon.scheduler.renew_leases()
@@ -64,12 +64,12 @@ class Player:
         for monitor in monitors:
             self._watch(monitor)
         if not self._playbook.trigger:
-            self._clock.after(0, self._run_by_hand)
+            self._clock.after(0, self._start_manual_run)
         for time in (self._timeline_ends + 1, self._ends) if monitors else ():
-            self._clock.after(time - START, partial(self._note_how_it_stands, monitors[0]))
-        self._clock.run(self._goes_on)
+            self._clock.after(time - START, partial(self._record_trigger_state, monitors[0]))
+        self._clock.run(self._should_continue)
         if not self._happened.incidents:
-            self._happened.story += [(at, line) for line, at in self._stood.items()]
+            self._happened.story += [(at, line) for line, at in self._trigger_states.items()]
         for fault in monitors[0].detector.faults().values() if monitors else ():
             self._happened.tell(self._clock.now - START, fault)
         return self._happened
@@ -79,14 +79,14 @@ class Player:
         lasts = self._scenario.lasts
         return self._timeline_ends + self._horizon if lasts is None else START + lasts
 
-    def _goes_on(self, time: float) -> bool:
+    def _should_continue(self, time: float) -> bool:
         if not (time <= self._ends or self._happened.running):
             return False
-        if self._clock.turns > MOST_TURNS or time > START + 2 * LONGEST_TEST:
+        if self._clock.tasks_run > MOST_TURNS or time > START + 2 * LONGEST_TEST:
             raise UserError("this test takes too long; shorten it, or read probes less often")
         return True
 
-    def _run_by_hand(self) -> None:
+    def _start_manual_run(self) -> None:
         node, operator = self._site.inventory.node("NODE1"), Operator(name=TESTER, waits=True)
         spec = spec_for(
             self._site, self._playbook, node, id="r-0", kind="manual", operator=operator
@@ -95,22 +95,22 @@ class Player:
             runs.create(tx, spec)
 
     def _begin_entries(self, after: tuple[str | None, ...], node: str | None) -> None:
-        """Those that follow any of these. None is the start of the test."""
+        """Schedules the timeline entries whose `after` is in `after`. None is the test's start."""
         for entry in self._scenario.timeline:
             if entry.after in after and (node is None or entry.node in (None, node)):
                 self._timeline_ends = max(self._timeline_ends, self._clock.now + entry.ends)
                 if entry.probe and not entry.at:
-                    self._happen(entry, entry.node or node)
+                    self._apply_entry(entry, entry.node or node)
                     continue
                 for number in range(entry.count):
-                    happen = partial(self._happen, entry, entry.node or node)
+                    happen = partial(self._apply_entry, entry, entry.node or node)
                     self._clock.after(entry.at + number * entry.every, happen)
 
-    def _happen(self, entry: TimelineEntry, node: str | None) -> None:
+    def _apply_entry(self, entry: TimelineEntry, node: str | None) -> None:
         nodes, now = self._nodes, self._clock.now
         self._changed_at = now
-        while self._put_off:
-            self._make(self._put_off.pop())
+        while self._deferred:
+            self._make_call(self._deferred.pop())
         if entry.probe:
             nodes.readings.append((entry, node))
         elif entry.event:
@@ -159,20 +159,25 @@ class Player:
         if self._clock.now <= self._ends:
             self._daemon.scheduler.tick_monitors()
 
-    def _note_how_it_stands(self, monitor: Monitor) -> None:
-        """For whoever wonders why no incident opened: after the timeline, and at the end."""
+    def _record_trigger_state(self, monitor: Monitor) -> None:
+        """Records the trigger's state, so that the story can explain why no incident opened."""
         [tracker], now = monitor.detector.trackers.values(), self._clock.now
-        stands = tracker.trigger.root.describe(tracker.trigger.counted_for or "", START, now)
-        self._stood.setdefault(one_line(f"No incident: {stands}", 500), now - START)
+        state = tracker.trigger.root.describe(tracker.trigger.counted_for or "", START, now)
+        self._trigger_states.setdefault(one_line(f"No incident: {state}", 500), now - START)
 
     def _start_call(self, call: NodeCall) -> None:
-        if call.kind == "read" and self._is_pointless(call.run):
-            self._put_off.append(call)
+        if call.kind == "read" and self._can_defer(call.run):
+            self._deferred.append(call)
         else:
-            self._clock.after(APPLY_TAKES if call.kind == "apply" else 0, partial(self._make, call))
+            self._clock.after(
+                APPLY_TAKES if call.kind == "apply" else 0, partial(self._make_call, call)
+            )
 
-    def _is_pointless(self, id: str) -> bool:
-        """Days of readings for an open incident can wait until the timeline next changes."""
+    def _can_defer(self, id: str) -> bool:
+        """Whether a read can wait until the timeline next changes.
+
+        This saves simulating days of identical readings for an incident that stays open.
+        """
         if id in self._happened.running or self._clock.now < self._changed_at + QUIET:
             return False
         with self._db.read() as tx:
@@ -181,7 +186,7 @@ class Player:
         span = Measurement(spec, self._site.catalogue, START).verifier.span
         return quiet > QUIET + span and run.blocked_by not in TEMPORARY
 
-    def _make(self, call: NodeCall) -> None:
+    def _make_call(self, call: NodeCall) -> None:
         if call.kind in ("plan", "apply"):
             with self._db.read() as tx:
                 self._nodes.run, self._nodes.step = call.run, _step_of(tx, call.run)

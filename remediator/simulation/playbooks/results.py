@@ -1,4 +1,4 @@
-"""What was expected beside what happened, and the same for CI."""
+"""Runs a playbook test, compares what happened with what was expected, and writes JSON or JUnit."""
 
 import json
 from collections.abc import Iterator
@@ -117,5 +117,5 @@ def _counts(results: list[Result]) -> dict[str, str]:
 
 
 def _xml(text: str) -> str:
-    """XML has no spelling for most control characters."""
+    """Replaces unprintable characters, because XML cannot represent most control characters."""
     return "".join(char if char.isprintable() else "\ufffd" for char in text)

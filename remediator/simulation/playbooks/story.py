@@ -22,9 +22,9 @@ class Happened:
     actions: list[Call] = field(default_factory=list)
     undone: list[str] = field(default_factory=list)
     outcomes: dict[str, Outcome | None] = field(default_factory=dict)
-    """By run, in the order in which they began. Timed undos are not among them."""
+    """The outcome of each run, in the order in which the runs began. Timed undos are left out."""
     story: list[tuple[float, str]] = field(default_factory=list)
-    """Each line with its seconds from the start."""
+    """The lines that describe what happened, each with its time in seconds from the start."""
     running: set[str] = field(default_factory=set)
     _told: Counter[str] = field(default_factory=Counter)
 

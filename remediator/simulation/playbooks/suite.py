@@ -10,7 +10,7 @@ from remediator.model.errors import UserError
 
 
 def load_tests(site: Site, files: list[Path], *, shipped: bool) -> list[Test]:
-    """With no file named, and without `shipped`, all of the site's own."""
+    """Loads the tests in `files`, and the shipped ones if asked. With neither, loads the site's."""
     for file in files:
         if not file.exists() and str(file) in site.playbooks:
             usual = short(site.settings.playbooks / "tests" / f"{file}.yaml")
@@ -19,7 +19,10 @@ def load_tests(site: Site, files: list[Path], *, shipped: bool) -> list[Test]:
             )
     paths = [*(file.absolute() for file in files), *(files_under(SHIPPED) if shipped else [])]
     if folder := next((path for path in paths if path.is_dir()), None):
-        raise UserError(f"{short(folder)} is a folder. Name files, or none to run all the site's.")
+        raise UserError(
+            f"{short(folder)} is a folder. Name files of tests, "
+            "or name none to run all the site's tests."
+        )
     if not (paths := paths or files_under(site.settings.playbooks)):
         raise UserError(
             f"There are no tests in {short(site.settings.playbooks / 'tests')}. Write one as"

@@ -1,15 +1,15 @@
 # yaml-language-server: $schema=../schemas/inventory.json
 #
-# Your servers. Take the # from the lines that you need, then run `remediate doctor`.
+# Your servers. Remove the # from the lines that you need, then run `remediate doctor`.
 # Put Windows paths and DOMAIN\user in single quotes.
 
-# For this file's nodes only:
+# Defaults apply only to the nodes in this file.
 # defaults:
 #   username: 'CORP\svc-remediate'
 #   password: ${WINRM_PASSWORD}
 
 # A node is reached over HTTPS with a verified certificate, unless it says `ssl: false`.
-# Its groups choose the playbooks that watch it: `remediate check` lists them.
+# A node's groups decide which playbooks watch it. `remediate check` lists those playbooks.
 # nodes:
 #   EXCH01: {address: exch01.corp.example, groups: [exchange], cluster: mail}
 #   EXCH02: {address: exch02.corp.example, groups: [exchange], cluster: mail}
@@ -18,6 +18,6 @@
 # clusters:
 #   mail: {group: EVS1}
 
-# A playbook's name before a var aims it at that playbook alone.
+# To set a var for one playbook only, put the playbook's name and a dot before the var's name.
 # groups:
 #   exchange: {vars: {tracking-stall.backlog: 500}}

@@ -1,4 +1,4 @@
-"""So many events in a window, with or without `not_followed_by`."""
+"""The `event` condition: a number of events in a time window, and perhaps `not_followed_by`."""
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Collection, Iterable
@@ -54,7 +54,8 @@ class EventCheck(EventBased):
         self.patterns = (pattern, follower) if follower else (pattern,)
         self.needs_silence = follower is not None
         self._watermark = watermark
-        # An event counts only once its follower is overdue, so the window is shifted by that wait.
+        # An event counts only once its `not_followed_by` event is overdue, so the window is shifted
+        # by that wait.
         self._wait = within if follower else 0.0
         self.span = within + self._wait
         self._windows: dict[str, list[Event]] = {}
@@ -62,7 +63,8 @@ class EventCheck(EventBased):
 
     def take_event(self, event: Event, matcher: EventMatcher) -> str | None:
         if self.follower and matcher.matches(self.follower, event):
-            # A follower that names no key answers for them all: no action is the safer error.
+            # If a `not_followed_by` event has no usable `per` value, it cancels the waiting events
+            # for all values. Doing nothing is the safer mistake.
             own = matcher.key(event)
             for followed in list(self._windows) if own is None else [own]:
                 self._follow(followed, event.time)
@@ -85,7 +87,7 @@ class EventCheck(EventBased):
 
     def _oldest(self, now: float) -> float:
         if self.follower:
-            # An overdue event must outlive a backlog, since `Heard` comes only at its end.
+            # Keep overdue events while a backlog is read, since `Heard` comes only at its end.
             now = min(now, max(self._watermark.until, now - BACKLOG))
         return now - self.span - LATE
 
@@ -109,7 +111,7 @@ class EventCheck(EventBased):
         first = bisect_left(window, max(since, at - self.span), key=_time)
         if not self.follower:
             return first, bisect_right(window, at, key=_time)
-        # Adding the wait, as `moments` does, rounds as it does.
+        # Add the wait to the event's time, as `moments` does, so that both round the same way.
         due = min(at, self._watermark.until)
         return first, bisect_right(window, due, key=lambda event: event.time + self._wait)
 
@@ -160,7 +162,7 @@ class EventCheck(EventBased):
 
 
 class AwaitedEvent(EventCheck):
-    """An `event` in `verify`. That it never came is known only of a node that answers."""
+    """An `event` in `verify`. A missing event is a failure only if the node's log can be read."""
 
     def judge(self, key: str, since: float, at: float) -> CheckResult:
         finding = super().judge(key, since, at)

@@ -1,4 +1,4 @@
-"""An event that has not come for so long."""
+"""The `no_event` condition: an event has not been logged for a given time."""
 
 from math import inf
 

@@ -1,4 +1,4 @@
-"""A reading that is past a limit, or has moved far enough."""
+"""The `probe` condition: a reading is past a limit, or has risen or fallen by enough."""
 
 from bisect import bisect_right
 from collections import deque
@@ -60,14 +60,17 @@ class Limits:
 
 
 class _Lows:
-    """The readings in a window that no later one undercuts, so they rise with time."""
+    """The readings in a window that are lower than every later one, so they are in rising order.
+
+    With a `sign` of -1 the values are negated, which finds falls instead of rises.
+    """
 
     def __init__(self, sign: int, by: float, within: float) -> None:
         self._sign, self._by, self._within = sign, by, within
         self.readings: deque[tuple[float, Sample]] = deque()
 
     def add(self, sample: Sample, value: float) -> Sample | None:
-        """The latest reading from which this one has moved far enough."""
+        """Adds a reading. Returns the latest earlier one from which it has moved far enough."""
         lows, value = self.readings, self._sign * value
         while lows and lows[0][1].time < sample.time - self._within:
             lows.popleft()
@@ -87,11 +90,12 @@ class ProbeCheck(ProbeBased):
         self._within = within if self._moves else 0.0
         super().__init__(probe, lasting + self._within)
         self._node = ""
-        self._run: deque[tuple[Sample, Sample]] = deque()
-        """The end of the unbroken run that meets the limits: each reading, and its baseline."""
-        self._run_began = inf
-        self._turned = -inf
-        """When a reading last met the limits after one that measurably did not."""
+        self._streak: deque[tuple[Sample, Sample]] = deque()
+        """The latest consecutive readings that meet the limits, each with its baseline."""
+        self._streak_began = inf
+        self._crossed_at = -inf
+        """When the readings last went from not meeting the limits to meeting them. Unknown readings
+        do not count."""
 
     def take_sample(self, sample: Sample) -> bool:
         gap = sample.time - self.last.time if self.last else inf
@@ -102,11 +106,11 @@ class ProbeCheck(ProbeBased):
         # A reading from long before the last one means that the clock was set back.
         if gap < 0 or (value is not None and sample.node != self._node):
             self._node = sample.node
-            self._run.clear()
+            self._streak.clear()
             for lows in self._moves:
                 lows.readings.clear()
         if value is None or gap > self.stale:
-            self._run.clear()
+            self._streak.clear()
         if value is not None:
             self._extend(sample, self._baseline(sample, value))
         return True
@@ -127,24 +131,24 @@ class ProbeCheck(ProbeBased):
         return min(filter(None, bases), key=lambda base: base.time, default=sample)
 
     def _extend(self, sample: Sample, base: Sample | None) -> None:
-        run = self._run
+        streak = self._streak
         if base is None:
-            run.clear()
-            self._turned = inf
+            streak.clear()
+            self._crossed_at = inf
             return
-        if not run:
-            self._run_began = sample.time
-            self._turned = min(self._turned, sample.time)
-        run.append((sample, base))
-        while len(run) > 1 and run[1][0].time <= sample.time - self.lasting:
-            run.popleft()
+        if not streak:
+            self._streak_began = sample.time
+            self._crossed_at = min(self._crossed_at, sample.time)
+        streak.append((sample, base))
+        while len(streak) > 1 and streak[1][0].time <= sample.time - self.lasting:
+            streak.popleft()
 
     def _began(self, since: float) -> float:
-        """When the run began, going only by readings from `since` on."""
-        if since <= self._run_began - self._within:
-            return self._run_began
+        """When the streak began, using only the readings from `since` on."""
+        if since <= self._streak_began - self._within:
+            return self._streak_began
         began = inf
-        for sample, base in reversed(self._run):
+        for sample, base in reversed(self._streak):
             if base.time < since:
                 break
             began = sample.time
@@ -154,16 +158,16 @@ class ProbeCheck(ProbeBased):
         last = self.last
         if last is None or self.value is None or last.time < since or at - last.time > self.stale:
             return UNKNOWN
-        if not self._run or (began := self._began(since)) > at:
+        if not self._streak or (began := self._began(since)) > at:
             return FAILS
         if min(at, last.time) - began < self.lasting:
             return CheckResult(CheckState.PENDING, began)
-        run = self._run
-        step = max(1, len(run) // EVIDENCE)
-        first, base = run[0]
-        samples = [run[index][0] for index in range(0, len(run) - 1, step)]
+        streak = self._streak
+        step = max(1, len(streak) // EVIDENCE)
+        first, base = streak[0]
+        samples = [streak[index][0] for index in range(0, len(streak) - 1, step)]
         baseline = [] if base is first else [base]
-        return CheckResult(CheckState.HOLDS, self._turned, samples=(*baseline, *samples, last))
+        return CheckResult(CheckState.HOLDS, self._crossed_at, samples=(*baseline, *samples, last))
 
     def progress(self, key: str, since: float, at: float) -> float:
         finding = self.judge(key, since, at)

@@ -1,4 +1,4 @@
-"""A time named by cron."""
+"""The `schedule` condition: a time that a cron schedule names."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -40,7 +40,7 @@ class ScheduleCheck(TimeBased):
         return croniter(self._cron, datetime.fromtimestamp(floor(time), self._zone)).get_next(float)
 
     def tick(self, now: float) -> bool:
-        """No time has come before the first tick."""
+        """Scheduled times before the first tick are ignored."""
         if now < self.next:
             return False
         if self.next == -inf:

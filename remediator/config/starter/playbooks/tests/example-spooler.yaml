@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../schemas/test.json
 #
-# Tests of the playbook with this file's name. `remediate test` runs them, and touches no server.
+# These tests are for the playbook with this file's name. `remediate test` contacts no server.
 
 tests:
   - name: A spooler that stays stopped is started
