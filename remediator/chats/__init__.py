@@ -1,5 +1,6 @@
-"""The services that notices go to. One that also hears answers is a folder, named for its key.
+"""The interfaces of the services that notices go to, and the chats that also take answers.
 
-The folder's `__init__.py` has its `KEYS`, and its `service.py` a `Service` that fits `base.Chat`,
-which is imported only where a site uses it. Nothing else lists the chats.
+Each chat is a folder, named after its key in the settings. The folder's `__init__.py` defines
+`KEYS`. Its `service.py` defines a `Service` that implements `base.Chat`, and is imported only if
+the site uses that chat. There is no other list of chats.
 """

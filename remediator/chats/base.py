@@ -1,4 +1,4 @@
-"""What a service offers, and what it is given."""
+"""The interfaces between the dispatcher and a chat or other notification service."""
 
 import threading
 from typing import Protocol
@@ -10,16 +10,16 @@ TIMEOUT = 15
 
 
 class DeliveryError(Exception):
-    """What went wrong and what to do, in words that hold no secret."""
+    """Says what went wrong and what to do. The text never contains a secret."""
 
     def __init__(self, text: str, wait: float = 0) -> None:
         super().__init__(text)
         self.wait = wait
-        """How long the service asked to be left alone."""
+        """How many seconds the service asked us to wait before trying again."""
 
 
 class AnswerNotStored(DeliveryError):
-    """An answer was not counted, and would be if it were given again."""
+    """An answer could not be stored, so it was not counted. The approver should answer again."""
 
 
 class Channel(Protocol):
@@ -27,13 +27,16 @@ class Channel(Protocol):
     def name(self) -> str: ...
 
     def post(self, message: Message, root: str | None) -> str | None:
-        """Returns the message's id, if it can be edited and begin a thread. `root` is one."""
+        """Post a message, in the thread of message `root` if that is given.
+
+        Returns the new message's id, or None if the service has no edits or threads.
+        """
 
     def edit(self, id: str, message: Message) -> None: ...
 
 
 class Inbox(Protocol):
-    """Where a chat hands in answers."""
+    """Receives the answers that approvers give in a chat."""
 
     places: list[str]
     stopping: threading.Event
@@ -41,19 +44,22 @@ class Inbox(Protocol):
     def connected(self) -> None: ...
 
     def answer(self, event: str, user_id: str, id: str, choice: Choice) -> Reply | None:
-        """What to tell them. None for an `event` that was dealt with before. Raises Unstored."""
+        """Count an answer to approval `id`, and return the reply for the user.
+
+        Returns None if `event` was already handled. Raises `AnswerNotStored`.
+        """
 
     def recent_requests(self, place: str) -> list[str]:
-        """The messages that people may have answered while nobody listened."""
+        """The ids of the messages that people may have answered while nothing was listening."""
 
 
 class Chat(Protocol):
-    """A folder's `Service`, made from its account and its members' ids, by approver."""
+    """A chat's `Service`, built from its bot's or app's settings and the user IDs by approver."""
 
     def channel(self, place: str) -> Channel: ...
 
     def listen(self, inbox: Inbox) -> None:
-        """Until the inbox is stopping. Raises if the connection is lost."""
+        """Pass answers to `inbox` until it is stopping. Raises if the connection is lost."""
 
     def try_listening(self) -> None:
-        """Raises if answers could not be heard. It takes none."""
+        """Test the connection without consuming answers. Raises if they could not be received."""

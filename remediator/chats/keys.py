@@ -12,15 +12,15 @@ ServerUrl = Annotated[
 class Key(NamedTuple):
     type: Any
     meaning: str
-    """For the manual."""
+    """The key's description in the manual."""
 
 
 class ChatKeys(NamedTuple):
-    """Each goes under the chat's name."""
+    """The three keys that a chat adds. Each is named after the chat, as in `slack:`."""
 
     login: Key
-    """At the top of the settings."""
+    """The key at the top level of the settings, which holds the bot's or app's tokens."""
     place: Key
-    """In a route."""
+    """The key in a route, which names a channel or room."""
     user: Key
-    """In an approver's entry."""
+    """The key in an approver's entry, which holds their user ID."""

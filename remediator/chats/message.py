@@ -1,4 +1,4 @@
-"""What one place is sent, in parts, and how it is shortened for a service with little room."""
+"""A message in parts that each service formats, and how it is shortened to fit a size limit."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,18 +7,20 @@ from dataclasses import dataclass, field, replace
 from remediator.model.notices import Severity
 from remediator.model.text import clip, one_line, printable
 
-CUT_PLAN = "The plan is cut short here. Read it whole first, in the console or at a terminal."
+CUT_PLAN = (
+    "The plan is cut short here. Before you answer, read all of it in the console or a terminal."
+)
 _LONGEST_PLAN_LINE = 6000
-# A mention, and the joint of a Markdown link, which would hide where the link leads.
-_LIVE = re.compile(r"(?<!\w)@(?=[\w&])|@(?=everyone|here)|\](?=\()")
+# Matches a mention, or the `](` of a Markdown link, which could hide where the link leads.
+_MENTION_OR_LINK = re.compile(r"(?<!\w)@(?=[\w&])|@(?=everyone|here)|\](?=\()")
 
 
 @dataclass(frozen=True)
 class Message:
-    """Plain text, any of which may have come from a node. Only `link` is ours alone."""
+    """Every field but `link` is plain text that may have come from a node, and is untrusted."""
 
     key: str
-    """The same at every attempt, for a service that can drop a repeat."""
+    """The same in every attempt to send the message, so that a service can drop duplicates."""
     title: str
     severity: Severity = "info"
     lines: list[str] = field(default_factory=list)
@@ -30,7 +32,7 @@ class Message:
     evidence: list[str] = field(default_factory=list)
     link: str | None = None
     approval: str | None = None
-    """Set while it can be answered."""
+    """The approval's id, while the request can still be answered."""
     awaited: list[str] = field(default_factory=list)
     """The approvers who could answer now."""
     thread: str | None = None
@@ -55,8 +57,8 @@ def paragraphs(*parts: list[str]) -> str:
 
 
 def defused(text: str) -> str:
-    """The same to the eye, but no chat reads a mention or a disguised link in it."""
-    return _LIVE.sub("\\g<0>\u200b", text)
+    """Insert zero-width spaces, so that no chat finds a mention or a disguised link in `text`."""
+    return _MENTION_OR_LINK.sub("\\g<0>\u200b", text)
 
 
 def fitted(message: Message, render: Callable[[Message], str], limit: int) -> Message:
@@ -68,7 +70,10 @@ def fitted(message: Message, render: Callable[[Message], str], limit: int) -> Me
 
 
 def _versions(message: Message, width: int) -> Iterator[Message]:
-    """Evidence goes first. Then the longest lines give way, so that none pushes out another."""
+    """Ever shorter versions of the message.
+
+    Evidence is dropped first. Then the longest lines are cut, so that no line crowds out another.
+    """
     for evidence in (5, 3, 1, 0):
         yield _cut(message, width, 60, evidence)
     count = 60
@@ -82,12 +87,12 @@ def _versions(message: Message, width: int) -> Iterator[Message]:
 
 def _cut(message: Message, width: int, count: int, evidence: int) -> Message:
     whole = [_indented(line) for line in message.plan]
-    plan = whole[:1] + _few([clip(line, width) for line in whole[1:]], count)
+    plan = whole[:1] + _drop_middle([clip(line, width) for line in whole[1:]], count)
     said = [clip(_indented(line), min(width, 600)) for line in message.lines if line]
     return replace(
         message,
         title=_short_title(message.title),
-        lines=_few(said, count),
+        lines=_drop_middle(said, count),
         plan=[*plan, CUT_PLAN] if plan != whole and message.approval else plan,
         standing=[one_line(line) for line in message.standing],
         fine_print=[one_line(line, max(width, 100)) for line in message.fine_print],
@@ -96,18 +101,18 @@ def _cut(message: Message, width: int, count: int, evidence: int) -> Message:
 
 
 def _short_title(title: str) -> str:
-    """Its end names the node, and what is long is an incident's key, in the middle."""
+    """Shorten a title in the middle, where a long incident key is. Its end names the node."""
     title = printable(" ".join(title.split()))
     return title if len(title) <= 120 else f"{clip(title, 85)} {title[-34:]}"
 
 
 def _indented(line: str) -> str:
-    """So that text with a line break in it cannot pass for a line of ours."""
+    """Indent continuation lines, so that text from a node cannot pass for one of our own lines."""
     return "\n    ".join(printable(line).splitlines())
 
 
-def _few(lines: list[str], count: int) -> list[str]:
-    """The last are kept too, as they say what happens next."""
+def _drop_middle(lines: list[str], count: int) -> list[str]:
+    """Cut to `count` lines by dropping the middle, since the last lines say what happens next."""
     if len(lines) <= count:
         return lines
     head, tail = count - count // 3 - 1, count // 3

@@ -1,1 +1,1 @@
-"""Plumbing that several packages share: background threads and standalone HTML pages."""
+"""Helpers that several packages share: background threads and standalone HTML pages."""

@@ -1,4 +1,4 @@
-"""Every long-lived thread is a job, which is tried again when it fails, and can say how it is."""
+"""Runs each long-lived thread as a job, which is retried when it fails and reports its health."""
 
 import logging
 import math
@@ -16,24 +16,24 @@ log = logging.getLogger(__name__)
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30.0
 KEEPS_FAILING = 10.0
-"""A job that has only failed for this long is worth telling a person of."""
+"""Seconds of nothing but failures after which a job is reported as failing."""
 STUCK = 60.0
-"""No step of a vital job takes this long."""
+"""Seconds after which a step of a vital job counts as stuck."""
 STEADY = 30.0
-"""A lasting step that has gone on for this long works."""
+"""Seconds after which a `lasting` step that is still running counts as working."""
 
 Work = Callable[[], float | None]
 """Returns how long to wait before the next step, or None when the job is done."""
 
 
 class Supervisor:
-    """Knows the running jobs of one controller."""
+    """Tracks the running jobs of one controller."""
 
     def __init__(self) -> None:
         self.jobs: set[Job] = set()
 
     def failing(self, since: float = -math.inf) -> dict[str, str]:
-        """By name, what is wrong with each job that is stuck or has kept failing since then."""
+        """What is wrong, by job name, with each job that is stuck or kept failing after `since`."""
         return {job.name: why for job in self.jobs.copy() if (why := job.trouble(since))}
 
     def vital_trouble(self) -> list[str]:
@@ -55,14 +55,16 @@ class Job:
         lasting: bool = False,
         longest_wait: float = LONGEST_WAIT,
     ) -> None:
-        """`wait` sleeps between good steps, and `last` is tried once after `stopping` is set.
+        """Call `step` repeatedly on a new thread, and back off when it raises.
 
-        The daemon is of no use without a `vital` job. A `lasting` step returns only to stop.
+        `wait` sleeps between successful steps. `last` is tried once after `stopping` is set. A
+        `vital` job is one that the daemon cannot work without. A `lasting` step, such as a
+        listener, normally runs until the job is stopped.
         """
         self.name, self.vital = name, vital
         self.stopping = stopping or threading.Event()
         self.error: str | None = None
-        """Why the last step failed, in words that hold no secret."""
+        """Why the last step failed. The text never contains a secret."""
         self.failed_at = -math.inf
         self._supervisor, self._step, self._last = supervisor, step, last
         self._wait = wait or self.stopping.wait
@@ -75,13 +77,13 @@ class Job:
         self._thread.start()
         return self
 
-    def stop(self, patience: float | None = None) -> None:
+    def stop(self, timeout: float | None = None) -> None:
         self.stopping.set()
-        self.join(patience)
+        self.join(timeout)
 
-    def join(self, patience: float | None = None) -> None:
+    def join(self, timeout: float | None = None) -> None:
         if self.is_alive:
-            self._thread.join(patience)
+            self._thread.join(timeout)
 
     @property
     def is_alive(self) -> bool:
@@ -89,8 +91,8 @@ class Job:
 
     @property
     def trying_since(self) -> float:
-        """When it began the work that has not succeeded yet. Infinite if there is none."""
-        # Read in this order, because a failure sets the second before it clears the first.
+        """When the job began the work that has not succeeded yet. Infinite if there is none."""
+        # Read in this order, because a failure sets `_failing_since` before it clears `_began`.
         return min(self._began, self._failing_since)
 
     def trouble(self, since: float = -math.inf) -> str | None:
@@ -114,7 +116,7 @@ class Job:
             try:
                 pause = self._step()
             except BaseException as error:  # A library may even call sys.exit.
-                self._note(error)
+                self._record_failure(error)
                 self.stopping.wait(self._backoff)
                 continue
             if self.error:
@@ -134,19 +136,19 @@ class Job:
             if self._last:
                 self._last()
         except Exception as error:
-            self._note(error)
+            self._record_failure(error)
 
     def _forget_failures(self) -> None:
         self.error, self._failing_since, self._backoff = None, math.inf, 0
 
-    def _note(self, error: BaseException) -> None:
+    def _record_failure(self, error: BaseException) -> None:
         if self._is_steady:
             self._forget_failures()
         self.failed_at, before = time.monotonic(), self.error
         began = self.failed_at if self._lasting else self._began
         self._failing_since, self._began = min(self._failing_since, began), math.inf
         self._backoff = min(2 * self._backoff or FIRST_WAIT, self._longest_wait)
-        self.error = _in_words(error)
+        self.error = _describe(error)
         if self.error == before:
             log.debug("%s failed again: %s", self.name, self.error)
         elif isinstance(error, DBAPIError | UserError):
@@ -155,8 +157,8 @@ class Job:
             log.error("%s broke, and will be started again.", self.name, exc_info=error)
 
 
-def _in_words(error: BaseException) -> str:
-    """Another library's own words may quote a URL or a token."""
+def _describe(error: BaseException) -> str:
+    """Describe an error. Only its type is given if its text might quote a URL or a token."""
     if isinstance(error, DBAPIError | UserError):
         return one_line(str(getattr(error, "orig", error)), 300).rstrip(".")
     return type(error).__name__

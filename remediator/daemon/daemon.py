@@ -1,4 +1,4 @@
-"""The daemon's life: take the locks, share out the fleet, do the rounds, and stop cleanly."""
+"""The daemon: takes its locks, starts its jobs, watches its share of the fleet, stops cleanly."""
 
 import logging
 import math
@@ -36,9 +36,11 @@ from remediator.watch.watcher import Watcher
 log = logging.getLogger(__name__)
 
 RENEW_EVERY = 1.0
-# A large fleet begun all at once would choke the controller, and then answer in waves for ever.
-STARTS_A_ROUND = 4
-# Past this share of a core only one is begun, since a busy interpreter holds up every transaction.
+# Starting a large fleet's watchers all at once would overload the controller, and their calls would
+# keep returning in bursts afterwards.
+STARTS_PER_ROUND = 4
+# Above this share of a core, a round starts only one monitor's watchers, because contention for the
+# GIL slows every transaction.
 BUSY = 0.5
 
 
@@ -70,7 +72,7 @@ class Daemon:
 
     @contextmanager
     def in_background(self) -> Iterator[None]:
-        """Run on a thread of its own for as long as the block does."""
+        """Run the daemon on another thread for the duration of the block."""
         with ThreadPoolExecutor(1, "daemon") as thread:
             running = thread.submit(self.run)
             try:
@@ -127,16 +129,16 @@ class Daemon:
                 f"Another daemon is using the state in {self._db.folder}."
                 " Several controllers need PostgreSQL: see `database` in the settings."
             )
-        said = False
+        logged = False
         while not self._stop_asked:
             with ExitStack() as attempt:
                 locks = (state_lock(self._db, name) for name in ("executor", RUNNING))
                 if all(attempt.enter_context(lock) for lock in locks):
                     stack.push(attempt.pop_all())
                     return True
-            if not said:
+            if not logged:
                 log.info("Waiting for a manual run to finish.")
-                said = True
+                logged = True
             time.sleep(POLL)
         return False
 
@@ -150,7 +152,8 @@ class Daemon:
         self._scheduler.tick_monitors()
         self.ready.set()
         self._heartbeat.round_ended()
-        # Not woken by news: a round for each audit record would slow the run that wrote it.
+        # Commits do not wake this loop: a round for each audit record would slow the run that wrote
+        # it.
         return POLL
 
     def _store_pauses(self, _: threading.Event) -> None:
@@ -162,7 +165,7 @@ class Daemon:
 
     def _start_some_watchers(self) -> None:
         before, self._cpu = self._cpu, time.process_time()
-        count = 1 if self._cpu - before > BUSY * POLL else STARTS_A_ROUND
+        count = 1 if self._cpu - before > BUSY * POLL else STARTS_PER_ROUND
         unwatched = (x for x in self._scheduler.monitors.values() if x not in self._watchers)
         for monitor in list(islice(unwatched, count)):
             rest = (self.fleet, monitor.db, monitor.deliver, self.controller.supervisor)
@@ -188,7 +191,8 @@ class Daemon:
         stamp = reload.stamp(self._config, running)
         if stamp == self._stamp and not self._reload_asked:
             return
-        # An editor may be part way through saving: load what has stood for a whole round.
+        # An editor may be part way through saving, so wait until the files stay the same for a
+        # round.
         if stamp != self._stamp:
             self._stamp, self._reload_asked = stamp, True
             return

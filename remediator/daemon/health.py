@@ -1,4 +1,4 @@
-"""Tells people when the daemon itself is in trouble: its database, its disk or one of its jobs."""
+"""Sends notices when the daemon's database, its disk or one of its jobs is in trouble."""
 
 import logging
 import math
@@ -19,19 +19,19 @@ log = logging.getLogger(__name__)
 LOOK_EVERY = 0.5
 OUTAGE_AFTER = 10.0
 QUIET = 300.0
-"""After a notice that jobs fail, so that a thousand broken watchers are not a thousand notices."""
+"""Seconds between notices about failing jobs, so that 1,000 broken watchers do not send 1,000."""
 JOBS_NAMED = 10
 
 
 class Health:
-    """It has two threads, because a write can hang, and the one that tells people must not."""
+    """Uses two threads, so that a database write that hangs cannot hold up the notices."""
 
     def __init__(self, controller: Controller, beat: Job) -> None:
         """`beat` writes to the database every few seconds, and so shows whether that works."""
         self._controller, self._beat = controller, beat
-        self._of_database, self._of_jobs = DirectSender(), DirectSender()
+        self._database_notices, self._job_notices = DirectSender(), DirectSender()
         self._jobs = [
-            Job(controller.supervisor, "Checking the daemon's health", self._look, vital=True),
+            Job(controller.supervisor, "Checking the daemon's health", self._check, vital=True),
             Job(
                 controller.supervisor,
                 "Recording trouble",
@@ -42,8 +42,8 @@ class Health:
         ]
         self._unrecorded: list[tuple[str, str, dict[str, Any]]] = []
         self._outage: tuple[float, str] | None = None
-        """When it began, on the monotonic clock, and why."""
-        self._back_at = self._told_at = -math.inf
+        """When the database outage began, on the monotonic clock, and its cause."""
+        self._recovered_at = self._reported_at = -math.inf
         self._failing: set[str] = set()
         self._warned = False
 
@@ -54,22 +54,22 @@ class Health:
     def __exit__(self, *_: object) -> None:
         for job in self._jobs:
             job.stop(2)
-        self._of_database.stop()
-        self._of_jobs.stop()
+        self._database_notices.stop()
+        self._job_notices.stop()
 
     @property
     def _settings(self) -> Settings:
         return self._controller.site.settings
 
-    def _look(self) -> float:
+    def _check(self) -> float:
         since = self._beat.trying_since
         if self._outage and since != self._outage[0]:
             self._end_outage(*self._outage)
         elif not self._outage and time.monotonic() - since > OUTAGE_AFTER:
             self._begin_outage(since)
         elif not (self._outage or self._beat.error):
-            # Whatever failed along with the database has been told of already.
-            self._look_at_jobs(since=max(self._back_at, self._beat.failed_at))
+            # Jobs that failed together with the database were covered by the outage's notice.
+            self._check_jobs(since=max(self._recovered_at, self._beat.failed_at))
         return LOOK_EVERY
 
     def _begin_outage(self, since: float) -> None:
@@ -78,19 +78,19 @@ class Health:
         lines = [
             f"Since {_when(since)}, {self._controller.id} cannot write to its database: {cause}.",
             *filter(None, [disk.shortage(self._settings)]),
-            "The daemon opens no incident and begins no change, and goes on by itself once it can"
-            " write. If it should make no change then, run `remediate pause` on the controller.",
+            "Until it can write, the daemon opens no incident and begins no change. It then resumes"
+            " by itself. To keep changes stopped, run `remediate pause` on the controller.",
         ]
         log.error("%s", " ".join(lines))
         title = "Remediator cannot write to its database"
-        self._of_database.send(
+        self._database_notices.send(
             self._settings, Notice(title=title, lines=lines, severity="critical")
         )
         self._outage = (since, cause)
 
     def _end_outage(self, since: float, cause: str) -> None:
-        self._outage, self._back_at = None, time.monotonic()
-        lasted = self._back_at - since
+        self._outage, self._recovered_at = None, time.monotonic()
+        lasted = self._recovered_at - since
         summary = (
             f"{self._controller.id} could not write to its database for {format_duration(lasted)}"
             f" from {_when(since)}: {cause}"
@@ -99,20 +99,20 @@ class Health:
         self._unrecorded.append(("daemon.outage", summary, detail))
         lines = [f"{summary}.", "Run `remediate status` to see what is open."]
         title = "Remediator can write to its database again"
-        self._of_database.send(self._settings, Notice(title=title, lines=lines))
+        self._database_notices.send(self._settings, Notice(title=title, lines=lines))
 
-    def _look_at_jobs(self, since: float) -> None:
+    def _check_jobs(self, since: float) -> None:
         me, supervisor, now = self._controller.id, self._controller.supervisor, time.monotonic()
-        # One that was told of has not recovered just because an outage came between.
+        # A job that was already reported still counts as failing after a database outage.
         failing = {name: why for name, why in supervisor.failing().items() if name in self._failing}
         failing |= supervisor.failing(since)
-        if failing.keys() == self._failing or (failing and now < self._told_at + QUIET):
+        if failing.keys() == self._failing or (failing and now < self._reported_at + QUIET):
             return
         lines = [f"{name} keeps failing: {why}." for name, why in sorted(failing.items())]
         if len(lines) > JOBS_NAMED:
             lines[JOBS_NAMED:] = [f"{len(lines) - JOBS_NAMED} more parts keep failing."]
         if failing:
-            self._told_at = now
+            self._reported_at = now
             advice = f"See the log of {me}. If this does not end, restart the daemon."
             title = "A part of Remediator keeps failing"
             notice = Notice(title=title, lines=[*lines, advice], severity="critical")
@@ -121,7 +121,7 @@ class Health:
         self._failing = set(failing)
         summary = " ".join(lines) or notice.title
         self._unrecorded.append((FAILING_JOBS, summary, {"daemon": me, "failing": lines}))
-        self._of_jobs.send(self._settings, notice)
+        self._job_notices.send(self._settings, notice)
 
     def _record(self) -> float:
         while self._unrecorded:
@@ -133,7 +133,7 @@ class Health:
         return LOOK_EVERY
 
     def _warn_of_disk(self) -> None:
-        # Well above the threshold, so that a disk which hovers around it is told of once.
+        # Reset only well above the threshold, so that a disk hovering around it is reported once.
         if disk.free(self._settings) > 2 * disk.LOW:
             self._warned = False
         elif not self._warned and (shortage := disk.shortage(self._settings)):

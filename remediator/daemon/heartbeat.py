@@ -1,4 +1,4 @@
-"""Calls the heartbeat URL, so that something else notices when the calls stop."""
+"""Calls the heartbeat URL, so that an external monitoring service notices if the daemon stops."""
 
 import logging
 import threading
@@ -14,7 +14,7 @@ from remediator.store import controllers
 log = logging.getLogger(__name__)
 
 TIMEOUT = 10.0
-# The first that fits. Their own texts would quote the URL.
+# The first matching type is used. The exceptions' own messages would quote the secret URL.
 _CAUSES: dict[type[Exception], str] = {
     requests.exceptions.SSLError: "TLS failed, or its certificate is not trusted",
     requests.Timeout: f"it did not answer within {TIMEOUT:g} s",
@@ -34,7 +34,7 @@ class Heartbeat:
         self._rounds += 1
 
     def call_if_due(self, stopping: threading.Event) -> None:
-        """Only while the daemon's rounds turn, its vital jobs work, and it can write."""
+        """Calls only if the main loop advances, vital jobs work and the database is writable."""
         before, self._rounds_seen = self._rounds_seen, self._rounds
         wanted = self._controller.site.settings.heartbeat
         if wanted is None or self._rounds_seen == before or stopping.is_set():
@@ -55,7 +55,7 @@ class Heartbeat:
 
 
 def call(url: Secret) -> str | None:
-    """What went wrong, if anything, in words that hold no part of the URL."""
+    """Call the URL. Returns what went wrong, without any part of the URL, or None on success."""
     try:
         with requests.get(url.reveal(), timeout=TIMEOUT, stream=True) as answer:
             return None if answer.ok else f"it answered HTTP {answer.status_code}"

@@ -8,14 +8,14 @@ from functools import partial
 from remediator.common.background import Job, Supervisor
 
 LOOK_EVERY = 0.5
-_PATIENCE = 5.0
+_STOP_TIMEOUT = 5.0
 
 
 @contextmanager
 def repeating(
     supervisor: Supervisor, name: str, task: Callable[[threading.Event], None]
 ) -> Iterator[None]:
-    """Call `task` over and over, and once more when the block ends, which sets its event."""
+    """Call `task` repeatedly during the block, and a last time afterwards with its event set."""
     stopping = threading.Event()
 
     def step() -> float:
@@ -26,4 +26,4 @@ def repeating(
     try:
         yield
     finally:
-        job.stop(_PATIENCE)
+        job.stop(_STOP_TIMEOUT)

@@ -17,7 +17,7 @@ PRUNE_EVERY = 3600.0
 
 class Pruner:
     def __init__(self, controller: Controller, is_leader: Callable[[], bool]) -> None:
-        """`is_leader` holds for one daemon at a time."""
+        """`is_leader` returns True for only one daemon at a time."""
         self._controller = controller
         self._is_leader = is_leader
         self._pruned_at = float("-inf")

@@ -7,7 +7,7 @@ from remediator.model.errors import UserError
 
 
 def stamp(config: Path, site: Site) -> list[tuple[Path, int, int]]:
-    """Differs whenever one of the site's files does."""
+    """A value that changes whenever one of the site's files changes."""
     places = (config, site.settings.inventory, site.settings.playbooks, site.root / "actions")
     files = [file for place in places for file in (place, *place.rglob("*"))]
     stamps = []

@@ -1,4 +1,4 @@
-"""Python's settings for a process with thousands of threads and sessions."""
+"""Tunes garbage collection and thread switching for thousands of threads and sessions."""
 
 import gc
 import sys
@@ -8,15 +8,16 @@ from contextlib import contextmanager
 
 GROWTH = 1.25
 LONGEST = 3600.0
-"""For garbage that is few objects but much memory."""
+"""The most seconds between full collections, in case a few dead objects hold much memory."""
 _NEVER = 2**31 - 1
 
 
 class Collector:
-    """Makes the full garbage collections, each of which stops every thread.
+    """Decides when to run a full garbage collection, which stops every thread.
 
-    Python makes one when enough objects have grown old, although nearly all of them have since
-    been freed: whatever a watch call holds for a minute is old. This one waits until memory grows.
+    Python runs one when enough objects have reached the oldest generation, even if nearly all were
+    freed since, as with everything that a watch call holds for a minute. This class waits until
+    memory use grows instead.
     """
 
     def __init__(self) -> None:
@@ -39,6 +40,6 @@ def own_collector() -> Iterator[Collector]:
 
 
 def size_for(monitors: int) -> None:
-    # Each thread that waits for the interpreter wakes this often. At Python's 5 ms, some
-    # hundreds of them leave a busy machine no time for the one that holds it.
+    # Each thread that waits for the GIL wakes this often. At Python's default of 5 ms, a few
+    # hundred waiting threads leave a busy machine no time for the thread that holds the GIL.
     sys.setswitchinterval(max(0.005, monitors / 10_000))

@@ -1,1 +1,1 @@
-"""Sends notices from the outbox, hears answers from chats, and forwards the audit log."""
+"""Sends notices from the outbox, receives answers from chats, and forwards the audit log."""

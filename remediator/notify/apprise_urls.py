@@ -1,4 +1,4 @@
-"""Every service that apprise can send to. A request is answered there by its link."""
+"""Sends to any service that apprise supports. Approvers there answer through a link."""
 
 import html
 import json
@@ -20,15 +20,15 @@ from remediator.notify import teams
 _KINDS = {"info": NotifyType.INFO, "warning": NotifyType.WARNING, "critical": NotifyType.FAILURE}
 # apprise passes text to these unchanged, and they read it as Markdown.
 _READ_MARKDOWN = ("Discord", "Guilded", "Mattermost")
-# A longer message, measured as JSON, is turned into an attachment.
+# ntfy turns a longer message, measured as JSON, into an attachment.
 _NTFY_LIMIT = 4000
-# For a title that joins the body, with its markup.
+# Room for the markup that is added when a title is put into the body.
 _SPARE = 20
 
 
 class Url:
     def __init__(self, url: Secret) -> None:
-        # Its log quotes URLs, and they hold tokens.
+        # apprise logs URLs, which contain tokens.
         logger = logging.getLogger("apprise")
         logger.propagate = False
         logger.setLevel(logging.WARNING)
@@ -41,7 +41,7 @@ class Url:
             title, body, format = "", "card", NotifyFormat.TEXT
             service.gen_payload = lambda **_: teams.payload(message)
         else:
-            title, body, format = self._written(service, message)
+            title, body, format = self._render(service, message)
         result = apprise.Apprise(service).notify(
             title=title,
             body=body,
@@ -70,13 +70,13 @@ class Url:
             return {"headers": {"References": thread, "In-Reply-To": thread} | own}
         return {}
 
-    def _written(self, service: Any, message: Message) -> tuple[str, str, NotifyFormat]:
-        """In the service's own format, as apprise would escape the link with the rest."""
+    def _render(self, service: Any, message: Message) -> tuple[str, str, NotifyFormat]:
+        """The title, body and format. Escaped here, as apprise would escape the link too."""
         format = service.resolve_format(NotifyFormat.TEXT)
         escape, link = _STYLES[NotifyFormat.MARKDOWN if self.name in _READ_MARKDOWN else format]
         if self.name == "E-Mail" and format is NotifyFormat.TEXT:
             escape = str
-        # Where a service has no title, apprise puts it at the head of the body as it is.
+        # If a service has no title field, apprise puts the title at the top of the body, unescaped.
         is_in_body = service.title_maxlen <= 0 or self.name in _READ_MARKDOWN
         escape_title = escape if is_in_body else defused
 
@@ -100,10 +100,12 @@ class Url:
         short = fitted(message, whole, limit)
         if len(whole(short)) <= limit and not service.body_max_line_count:
             return escape_title(short.title), body(short), format
-        # A text message: the way to the plan, and as much of the title as fits before it.
-        way = link("Open", message.link) if message.link else escape(" ".join(message.command))
-        heading = escape(short.title)[: max(limit - len(way), 20)]
-        return "", f"{heading} {way}".strip(), format
+        # For an SMS or the like: the link or command, after as much of the title as fits.
+        how_to_answer = (
+            link("Open", message.link) if message.link else escape(" ".join(message.command))
+        )
+        heading = escape(short.title)[: max(limit - len(how_to_answer), 20)]
+        return "", f"{heading} {how_to_answer}".strip(), format
 
 
 _STYLES: dict[NotifyFormat, tuple[Callable[[str], str], Callable[[str, str], str]]] = {
@@ -120,7 +122,7 @@ _STYLES: dict[NotifyFormat, tuple[Callable[[str], str], Callable[[str, str], str
 
 
 def _cause(logged: str) -> str:
-    """Only what can be told from apprise's words without repeating them."""
+    """Summarise apprise's log without quoting it, since it may contain tokens."""
     if status := re.search(r"error=(\d{3})\b", logged):
         return f"refused it with HTTP {status[1]}"
     if re.search(r"connection ?error", logged, re.IGNORECASE):

@@ -1,4 +1,4 @@
-"""The service for a route. Each is imported only where a site uses it."""
+"""Finds the service for a route. A service is imported only if the site uses it."""
 
 from importlib import import_module
 

@@ -1,4 +1,4 @@
-"""Stored notices to messages, as things stand at the moment of sending."""
+"""Builds messages from stored notices, using the current state at the time of sending."""
 
 import json
 import time
@@ -32,7 +32,7 @@ DIGEST_LINES = 30
 def of_notice(
     db: Database, tx: Tx, site: Site, delivery: Row[Any], approver: str | None
 ) -> Message:
-    """`approver` is the one person who reads the address, if only one does."""
+    """`approver` is set if only that approver reads the address, and gets a personal link."""
     notice = Notice.model_validate(delivery.content)
     is_late = not delivery.sent_at and time.time() - delivery.posted_at > LATE_AFTER
     late = [f"Delayed: this is from {_clock(delivery.posted_at)}."] if is_late else []
@@ -70,10 +70,12 @@ def of_notice(
 
 
 def standing(tx: Tx, approval: requests.Approval, as_of: float) -> list[str]:
+    """Lines with an approval's status: its deadline and votes, or who decided and the outcome."""
     agreed = requests.voters(tx, approval.id, "approve")
     if requests.is_open(approval):
         left = format_duration(approval.expires_at - as_of)
-        lines = [f"Answer by {_clock(approval.expires_at)} ({left}). Silence is no."]
+        deadline = f"{_clock(approval.expires_at)} ({left})"
+        lines = [f"Answer by {deadline}. Without approval, this change is not made."]
         if approval.quorum > 1:
             so_far = " and ".join(agreed) or "nobody"
             lines.append(f"It needs {approval.quorum} approvers. So far: {so_far}.")
@@ -93,7 +95,7 @@ def standing(tx: Tx, approval: requests.Approval, as_of: float) -> list[str]:
 
 
 def digest(tx: Tx, site: Site, deliveries: Sequence[Row[Any]]) -> Message:
-    """The gravest first. Notices with the same title make one line."""
+    """One message for many notices, most severe first. Notices with the same title share a line."""
     notices = [Notice.model_validate(each.content) for each in deliveries]
     notices.sort(key=lambda notice: -SEVERITIES.index(notice.severity))
     titles = Counter(f"{x.title}{f' ({x.approval})' if x.approval else ''}" for x in notices)
@@ -101,7 +103,7 @@ def digest(tx: Tx, site: Site, deliveries: Sequence[Row[Any]]) -> Message:
     if len(lines) > DIGEST_LINES:
         lines[DIGEST_LINES:] = [f"And {len(lines) - DIGEST_LINES} more."]
     counts = Counter(notice.severity for notice in notices)
-    # The closing notices that it stands for would each have carried the head.
+    # Include the audit head, as each closing notice that the digest replaces would have.
     seq, head = audit.head(tx)
     return Message(
         key=f"{_key(deliveries[0])}-{len(deliveries)}",
@@ -114,10 +116,11 @@ def digest(tx: Tx, site: Site, deliveries: Sequence[Row[Any]]) -> Message:
 
 
 def trial(settings: Settings, address: Address) -> Message:
-    """Says what will come this way."""
+    """A test message, which says which notices this address receives."""
     route = address.route
     nodes = f"nodes in {', '.join(route.groups)}" if route.groups else "all nodes"
-    lines = [f"This is {address.label}. It is told of {nodes}, from {route.severity} up."]
+    which = f"notices about {nodes}, of severity {route.severity} or higher"
+    lines = [f"This is {address.label}. It gets {which}."]
     if route.chat:
         able = [name for name, each in settings.approvers.items() if getattr(each, route.chat)]
         nobody = f"nobody, as no approver has `{route.chat}`"
@@ -138,7 +141,7 @@ def _clock(moment: float) -> str:
 
 
 def _short_fine_print(plan: Plan) -> list[str]:
-    """Each parameter is cut by itself, so that a long one hides no other."""
+    """Each parameter is truncated separately, so that a long one does not hide the others."""
     shown = " ".join(change[:300] for change in plan.changes)
     given = {k: v for k, v in conceal(plan.call.parameters).items() if k != "script"}
     pairs = [f'"{name}": {json.dumps(x, ensure_ascii=False)}' for name, x in _leaves(given)]

@@ -1,4 +1,4 @@
-"""Sends what is due at one address, in order, and notes what came of it."""
+"""Sends the notices that are due at one address, in order, and records the results."""
 
 import time
 from collections.abc import Sequence
@@ -37,13 +37,16 @@ def routes_due(tx: Tx, *, last: bool) -> set[str]:
 
 
 def drop_stranded(tx: Tx, routes: set[str]) -> None:
-    """Not at once: another controller may have loaded settings that this one has yet to."""
+    """Give up deliveries to routes that are not in `routes`, once they are a day old.
+
+    The delay is for a route that another controller has loaded and this one has not yet.
+    """
     old = deliveries.c.due_at.is_not(None) & (deliveries.c.posted_at < time.time() - GIVE_UP_AFTER)
     tx.execute(update(deliveries).where(old, deliveries.c.route.not_in(routes)).values(due_at=None))
 
 
 def deliver(db: Database, site: Site, address: Address, *, last: bool) -> None:
-    """`last`: this process is ending, so a digest waits no longer."""
+    """`last` means that this process is stopping, so digests are sent without waiting."""
     with db.read() as tx:
         mine = _WITH_CONTENT.where(deliveries.c.route == address.id, _is_due(last))
         batches = _batches(tx.execute(mine).all())
@@ -55,15 +58,15 @@ def deliver(db: Database, site: Site, address: Address, *, last: bool) -> None:
             rows = tx.execute(_WITH_CONTENT.where(these, _is_due(last))).all()
             tx.execute(update(deliveries).where(these).values(claimed_until=time.time() + CLAIM))
         try:
-            ending = _attempt(db, site, address, rows) if rows else {}
-        except Exception as error:  # Whatever a service does, the notice is only tried again.
+            columns = _attempt(db, site, address, rows) if rows else {}
+        except Exception as error:  # However a service fails, the notice is retried.
             with db.write() as tx:
-                _put_off(tx, address, rows, these, error)
+                _record_failure(tx, address, rows, these, error)
             continue
         with db.write() as tx:
-            shown = ending.pop("standing", None)
-            tx.execute(update(deliveries).where(these).values(claimed_until=None, **ending))
-            # An answer may have come while the message was on its way.
+            shown = columns.pop("standing", None)
+            tx.execute(update(deliveries).where(these).values(claimed_until=None, **columns))
+            # An answer may have come while the message was being sent. If so, edit the message.
             if shown is not None and _standing(tx, rows[0]) != shown:
                 tx.execute(update(deliveries).where(these).values(due_at=0))
 
@@ -75,7 +78,7 @@ def _is_due(last: bool) -> ColumnElement[bool]:
 
 
 def _batches(rows: Sequence[Row[Any]]) -> list[list[int]]:
-    """One message each. What piled up during an outage is folded like a storm."""
+    """Group deliveries into messages. A backlog from an outage becomes a digest, like a storm."""
     foldable = [row for row in rows if not row.sent_at and routing.may_fold(Notice(**row.content))]
     folded = [row.notice for row in foldable if row.held or len(foldable) > routing.STORM]
     alone = {row.notice for row in rows} - set(folded)
@@ -85,9 +88,12 @@ def _batches(rows: Sequence[Row[Any]]) -> list[list[int]]:
 def _attempt(
     db: Database, site: Site, address: Address, rows: Sequence[Row[Any]]
 ) -> dict[str, Any]:
-    """The columns to store, and the `standing` that a message which can be edited now shows."""
+    """Send or edit one message. Returns the columns to update.
+
+    If the message can be edited, the result also has `standing`: the status lines that it shows.
+    """
     with db.read() as tx:
-        wanted = [row for row in rows if row.sent_at or not _is_moot(tx, row)]
+        wanted = [row for row in rows if row.sent_at or not _is_closed_request(tx, row)]
         if not wanted:
             return {"due_at": None}
         first = wanted[0]
@@ -109,8 +115,8 @@ def _attempt(
     return done | {"message": id, "standing": message.standing}
 
 
-def _is_moot(tx: Tx, row: Row[Any]) -> bool:
-    """Nobody is woken for a request that can no longer be answered."""
+def _is_closed_request(tx: Tx, row: Row[Any]) -> bool:
+    """Whether this is a request that can no longer be answered, and so need not be sent."""
     approval = requests.find(tx, id=row.approval) if row.approval else None
     return bool(row.approval) and not (approval and requests.is_open(approval))
 
@@ -121,13 +127,13 @@ def _standing(tx: Tx, row: Row[Any]) -> list[str]:
 
 
 def _root(tx: Tx, address: Address, message: Message) -> str | None:
-    """The message that began this thread here."""
+    """The id of the first message of this thread at this address."""
     sent = select(deliveries.c.message).filter_by(route=address.id, thread=message.thread)
     first = sent.where(deliveries.c.message.is_not(None)).order_by(deliveries.c.sent_at).limit(1)
     return tx.scalar(first) if message.thread else None
 
 
-def _put_off(
+def _record_failure(
     tx: Tx, address: Address, rows: Sequence[Row[Any]], these: ColumnElement[bool], error: Exception
 ) -> None:
     first, now = rows[0], time.time()
@@ -149,5 +155,5 @@ def _put_off(
 
 
 def in_words(error: Exception) -> str:
-    """A library's own words may quote a URL or a token."""
+    """Describe an error. Only its type is given if its text might quote a URL or a token."""
     return str(error) if isinstance(error, DeliveryError | UserError) else type(error).__name__

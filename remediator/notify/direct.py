@@ -1,4 +1,4 @@
-"""Sends the daemon's own troubles to every route, with neither the database nor the outbox."""
+"""Sends notices about the daemon's own health to every route, without using the database."""
 
 import threading
 from collections import defaultdict
@@ -13,21 +13,22 @@ from remediator.model.notices import Notice
 from remediator.notify import channels, routing
 from remediator.notify.deliver import in_words
 
-_PATIENCE = 2.0
+_STOP_TIMEOUT = 2.0
 
 
 class DirectSender:
-    """For one subject: a notice is tried until it is sent, or until a newer one replaces it."""
+    """Sends notices on one subject. Each is retried until it is sent or a newer one replaces it."""
 
     def __init__(self) -> None:
         self._jobs: list[Job] = []
         self._in_order: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def send(self, settings: Settings, notice: Notice) -> None:
-        """Every address takes a critical notice about no node, and so hears how it ends."""
+        """Send to all addresses: each gets a critical notice, so each gets the recovery too."""
         self.stop(0)
         message = Message(token_hex(), notice.title, notice.severity, notice.lines)
-        # Not under the daemon's supervisor: a route that fails cannot be told that it does.
+        # Not under the daemon's supervisor, since a route's failure cannot be reported by that
+        # route.
         self._jobs = [
             Job(Supervisor(), f"Telling {x.label}", partial(self._post, settings, x, message))
             for x in {each.id: each for each in routing.addresses(settings)}.values()
@@ -35,9 +36,9 @@ class DirectSender:
         for job in self._jobs:
             job.start()
 
-    def stop(self, patience: float = _PATIENCE) -> None:
+    def stop(self, timeout: float = _STOP_TIMEOUT) -> None:
         for job in self._jobs:
-            job.stop(patience)
+            job.stop(timeout)
 
     def _post(self, settings: Settings, address: routing.Address, message: Message) -> None:
         try:

@@ -1,4 +1,4 @@
-"""Sends the outbox and hears the chats, on threads of its own, so that no run waits for either."""
+"""Sends notices and listens to chats on background threads, so that no run waits for either."""
 
 import threading
 from collections.abc import Callable
@@ -16,7 +16,7 @@ LONGEST_WAIT = 5.0
 
 
 class Dispatcher:
-    """Any number may share a database: a delivery is claimed, and an answer is heard once."""
+    """Several may share a database: each delivery is claimed, and each answer is counted once."""
 
     def __init__(
         self, db: Database, site: Callable[[], Site], supervisor: Supervisor | None = None
@@ -24,7 +24,7 @@ class Dispatcher:
         self._supervisor = supervisor or Supervisor()
         self._db = db
         self._site = site
-        self._followed: Site | None = None
+        self._applied_site: Site | None = None
         self._addresses: dict[str, Address] = {}
         self._senders: dict[str, Job] = {}
         self._listeners: dict[str, Listener] = {}
@@ -44,15 +44,15 @@ class Dispatcher:
         self._job.start()
 
     def stop(self, patience: float = 15) -> None:
-        """Try once more what is due. The rest stays in the outbox."""
+        """Try once more to send what is due. The rest stays in the outbox."""
         self._stopping.set()
         self._db.wake()
         self._job.join(patience)
 
     def _round(self, *, last: bool = False) -> float:
         site = self._site()
-        if site is not self._followed:
-            self._follow(site)
+        if site is not self._applied_site:
+            self._apply_settings(site)
         while self._has_unrouted():
             with self._db.write() as tx:
                 routing.route_new(tx, site)
@@ -84,7 +84,7 @@ class Dispatcher:
         ).start()
 
     def _finish(self) -> None:
-        """Twice, as an address that was busy the first time may have more."""
+        """Send the last notices in two rounds, since an address that was busy may have more due."""
         for listener in self._listeners.values():
             listener.stop()
         for _ in range(2):
@@ -92,8 +92,8 @@ class Dispatcher:
             for sender in self._senders.values():
                 sender.join()
 
-    def _follow(self, site: Site) -> None:
-        """Take up the settings, at the start and after each reload."""
+    def _apply_settings(self, site: Site) -> None:
+        """Apply the settings, at the start and after each reload."""
         settings = site.settings
         self._addresses = {each.id: each for each in reversed(routing.addresses(settings))}
         with self._db.write() as tx:
@@ -109,4 +109,4 @@ class Dispatcher:
             if listener.is_needed and not self._stopping.is_set():
                 listener.start(self._supervisor)
                 self._listeners[chat] = listener
-        self._followed = site
+        self._applied_site = site

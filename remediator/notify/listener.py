@@ -1,4 +1,4 @@
-"""Keeps a chat's connection up, and turns what it hears into votes."""
+"""Keeps a chat connected, and turns the answers that arrive into votes."""
 
 import logging
 import threading
@@ -26,12 +26,13 @@ log = logging.getLogger(__name__)
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30
 TELL_AFTER = 120
-# An answer that came while nobody listened is still refused aloud this long after the deadline.
+# For this long after a request's deadline, an answer given while nothing was listening still gets a
+# reply that refuses it.
 LOOK_BACK = 24 * 3600
 
 
 class Listener:
-    """What a service's `listen` is given: see `chats.base.Inbox`."""
+    """Implements `chats.base.Inbox`, which a service's `listen` is given."""
 
     def __init__(
         self, db: Database, site: Callable[[], Site], settings: Settings, chat: str
@@ -43,20 +44,20 @@ class Listener:
         self.stopping = threading.Event()
         self._wait = FIRST_WAIT
         self._down_since: float | None = None
-        self._told = False
+        self._outage_reported = False
 
     def start(self, supervisor: Supervisor) -> None:
         Job(supervisor, f"Listening to {self._name}", self._listen, stopping=self.stopping).start()
 
     def stop(self) -> None:
-        """Without waiting for a long poll to return. Nothing is counted from now on."""
+        """Stop counting answers at once, without waiting for a long poll to return."""
         self.stopping.set()
 
     def connected(self) -> None:
         self._wait, self._down_since = FIRST_WAIT, None
-        if self._told:
-            self._told = False
-            self._tell("chat.up", Notice(title=f"Answers in {self._name} are heard again"))
+        if self._outage_reported:
+            self._outage_reported = False
+            self._report("chat.up", Notice(title=f"Answers in {self._name} are heard again"))
 
     def answer(self, event: str, user_id: str, id: str, choice: Choice) -> Reply | None:
         try:
@@ -93,10 +94,10 @@ class Listener:
         return self._chat.capitalize()
 
     def _listen(self) -> float:
-        """A lost connection is the chat's trouble and not the daemon's, so it is told of here."""
+        """A lost connection is reported here as the chat's failure, not as a failing daemon job."""
         try:
             channels.chat(self._settings, self._chat).listen(self)
-        except Exception as error:  # Whatever ended it, it connects again.
+        except Exception as error:  # Reconnect after any error.
             if not self.stopping.is_set():
                 self._lost(in_words(error))
         wait, self._wait = self._wait, min(2 * self._wait, LONGEST_WAIT)
@@ -106,13 +107,16 @@ class Listener:
         if self._down_since is None:
             self._down_since = time.monotonic()
             log.warning("Connecting to %s again: %s", self._name, why)
-        if not self._told and time.monotonic() - self._down_since >= TELL_AFTER:
-            self._told = True
-            lines = [why, "Until they are, answer by a link or with `remediate approve`."]
+        if not self._outage_reported and time.monotonic() - self._down_since >= TELL_AFTER:
+            self._outage_reported = True
+            lines = [
+                why,
+                "Until the connection is back, answer by a link or with `remediate approve`.",
+            ]
             title = f"Answers in {self._name} are not being heard"
-            self._tell("chat.down", Notice(title=title, lines=lines, severity="warning"))
+            self._report("chat.down", Notice(title=title, lines=lines, severity="warning"))
 
-    def _tell(self, kind: str, notice: Notice) -> None:
+    def _report(self, kind: str, notice: Notice) -> None:
         with suppress(StoreError), self._db.write() as tx:
             audit.append(tx, kind, ". ".join([notice.title, *notice.lines[:1]]))
             outbox.post(tx, notice)

@@ -1,4 +1,4 @@
-"""Who is told what: each notice becomes a delivery for every address that takes it."""
+"""Routes notices: each becomes one delivery for every address that should receive it."""
 
 import time
 from dataclasses import dataclass
@@ -25,13 +25,13 @@ DIGEST_AFTER = 60
 @dataclass(frozen=True)
 class Address:
     label: str
-    """Its place in the settings. A URL is a secret."""
+    """Names the address by its entry in the settings, because its URL is a secret."""
     route: Route
     approver: str | None = None
 
     @property
     def id(self) -> str:
-        """Entries for the same place have the same, so that it is told once."""
+        """Entries for the same destination share an id, so that it gets each notice once."""
         route = self.route
         place = route.url.root if route.url else f"{route.chat} {getattr(route, route.chat or '')}"
         return sha256(place)[:12]
@@ -39,7 +39,7 @@ class Address:
 
 def addresses(settings: Settings) -> list[Address]:
     shared = [Address(f"notify {at}", route) for at, route in enumerate(settings.routes, start=1)]
-    # Where there is no channel, nothing may go untold.
+    # With no shared route, approvers get every notice, so that none is lost.
     lowest: Severity = "critical" if shared else "info"
     return shared + [
         Address(f"approver {name}", Route(url=x.notify, groups=x.groups, severity=lowest), name)
@@ -49,7 +49,7 @@ def addresses(settings: Settings) -> list[Address]:
 
 
 def sole_reader(settings: Settings, address: Address) -> str | None:
-    """The approver whose own link may go there. None if the URL is given anywhere else too."""
+    """The approver whose personal link may be sent here. None if another entry has the same URL."""
     if not (address.approver and address.route.url):
         return None
     urls = [_revealed(each.route.url) for each in addresses(settings) if each.route.url]
@@ -68,7 +68,7 @@ def has_unrouted(tx: Tx) -> bool:
 
 
 def route_new(tx: Tx, site: Site) -> None:
-    """A batch at a time, as every run waits while this writes."""
+    """Route one batch of new notices. It is small, because every run waits while this writes."""
     new = select(notices).filter_by(routed=False).order_by(notices.c.seq).limit(100)
     for row in tx.execute(new).all():
         _route(tx, site, row)
@@ -76,7 +76,7 @@ def route_new(tx: Tx, site: Site) -> None:
 
 
 def route_pending_again(tx: Tx, site: Site) -> None:
-    """An address that was added or mended gets the requests that are still waiting."""
+    """Send the requests that are still pending to addresses that were added or corrected."""
     if not (pending := requests.pending(tx)):
         return
     asks = notices.c.notice["approval"].as_string().in_([approval.id for approval in pending])
@@ -87,7 +87,10 @@ def route_pending_again(tx: Tx, site: Site) -> None:
 
 
 def may_fold(notice: Notice) -> bool:
-    """A request must stay answerable, and what is said to a person must reach them."""
+    """Whether the notice may go into a digest.
+
+    A request may not, since it must stay answerable. Nor may a notice addressed to named people.
+    """
     return notice.reminder or not (notice.approval or notice.to)
 
 
@@ -119,7 +122,7 @@ def _takes(tx: Tx, site: Site, address: Address, notice: Notice) -> bool:
         return False
     if SEVERITIES.index(notice.severity) >= SEVERITIES.index(address.route.severity):
         return True
-    # Whoever was woken for an incident hears how it goes on.
+    # An address that got one notice about an incident gets the later ones, whatever their severity.
     told = select(deliveries.c.notice).filter_by(thread=notice.thread, route=address.id)
     return notice.thread is not None and tx.execute(told.limit(1)).first() is not None
 

@@ -1,4 +1,4 @@
-"""Forwards the audit log as RFC 5424 messages, from a place in it that all daemons share."""
+"""Forwards the audit log as RFC 5424 messages. All daemons share the position reached."""
 
 import logging
 import re
@@ -38,11 +38,11 @@ def forward(db: Database, receiver: str | None) -> None:
 
 
 def _forward_batch(db: Database, receiver: str) -> bool:
-    """Whether more may be due."""
+    """Send one batch. Returns whether more records may be due."""
     url = urlsplit(receiver)
     with db.read() as tx:
         seen = place_of(tx, receiver)
-        if seen and (seen.seq >= audit.head(tx)[0] or _put_off(seen)):
+        if seen and (seen.seq >= audit.head(tx)[0] or _is_postponed(seen)):
             return False
     this = update(forwarded).filter_by(receiver=receiver)
     with db.write() as tx:
@@ -72,8 +72,8 @@ def _forward_batch(db: Database, receiver: str) -> bool:
     return len(records) == BATCH[url.scheme]
 
 
-def _put_off(place: Row[Any]) -> bool:
-    # Any further ahead, and a clock has stepped back.
+def _is_postponed(place: Row[Any]) -> bool:
+    # A `due_at` further ahead than this means that a clock was set back, so it is ignored.
     return bool(0 < place.due_at - time.time() <= 2 * _CLAIM)
 
 
@@ -86,7 +86,10 @@ def _after_failure(tx: Tx, place: Row[Any], cause: str) -> dict[str, Any]:
     lasting = now - since >= REPORT_AFTER
     if lasting and not place.reported:
         audit.append(tx, "syslog.down", text)
-        outbox.post(tx, Notice(title="Syslog is not reached", lines=[text], severity="warning"))
+        outbox.post(
+            tx,
+            Notice(title="The syslog receiver cannot be reached", lines=[text], severity="warning"),
+        )
     due_at = now + min(now - since, LONGEST_WAIT)
     return {"due_at": due_at, "failing_since": since, "reported": lasting}
 
@@ -109,10 +112,10 @@ def _field(text: str, limit: int) -> str:
 def _send_tcp(host: str, port: int, messages: list[bytes]) -> None:
     with socket.create_connection((host, port), TIMEOUT) as connection:
         connection.sendall(b"".join(b"%d %s" % (len(each), each) for each in messages))
-        # Syslog has no acknowledgement, but a receiver closes in turn once it has read it all.
+        # Syslog has no acknowledgement, but a receiver closes its end once it has read everything.
         connection.shutdown(socket.SHUT_WR)
         if connection.recv(1):
-            raise OSError("it answers, which syslog never does")
+            raise OSError("the port sent a reply, so it is not a syslog receiver")
 
 
 def _send_udp(host: str, port: int, messages: list[bytes]) -> None:
@@ -122,6 +125,6 @@ def _send_udp(host: str, port: int, messages: list[bytes]) -> None:
         connection.connect(address)
         for each in messages:
             connection.send(each)
-        # A closed port is reported to the next call. Silence is all that success sounds like.
+        # A closed port shows as an error on the next call. A timeout is the only sign of success.
         with suppress(TimeoutError):
             connection.recv(1)

@@ -13,7 +13,7 @@ _STYLES = {"info": "emphasis", "warning": "warning", "critical": "attention"}
 
 
 def takes_card(service: Any) -> bool:
-    """A site's own `template=` is left alone."""
+    """Whether this is a Teams workflow URL with no `template=` of the site's own."""
     return isinstance(service, NotifyWorkflows) and not service.template
 
 
@@ -56,7 +56,7 @@ def _box(items: list[dict[str, Any]], **looks: Any) -> dict[str, Any]:
 
 
 def _text(lines: list[str], **looks: Any) -> list[dict[str, Any]]:
-    """As runs, because a TextBlock or a fact is read as Markdown and a TextRun is not."""
+    """Uses TextRuns, because Teams reads a TextBlock or a fact as Markdown, but not a TextRun."""
     return [
         {
             "type": "RichTextBlock",

@@ -1,1 +1,1 @@
-"""Sessions and receipts. The only client of pypsrp."""
+"""Runs scripts on nodes over PowerShell Remoting. No other package uses pypsrp."""

@@ -14,33 +14,35 @@ from remediator.remote.errors import LogonRefused
 HOLD_OFF = 35 * 60.0
 """Longer than the 30 minutes after which Windows usually forgets a bad password."""
 _TURN = 5.0
-"""How long a node that hangs in mid-logon may keep the others waiting."""
+"""How long one logon that hangs may keep the account's other logons waiting."""
 
 
 class Account:
-    """One user name with one password. A new password is a new `Account`, with a clean record."""
+    """The logon history of one user name and password. A new password gets a new `Account`."""
 
     def __init__(self, username: str) -> None:
         self._username = username
         self._changed = threading.Condition()
-        self._turn_ends = 0.0
+        self._logon_deadline = 0.0
         self._successes = 0
         self._accepted_by: set[str] = set()
         self._refusals: dict[str, float] = {}
 
     def check(self, node: str) -> None:
-        """Raise if a refusal, here or on another node, still holds this node off."""
+        """Raise if a recent refusal, by this node or another, forbids a logon to `node`."""
         with self._changed:
             for refuser, at in self._refusals.items():
-                # The refuser waits longest, so that it cannot shut the others out for ever.
+                # The node that refused waits twice as long, so that it cannot block the others for
+                # ever.
                 left = at + HOLD_OFF * (2 if refuser == node else 1) - time.monotonic()
                 if left > 0 and node not in self._accepted_by:
                     raise self._refusal(refuser, node, left)
 
     def refuse(self, node: str) -> LogonRefused:
-        """Record a refusal, and return the error that tells of it."""
+        """Record that `node` refused the logon, and return the error to raise."""
         with self._changed:
-            # A password that this node never took may be right for those that did.
+            # If this node accepted the password before, the password has gone bad everywhere. If
+            # not, it may still be right for the nodes that accepted it.
             if node in self._accepted_by:
                 self._accepted_by.clear()
             self._refusals[node] = time.monotonic()
@@ -54,30 +56,30 @@ class Account:
     def _refusal(self, refuser: str, node: str, left: float) -> LogonRefused:
         return LogonRefused(
             f"{refuser} refused the logon of {self._username}. Check the user name and the "
-            "password, which may have expired, and the account's rights there. Lest the account "
-            f"be locked, it is not tried on {node} for {format_duration(left)}, or until the "
-            "secret is changed or the controller restarted."
+            "password, which may have expired, and the account's rights there. To avoid locking "
+            f"the account, Remediator will not log on to {node} for {format_duration(left)}. "
+            "To try again sooner, correct the password or restart the controller."
         )
 
     @contextmanager
     def logon(self, node: str) -> Iterator[None]:
-        """Wraps an exchange that shows the password, and that raises unless it was accepted.
+        """Wraps an exchange that uses the password. The block must raise unless it is accepted.
 
-        One goes at a time, and all who waited behind a success then go together.
+        Logons go one at a time. When one succeeds, all that were waiting go ahead together.
         """
         with self._changed:
             successes = self._successes
-            while self._successes == successes and time.monotonic() < self._turn_ends:
-                self._changed.wait(self._turn_ends - time.monotonic())
+            while self._successes == successes and time.monotonic() < self._logon_deadline:
+                self._changed.wait(self._logon_deadline - time.monotonic())
             self.check(node)
-            self._turn_ends = turn = time.monotonic() + _TURN
+            self._logon_deadline = deadline = time.monotonic() + _TURN
         try:
             yield
             self.accept(node)
         finally:
             with self._changed:
-                if self._turn_ends == turn:
-                    self._turn_ends = 0.0
+                if self._logon_deadline == deadline:
+                    self._logon_deadline = 0.0
                 self._changed.notify_all()
 
 
@@ -91,7 +93,9 @@ class Hop:
     via: bool
 
     def refused_in(self, error: str) -> bool:
-        """By code, since the words are translated. WMI calls a bad password `access denied`."""
+        """Matches codes, since messages are localised. WMI gives `access denied` for a bad
+        password.
+        """
         return bool(re.search("8007052E|80070005" if self.via else "8007052E", error, re.I))
 
 
@@ -100,7 +104,7 @@ class Accounts:
         self._accounts: dict[tuple[str, str], Account] = {}
 
     def second_hop(self, hop: Hop) -> Account:
-        """Kept apart for each node: a mere lack of rights looks the same as a bad password."""
+        """Tracked per node, because missing rights on one node look the same as a bad password."""
         return self.get(f"{hop.username} on the second hop for {hop.node}", hop.password)
 
     def get(self, username: str, password: str) -> Account:

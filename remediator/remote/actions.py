@@ -1,4 +1,4 @@
-"""The jobs for an action's two halves and for a probe, and what their answers mean."""
+"""Builds the jobs that plan an action, apply it or read a probe, and parses their answers."""
 
 import json
 import math
@@ -43,7 +43,7 @@ def script_hash(site: Site, call: Call) -> str:
 
 
 def local_plan(site: Site, node: Node, call: Call) -> Plan | None:
-    """The plan, where it can be made without asking the node."""
+    """The plan, if it can be made without asking the node. Otherwise None."""
     own = call.action == OWN_SCRIPT
     runs_on = call.parameters.get("runs_on") if own else _action(site, call).declaration.runs_on
     head = {"host": node.name, "call": call, "script_hash": script_hash(site, call)}
@@ -66,7 +66,7 @@ def plan_job(site: Site, node: Node, call: Call) -> ScriptJob:
 
 
 def read_plan(site: Site, node: Node, call: Call, answer: dict[str, Any]) -> Plan:
-    # Not cut, since an approval is for what was shown.
+    # A long plan is refused, not truncated, because an approval covers exactly what was shown.
     if len(json.dumps(answer, ensure_ascii=False)) > LONGEST_PLAN:
         raise Failed(f"plan.ps1 of {call.action} returned over {LONGEST_PLAN:,} characters.")
     answer = {key.lower(): value for key, value in answer.items()}
@@ -79,7 +79,7 @@ def read_plan(site: Site, node: Node, call: Call, answer: dict[str, Any]) -> Pla
         raise Failed(f"plan.ps1 of {call.action} returned an undo with the reserved key `{MARK}`.")
     else:
         fields |= {key: answer[key] for key in ("changes", "risk", "data")}
-        undo = _referring(answer["undo"], _secrets_sent(site, node, call))
+        undo = _restore_references(answer["undo"], _secrets_sent(site, node, call))
         fields |= {"status": "change", "undo": undo}
     try:
         return Plan.model_validate(fields)
@@ -93,15 +93,15 @@ def _secrets_sent(site: Site, node: Node, call: Call) -> set[str]:
     return set(secrets.names_in([call.parameters, shared_vars(site.inventory, node)]))
 
 
-def _referring(value: Any, sent: set[str]) -> Any:
-    """An undo with references again where the node hid secrets, so that it can be sent.
+def _restore_references(value: Any, sent: set[str]) -> Any:
+    """Turn each `${NAME}` that the node put in an undo to mask a secret back into a reference.
 
-    A node hides only those that it was sent. Any other `${NAME}` is its own text.
+    A node masks only the secrets that were `sent` to it. Any other `${NAME}` is literal text.
     """
     if isinstance(value, dict):
-        return {key: _referring(item, sent) for key, item in value.items()}
+        return {key: _restore_references(item, sent) for key, item in value.items()}
     if isinstance(value, list):
-        return [_referring(item, sent) for item in value]
+        return [_restore_references(item, sent) for item in value]
     if isinstance(value, str) and sent:
         parts = re.split(rf"\$\{{({'|'.join(map(re.escape, sent))})\}}", value)
         return Reference(parts) if len(parts) > 1 else value
@@ -129,12 +129,12 @@ def apply_job(site: Site, node: Node, plan: Plan) -> ScriptJob:
 
 
 def read_result(site: Site, node: Node, call: Call, answer: dict[str, Any]) -> Result:
-    # A playbook's own script has had its cut on the node, with a longer mark.
+    # The node has already truncated the output of a playbook's own script, with a longer marker.
     if "output" not in answer:
         answer = answer | {"summary": clip(answer["summary"], OUTPUT_LIMIT)}
     undo, fault = answer.get("undo"), f"has the reserved key `{MARK}`"
     if not has_look_alike(undo):
-        undo = _referring(undo, _secrets_sent(site, node, call))
+        undo = _restore_references(undo, _secrets_sent(site, node, call))
         try:
             return Result.model_validate(answer | {"undo": undo})
         except ValidationError:

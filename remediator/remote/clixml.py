@@ -1,7 +1,7 @@
-"""Values as PowerShell should receive them.
+"""Serialises values to CLIXML with the types that PowerShell should receive.
 
-Left to itself, pypsrp tags every integer as 32 bits and every float as single precision, and
-spends half of a call's CPU on writing the same pipeline afresh.
+By default, pypsrp tags every integer as 32 bits and every float as single precision, and spends
+half of a call's CPU time serialising the same pipeline again.
 """
 
 import math
@@ -22,14 +22,14 @@ _TYPES = {
     "LST": "<T>System.Object[]</T><T>System.Array</T><T>System.Object</T>",
 }
 _FIRST_ID = 1000
-"""Above those that pypsrp gives to the rest of the message."""
+"""Higher than any RefId that pypsrp uses in the rest of the message."""
 
 _pipelines: dict[tuple[str, str], tuple[bytes, bytes]] = {}
-"""By script and protocol version, what goes before and after the argument."""
+"""The XML before and after the argument, by script and protocol version."""
 
 
 class PipelineSerializer(Serializer):
-    """For pipelines of one script, from a fixed few, with one argument."""
+    """Caches each pipeline's XML. Each must be one of a few fixed scripts, with one argument."""
 
     def serialize(self, value: Any, *arguments: Any, **options: Any) -> Any:
         if not isinstance(value, CreatePipeline):
@@ -90,7 +90,8 @@ def _primitive(value: Any) -> tuple[str, str]:
         for tag, bound in (("I32", 2**31), ("I64", 2**63), ("D", 2**96 - 1)):
             if -bound <= value < bound:
                 return tag, str(value)
-        # No number in .NET 2.0 holds it, and its digits are better than a rounding.
+        # Too large for any number type of .NET 2.0, so it is sent as a string instead of being
+        # rounded.
     if isinstance(value, float):
         return "Db", "NaN" if math.isnan(value) else repr(value).replace("inf", "INF")
     return "S", escape(_ESCAPED.sub(_escape, str(value))).replace("\n", "_x000A_")

@@ -26,7 +26,7 @@ CONNECT_TIMEOUT = 10
 POLL = 21
 """How long the node may keep one request for output waiting."""
 PATIENCE = 9
-"""How much longer than that a node may be silent."""
+"""How much longer than `POLL` a node may stay silent before the request times out."""
 
 # Below WARNING these log scripts, parameters and tokens. Above it, pypsrp logs a traceback for
 # each timeout that we report ourselves.
@@ -46,25 +46,28 @@ _REFUSALS = {
     -1765328353,  # KRB5KRB_AP_ERR_BAD_INTEGRITY
     -2146893044,  # SEC_E_LOGON_DENIED
 }
-"""What a domain controller says of an account. An outage or a stale ticket locks nothing."""
+"""The codes by which a domain controller refuses an account.
+
+Other errors, such as an outage or a stale ticket, do not count towards a lockout.
+"""
 
 
 class Connection(Envelopes):
     """Used by one thread at a time, and not at all after an error that breaks the HTTP exchange."""
 
     def __init__(self, node: Node, accounts: Accounts) -> None:
-        _check_equipment(node)
+        _check_prerequisites(node)
         try:
             password = node.password.reveal() if node.password else None
         except UserError as error:
             raise NotSent(f"Cannot log on to {node.name}: {error}.") from None
         certificate = str(node.certificate) if node.auth == "certificate" else None
-        # A renewed certificate, like a new password, deserves a new try.
+        # A renewed certificate, like a new password, is tried without waiting out earlier refusals.
         secret = Path(certificate).read_text("latin-1") if certificate else password
         self._node = node
         self._account = accounts.get(certificate or node.username or "this user", secret or "")
         self._account.check(node.name)
-        self._proven = False
+        self._logged_on = False
         # pypsrp takes a path here too, whatever its annotation says.
         trust: Any = str(node.ca) if node.ca else True
         super().__init__(
@@ -77,14 +80,14 @@ class Connection(Envelopes):
             password=password,
             certificate_pem=certificate,
             certificate_key_pem=certificate,
-            # With none at all, OpenSSL would ask at the terminal.
+            # Without a password, OpenSSL would prompt for one at the terminal.
             certificate_key_password=(password or "-") if certificate else None,
             connection_timeout=CONNECT_TIMEOUT,
             operation_timeout=POLL,
             read_timeout=POLL + PATIENCE,
         )
         self.transport.session = session = self.transport._build_session()
-        # A proxy that the environment names for the web must not carry an administrator's logon.
+        # Ignore the environment's web proxy, which must not carry an administrator's logon.
         session.trust_env = False
         session.proxies = {}
         session.max_redirects = 0
@@ -99,13 +102,13 @@ class Connection(Envelopes):
     def invoke(self, *arguments: Any, **options: Any) -> Any:
         if self._handshake:
             return super().invoke(*arguments, **options)
-        # With no handshake, every request is a logon. Only the first need wait its turn.
-        with nullcontext() if self._proven else self._account.logon(self._node.name):
+        # With no handshake, every request is a logon. Only the first queues behind other logons.
+        with nullcontext() if self._logged_on else self._account.logon(self._node.name):
             try:
                 answer = super().invoke(*arguments, **options)
             except AuthenticationError:
                 raise self._account.refuse(self._node.name) from None
-        self._proven = True
+        self._logged_on = True
         return answer
 
     def _answer_challenge(self, response: Response, **options: Any) -> Response:
@@ -114,7 +117,7 @@ class Connection(Envelopes):
         if response.status_code != 401:
             return response
         if self.transport.encryption:
-            # pypsrp would log on again and resend what it had sealed with the old key.
+            # pypsrp would log on again and resend a message that it encrypted with the old key.
             raise AuthenticationError("the connection was closed, or its ticket has expired")
         offered = response.headers.get("WWW-Authenticate", "nothing")
         wanted = "credssp" if node.auth == "credssp" else "negotiate|kerberos|ntlm"
@@ -137,16 +140,16 @@ class Connection(Envelopes):
 
 def _is_refusal(error: Exception, node: Node) -> bool:
     if node.auth == "credssp":
-        # Its refusals come in several shapes, from within its own TLS.
+        # CredSSP reports a refusal as one of several exception types, from its inner TLS layer.
         return not isinstance(error, RequestException)
     cause = error.base_error if isinstance(error, SpnegoError) else error
     return any(getattr(cause, key, None) in _REFUSALS for key in ("err_code", "winerror"))
 
 
-def _check_equipment(node: Node) -> None:
+def _check_prerequisites(node: Node) -> None:
     if node.auth in _EXTRAS and not find_spec(_EXTRAS[node.auth]):
         raise NotSent(
-            f"{node.name} has `auth: {node.auth}`, which needs an extra. "
+            f"{node.name} has `auth: {node.auth}`, which needs an extra package. "
             f'Run: pip install "remediator[{node.auth}]"'
         )
     for key, path in (("ca", node.ca), ("certificate", node.certificate)):

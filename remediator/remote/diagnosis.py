@@ -20,7 +20,7 @@ _COMMAND_QUOTA = 2150859174
 _ACCESS_DENIED = 5
 _WRONG_NAME = (62, 64)
 """OpenSSL's X509_V_ERR_HOSTNAME_MISMATCH and X509_V_ERR_IP_ADDRESS_MISMATCH."""
-_UNSERVED = (
+_REJECTIONS = (
     AuthenticationError,
     NewConnectionError,
     NotSent,
@@ -32,7 +32,7 @@ _UNSERVED = (
 
 
 def diagnose(error: Exception, node: Node, *, sent: bool) -> RemoteError:
-    """`sent`: whether the script may have started."""
+    """Convert `error` to a `RemoteError`. `sent` says whether the script may have started."""
     # urllib3's errors are in reference cycles with their frames, which hold the whole session.
     for cause in _causes(error):
         cause.__traceback__ = None
@@ -42,11 +42,11 @@ def diagnose(error: Exception, node: Node, *, sent: bool) -> RemoteError:
     return (Unknown if sent else NotSent)(text, transient=transient)
 
 
-def turned_away(error: Exception) -> bool:
+def was_rejected(error: Exception) -> bool:
     """Whether the request that raised this was certainly not carried out."""
     if isinstance(error, WSManFaultError):
         return error.code in (SHELL_NOT_FOUND, _SHELL_QUOTA, _COMMAND_QUOTA, _ACCESS_DENIED)
-    return any(isinstance(cause, _UNSERVED) for cause in _causes(error))
+    return any(isinstance(cause, _REJECTIONS) for cause in _causes(error))
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -56,7 +56,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _explain(error: Exception, node: Node) -> tuple[str, bool]:
-    """The message, and whether the trouble may pass at once."""
+    """The message, and whether the error is transient, so that an immediate retry may work."""
     port = node.port_used
     where = f"{node.name} ({node.address} port {port})"
     if isinstance(error, WSManFaultError):

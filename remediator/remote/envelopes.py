@@ -1,6 +1,6 @@
-"""pypsrp's WSMan, writing once what is the same in every request.
+"""A subclass of pypsrp's WSMan that caches the parts that are the same in every request.
 
-Building SOAP and HTTP headers afresh is two fifths of the CPU of a request, and a watch repeats
+Building the SOAP and HTTP headers takes two fifths of a request's CPU time, and a watcher repeats
 the same three requests for ever.
 """
 
@@ -17,11 +17,11 @@ from requests import PreparedRequest, Request, Session
 from remediator.remote.weak import weakly
 
 _SOAP = NAMESPACES["s"]
-_CHANCE = random.Random()
+_RANDOM = random.Random()
 
 
 class Envelopes(WSMan):
-    """It never resends, whereas pypsrp would send a Receive that timed out five more times."""
+    """Never resends a request, whereas pypsrp would retry a timed-out Receive five times."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -44,8 +44,8 @@ class Envelopes(WSMan):
                 *self._create_header(action, resource_uri, option_set, selector_set, timeout)
             )
         start, middle, end = self._envelopes[key]
-        # It is no secret, and asking the system for one would cost a switch of threads.
-        id = str(uuid.UUID(int=_CHANCE.getrandbits(128), version=4)).upper()
+        # The id need not be secret, and asking the system for random bytes costs a thread switch.
+        id = str(uuid.UUID(int=_RANDOM.getrandbits(128), version=4)).upper()
         body = "" if resource is None else ET.tostring(resource, encoding="unicode")
         message = b"".join([start, id.encode(), middle, body.encode(), end])
         try:
@@ -59,12 +59,12 @@ class Envelopes(WSMan):
                 raise error from None
         envelope = ET.fromstring(answer)
         if envelope.findtext("s:Header/wsa:RelatesTo", namespaces=NAMESPACES) != f"uuid:{id}":
-            raise WinRMError("The answer is to another request than the one that was sent.")
+            raise WinRMError("The node answered a different request from the one that was sent.")
         return envelope
 
 
 def _split(id: str, header: ET.Element) -> tuple[bytes, bytes, bytes]:
-    """An envelope's text before its message's id, from there to its content, and after that."""
+    """Split an envelope in three: before the message id, from there to the body, and the rest."""
     envelope = ET.Element(f"{{{_SOAP}}}Envelope")
     envelope.append(header)
     ET.SubElement(envelope, f"{{{_SOAP}}}Body").text = id
@@ -73,16 +73,16 @@ def _split(id: str, header: ET.Element) -> tuple[bytes, bytes, bytes]:
 
 
 def prepare_once(session: Session) -> None:
-    """For a session that only ever posts to one address."""
-    afresh: Callable[[Request], PreparedRequest] = weakly(session.prepare_request)
+    """Make `session` reuse its prepared request. It must only ever post to one address."""
+    prepare_fully: Callable[[Request], PreparedRequest] = weakly(session.prepare_request)
     cookies = session.cookies
     blank: PreparedRequest | None = None
 
     def prepare(request: Request) -> PreparedRequest:
         nonlocal blank
         if not request.data or cookies:
-            return afresh(request)
-        blank = blank or afresh(Request(request.method, request.url))
+            return prepare_fully(request)
+        blank = blank or prepare_fully(Request(request.method, request.url))
         prepared = blank.copy()
         prepared.body = body = request.data
         assert isinstance(body, bytes)
@@ -91,7 +91,7 @@ def prepare_once(session: Session) -> None:
         return prepared
 
     session.prepare_request = prepare  # type: ignore[method-assign]
-    # Else each request parses the address again, and looks on the disk for the authorities.
+    # Without this, each request parses the address again and looks for the CA file on disk.
     for adapter in session.adapters.values():
         for step in ("get_connection_with_tls_context", "cert_verify", "request_url"):
             setattr(adapter, step, _once(weakly(getattr(adapter, step))))

@@ -1,11 +1,11 @@
-"""A call's failure, sorted by what may have happened on the node."""
+"""The errors of a call to a node, classified by what may have happened on the node."""
 
 
 class RemoteError(Exception):
     def __init__(self, message: str, *, transient: bool = False) -> None:
         super().__init__(message)
         self.transient = transient
-        """Whether a new session, a moment later, might do better."""
+        """Whether a retry in a new session, a moment later, might succeed."""
 
 
 class NotSent(RemoteError):
@@ -13,7 +13,7 @@ class NotSent(RemoteError):
 
 
 class LogonRefused(NotSent):
-    """Trying again could lock the account."""
+    """The node refused the logon. Trying again could lock the account."""
 
 
 class Failed(RemoteError):
@@ -21,4 +21,4 @@ class Failed(RemoteError):
 
 
 class Unknown(RemoteError):
-    """The script may have started, and its end was not heard."""
+    """The script may have started, but its result was not received."""

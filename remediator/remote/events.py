@@ -12,14 +12,14 @@ from remediator.model.text import one_line, printable
 
 PAGE_EVENTS = 500
 TEXT_LIMIT = 4000
-"""Characters of a message, and of each parameter."""
+"""The most characters kept of an event's message, and of each of its parameters."""
 PARAM_LIMIT = 50
 
 _READ_TIMEOUT = 60
 _LEVELS = {"1": "critical", "2": "error", "3": "warning", "5": "verbose"}
 
 Bookmarks = Mapping[str, Any]
-"""By log, as plain JSON. Only `read_events` looks inside."""
+"""The position reached in each log, as plain JSON. Only `read_events` interprets it."""
 
 
 @dataclass(frozen=True)
@@ -30,23 +30,23 @@ class Gap:
     since: float
     """When the log was last read to its end."""
     lost: int | None
-    """How many records of any kind. None where the log was cleared, and nobody can know."""
+    """How many records of any kind were lost. None if the log was cleared, so nobody can know."""
 
 
 @dataclass
 class Batch:
     events: list[Event] = field(default_factory=list)
     bookmarks: dict[str, Any] = field(default_factory=dict)
-    """For the next call."""
+    """The bookmarks to pass to the next call."""
     gaps: list[Gap] = field(default_factory=list)
     heard: float | None = None
-    """No event up to this time is still to come. None unless every log was read to its end."""
+    """All events up to this time have been read. None unless every log was read to its end."""
     more: bool = False
     """A page was full: call again at once."""
     moved: bool = False
-    """A bookmark is at another record than it was."""
+    """Whether any bookmark has moved to another record."""
     unreadable: dict[str, str] = field(default_factory=dict)
-    """Why, by log."""
+    """The logs that could not be read, each with the reason."""
     computer: str = ""
     skew: float = 0.0
 
@@ -60,7 +60,7 @@ def read_events(
     via: bool,
     wait: float,
 ) -> Batch:
-    """`run` takes a script, its parameters and a `timeout`. `via` is a node behind a gateway."""
+    """`run` takes a script, parameters and a `timeout`. Set `via` for a node behind a gateway."""
     logs = _logs(filters, bookmarks)
     parameters = {
         "Logs": list(logs.values()),
@@ -137,7 +137,11 @@ def _unpack(node: str, log: str, line: str) -> Event:
 
 
 def _corrected(written: float, skew: float, before: Mapping[str, float], now: float) -> float:
-    """An event was logged between the last full read and now, by the clock of then or of now."""
+    """Convert an event's time from the node's clock to ours.
+
+    The node's clock may have been reset, so try the current skew and then the previous one. The
+    right one puts the event between the last full read and now.
+    """
     # The classic log keeps whole seconds.
     earliest = before["heard"] - 1
     for at in (written - skew, written - before["skew"]):

@@ -1,4 +1,4 @@
-"""Everything that the controller asks of its nodes."""
+"""`Fleet`, through which the controller makes every call to its nodes."""
 
 import threading
 import time
@@ -19,7 +19,7 @@ from remediator.remote.accounts import Accounts
 from remediator.remote.errors import Failed, NotSent, RemoteError
 from remediator.remote.events import Batch, Bookmarks, read_events
 from remediator.remote.jobs import CLOCK, ScriptJob, script_job
-from remediator.remote.operation import Sender, ask, believed
+from remediator.remote.operation import Sender, ask, unknown_if_pruned
 from remediator.remote.pool import Lane, SessionPool, Stop, in_background
 from remediator.remote.retries import retried
 from remediator.remote.session import Output
@@ -30,7 +30,7 @@ PROBE_TIMEOUT = 60.0
 PLAN_TIMEOUT = 180.0
 CLOSE_TIMEOUT = 5.0
 MAX_WARM = 100
-"""Nodes whose work session is kept open. For a thousand, that would cost a quarter of a core."""
+"""The most nodes whose work session is kept open. A thousand would cost a quarter of a core."""
 
 
 def _never() -> bool:
@@ -46,7 +46,9 @@ class Fleet:
         self._lock = threading.Lock()
         self._pools: dict[str, SessionPool] = {}
         self._watch_pools: dict[str, SessionPool] = {}
-        """By node, that of its latest watch, which a reload may since have replaced."""
+        """By node, the pool that its latest watch call used. A reload may have changed `_pools`
+        since.
+        """
         self._kept_warm: set[str] = set()
         self._senders: dict[str, Sender] = {}
         self._owners: dict[str, str] = {}
@@ -59,14 +61,14 @@ class Fleet:
         self.close()
 
     def close(self) -> None:
-        """End reads and idle shells. An apply runs on, and its shell is closed after it."""
+        """Stop reads and close idle shells. An apply continues, and its shell closes after it."""
         with self._lock:
             self._closed.set()
             pools, self._pools = self._pools.values(), {}
         wait([in_background(pool.retire) for pool in pools], CLOSE_TIMEOUT)
 
     def update(self, site: Site) -> None:
-        """Take a reloaded site. Only nodes whose entries changed lose their sessions."""
+        """Switch to a reloaded site. Only nodes whose entries changed lose their sessions."""
         with self._lock:
             self.site = site
             self._kept_warm.clear()
@@ -75,18 +77,18 @@ class Fleet:
                     in_background(self._pools.pop(name).retire)
 
     def wake(self, node: str) -> None:
-        """Have the node's calls in the watch lane ask their `stop`."""
+        """Make the node's calls in the watch lane check their `stop` callback."""
         if pool := self._watch_pools.get(node):
             pool.wake()
 
     def keep_warm(self, node: str) -> None:
-        """Open or use the session that a fix would need, without waiting and whatever comes."""
+        """Open or refresh the session that a fix would need, in the background, ignoring errors."""
         entry = self._node(node)
         with self._lock:
             if len(self._kept_warm) < MAX_WARM:
                 self._kept_warm.add(node)
         if node in self._kept_warm and not self._pool(entry).is_working():
-            # A script of no consequence, so that the node has loaded what runs one.
+            # Run a trivial script, so that the node has already loaded what scripts need.
             job = actions.probe_job(self.site, entry, Probe("warmth", script="0"))
             in_background(lambda: self._read(entry, replace(job, second_hop=None), PROBE_TIMEOUT))
 
@@ -100,9 +102,10 @@ class Fleet:
         lane: Lane = "work",
         stop: Stop | None = None,
     ) -> Any:
-        """What a script outputs: None, one value or a list. It may be cut short, so it only reads.
+        """Run a script, and return its output: None, one value or a list.
 
-        For a `via` node it runs on the gateway.
+        The script may be stopped part way, so it must change nothing. For a `via` node it runs on
+        the gateway.
         """
         entry = self._node(node)
         job = script_job(self.site.inventory, entry, ("run",), parameters or {}, Script=script)
@@ -144,7 +147,7 @@ class Fleet:
         return Sample(target, node, probe.key, began, value, one_line(detail, 1000))
 
     def owner(self, target: str, *, lane: Lane = "work") -> str:
-        """The node itself, or the member that owns the cluster's group now."""
+        """The target itself if it is a node. For a cluster, the member that owns its group now."""
         inventory = self.site.inventory
         if target not in inventory.clusters:
             return self._node(target).name
@@ -166,36 +169,36 @@ class Fleet:
     def skew(self, node: str, *, lane: Lane = "work") -> float:
         """The node's clock minus ours. For a `via` node it is the gateway's."""
         answer = self._read(self._node(node), CLOCK, PROBE_TIMEOUT, lane)
-        # The clock is read last, so only the way back counts, and it is no more than half.
+        # The node reads its clock last, so add only the return trip: at most half the call's time.
         return answer.skew + min(answer.took / 2, 0.05)
 
     def apply(
         self, operation: Operation, *, timeout: float, stop: Stop = _never, first: bool = False
     ) -> Result:
-        """Apply the plan, or wait for or return the result that this id already has.
+        """Apply the plan. If this operation's id was sent before, wait for or return its result.
 
-        `first` promises that no process has sent this id before. Only then can a node that is
-        out of reach be said not to have run it: NOT_SENT, and not UNKNOWN.
+        `first` promises that no process has sent this id before. Only then does an unreachable node
+        give NOT_SENT instead of UNKNOWN.
         """
         try:
             sender = self._sender(operation)
         except NotSent as error:
-            return self._withdraw(operation, Status.NOT_SENT, str(error), first)
+            return self._result_without_sending(operation, Status.NOT_SENT, str(error), first)
         if not sender:
             plan = operation.plan
             why = (
                 f"The scripts of {plan.call.action}, or the inventory's entry for {plan.host},"
                 " have changed since the plan."
             )
-            return self._withdraw(operation, Status.STALE, why, first)
+            return self._result_without_sending(operation, Status.STALE, why, first)
         try:
-            return believed(operation, sender.wait(timeout, stop))
+            return unknown_if_pruned(operation, sender.wait(timeout, stop))
         except NotSent as error:
             certain = first or not operation.receipt
             return Result(status=Status.NOT_SENT if certain else Status.UNKNOWN, summary=str(error))
 
     def inquire(self, operation: Operation) -> Result:
-        """What came of an operation. If it has not begun, it now never will."""
+        """Ask the node for an operation's result, and void the operation if it has not started."""
         if not operation.receipt:
             return Result(status=Status.UNKNOWN, summary="It was sent without a receipt.")
         try:
@@ -209,18 +212,21 @@ class Fleet:
         if pool is not usual:
             in_background(pool.retire)
         assert result
-        return believed(operation, result)
+        return unknown_if_pruned(operation, result)
 
     def _pool_as_planned(self, plan: Plan, usual: SessionPool) -> SessionPool:
-        """Only the place where an operation was sent has its receipt, whatever the files say."""
+        """The pool for the machine that the plan was sent to, which alone has the receipt.
+
+        The inventory may have changed since, so that `usual` leads to another machine.
+        """
         then = plan.binding.destinations.get(plan.host) if plan.binding else None
         if then is None:
             return usual
         host = self._node(then.gateway or plan.host).as_at(then)
         if host is None:
             raise NotSent(
-                f"It was sent to {then}, and the inventory now has another account for that."
-                " Its receipt can be read only with the first one."
+                f"The change was sent to {then}, but the inventory now gives a different account."
+                " Its receipt can be read only with the original account."
             )
         return usual if host == usual.node else SessionPool(host, self._accounts)
 
@@ -231,7 +237,7 @@ class Fleet:
         pool = self._pool(node)
         if actions.script_hash(site, plan.call) != plan.script_hash:
             return None
-        # A reload since the first line may have given the pool another machine.
+        # A reload since `self.site` was read above may have pointed the pool at another machine.
         moved = pool.node != site.inventory.find(node.via or node.name)
         if moved or plan.binding not in (None, site.binding(plan)):
             return None
@@ -246,8 +252,10 @@ class Fleet:
             self._senders = {id: sender for id, sender in self._senders.items() if not sender.over}
             return self._senders.setdefault(operation.id, sender)
 
-    def _withdraw(self, operation: Operation, status: Status, why: str, first: bool) -> Result:
-        """We cannot send it now, but it may have been sent before."""
+    def _result_without_sending(
+        self, operation: Operation, status: Status, why: str, first: bool
+    ) -> Result:
+        """The result of an operation that cannot be sent now, but may have been sent before."""
         if not first and operation.receipt:
             result = self.inquire(operation)
             if result.status != Status.NOT_SENT:
@@ -284,7 +292,7 @@ class Fleet:
         )
 
     def _node(self, name: str) -> Node:
-        # A reload may have removed it from under a run.
+        # A reload may have removed the node while a run was still using it.
         try:
             return self.site.inventory.node(name)
         except UserError as error:

@@ -23,7 +23,7 @@ def _wrapper(parts: tuple[str, ...]) -> str:
     folder = Path(__file__).with_name("scripts")
     texts = ((folder / f"{part}.ps1").read_text("utf-8") for part in ("pack", *parts, "main"))
     lines = (line.strip() for text in texts for line in text.splitlines())
-    # It goes with every call, so it goes without its comments.
+    # The wrapper is sent with every call, so its comments are stripped.
     return "\n".join(["param($Request)", *(line for line in lines if line[:1] not in ("", "#"))])
 
 
@@ -43,7 +43,7 @@ CLOCK = ScriptJob(("clock",))
 
 
 def shared_vars(inventory: Inventory, node: Node) -> dict[str, Any]:
-    """The vars that go with every script."""
+    """The vars that are sent with every script."""
     variables = inventory.all_vars(node)
     return {name: variables[name] for name in _SHARED_VARS if variables.get(name) is not None}
 
@@ -59,7 +59,7 @@ def script_job(
     except UserError as error:
         raise NotSent(f"Nothing was sent to {node.name}: {error}.") from None
     cluster = inventory.clusters[node.cluster] if node.cluster else Cluster()
-    # The longest first, since one may contain another.
+    # Longest first, since one secret may contain another.
     hidden = sorted(revealed.items(), key=lambda item: -len(item[1]))
     request |= {
         "Parameters": secrets.reveal(parameters, revealed),
@@ -125,10 +125,13 @@ def _typed(kind: str, value: Any) -> Any:
 
 
 def gateway_refusal(node: Node, what: str, runs_on: object) -> str | None:
-    """Why a script cannot serve this node, lest it run on the wrong machine."""
+    """Why a script cannot run for a node behind a gateway, or None if it can.
+
+    A script that is not written for the gateway would act on the wrong machine.
+    """
     if not node.via or runs_on == "gateway":
         return None
     return (
         f"{what} must run on {node.name} itself, which has no remoting and is reached via "
-        f"{node.via}. Only what says `runs_on: gateway` runs there."
+        f"{node.via}. Only scripts with `runs_on: gateway` can run on the gateway."
     )

@@ -1,7 +1,8 @@
-"""One operation on its way: sent at most once to effect, and never cut short.
+"""Sends one operation to a node, so that it takes effect at most once and is never interrupted.
 
-A sender has a thread of its own and outlasts those who wait for it. It sends only while someone
-waits, and it keeps each shell that may be at work until the receipt says that the work has ended.
+A `Sender` has its own thread, which outlives the callers that wait for it. It sends only while a
+caller is waiting. It keeps each shell that may be running the operation open until the receipt
+shows that the operation has ended.
 """
 
 import re
@@ -44,7 +45,11 @@ def _receipt(pool: SessionPool, operation: Operation, mode: str) -> dict[str, An
 def ask(
     pool: SessionPool, operation: Operation, read: ResultParser, stop: Stop, *, void: bool
 ) -> Result | None:
-    """What the receipt says. None if it is unclaimed and was left so."""
+    """Read the operation's receipt.
+
+    If there is none, `void` writes one that stops the operation from ever starting. Without `void`,
+    the result is then None.
+    """
     job = ScriptJob(("receipt",), _receipt(pool, operation, "void" if void else "look"))
     deadline = time.monotonic() + ASK_TIMEOUT
     try:
@@ -55,13 +60,13 @@ def ask(
         return None
     result = read(answer.value)
     if result.status == Status.NO_RECEIPT:
-        # Nothing was voided, and a receipt may have been written while the folder was there.
+        # The folder is unusable, so nothing was voided, and it may have held a receipt earlier.
         return Result(status=Status.UNKNOWN, summary=result.summary)
     return result
 
 
-def believed(operation: Operation, result: Result) -> Result:
-    """A missing receipt proves nothing once it may have been pruned."""
+def unknown_if_pruned(operation: Operation, result: Result) -> Result:
+    """Turn NOT_SENT into UNKNOWN if the node may already have pruned the operation's receipt."""
     if result.status == Status.NOT_SENT and time.time() > operation.expires_at + KEEP_RECEIPTS / 2:
         summary = "It is so old that the node may have pruned its receipt."
         return Result(status=Status.UNKNOWN, summary=summary)
@@ -95,7 +100,8 @@ class Sender:
     @property
     def over(self) -> bool:
         if self._sent and not self._operation.receipt:
-            # Nothing on the node would stop a second send, so this is kept to answer for it.
+            # With no receipt the node would accept a second send, so this sender is kept to prevent
+            # it.
             return False
         return self._cancelled or bool(self._result and self._result.done())
 
@@ -106,7 +112,7 @@ class Sender:
             self._waiters += 1
             if not self._result:
                 self._idle_timeout = max(self._idle_timeout, min(2 * timeout, 7 * 86400))
-                self._result = in_background(self._fly)
+                self._result = in_background(self._send_and_follow)
         try:
             finished(self._result, lambda: time.monotonic() > deadline or stop() or self._closed())
         finally:
@@ -119,11 +125,11 @@ class Sender:
             raise NotSent(f"The wait ended before it could be sent to {self._pool.node.name}.")
         return self._latest
 
-    def _unwatched(self) -> bool:
+    def _has_no_waiters(self) -> bool:
         return not self._waiters
 
-    def _fly(self) -> Result:
-        first = retried(self._send, lambda error: isinstance(error, NotSent), self._unwatched)
+    def _send_and_follow(self) -> Result:
+        first = retried(self._send, lambda error: isinstance(error, NotSent), self._has_no_waiters)
         if not self._operation.receipt:
             return first
         self._latest = result = first
@@ -149,7 +155,7 @@ class Sender:
         return bool(self._held) and time.monotonic() < self._sent_at + self._idle_timeout
 
     def _follow(self) -> Result:
-        again = not self._unwatched() and len(self._held) < _SENDS
+        again = not self._has_no_waiters() and len(self._held) < _SENDS
         if result := ask(self._pool, self._operation, self._read, self._closed, void=not again):
             return result
         try:
@@ -158,14 +164,14 @@ class Sender:
             return Result(status=Status.UNKNOWN, summary=str(error))
 
     def _send(self) -> Result:
-        """Raises NotSent, or stays until the pipeline ends or the connection does."""
+        """Raises NotSent, or blocks until the pipeline ends or the connection is lost."""
         operation = self._operation
-        slot = self._pool.acquire("work", self._unwatched, brief=False)
+        slot = self._pool.acquire("work", self._has_no_waiters, brief=False)
         try:
             session = self._pool.ready(slot, self._idle_timeout)
             job = self._stamped(session)
             with self._lock:
-                if self._cancelled or self._unwatched():
+                if self._cancelled or self._has_no_waiters():
                     raise NotSent("Nobody is waiting for it.")
                 self._sent = True
         except RemoteError as error:
@@ -187,7 +193,7 @@ class Sender:
             else:
                 self._pool.abandon(slot)
         if result.status == Status.NO_RECEIPT and self._held:
-            # The send whose answer was lost may have found the folder in order.
+            # An earlier send, whose answer was lost, may have been able to use the receipt folder.
             return Result(status=Status.UNKNOWN, summary=result.summary)
         return result
 
@@ -198,7 +204,7 @@ class Sender:
             self._pool, self._operation, "apply" if self._operation.receipt else "bare"
         )
         request["Expires"] = self._operation.expires_at + skew
-        # Listing the folder is too slow to do every time.
+        # Pruning lists the receipt folder, which is slow, so it is done once in each session.
         if not session.pruned:
             request["KeepFor"] = KEEP_RECEIPTS
             session.pruned = True

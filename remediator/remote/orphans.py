@@ -12,7 +12,7 @@ _RESOURCE = "http://schemas.microsoft.com/powershell/Microsoft.PowerShell"
 
 
 class Orphans:
-    """Shells of ours that have no connection, and in which nothing that matters is running."""
+    """Shells that we opened but are no longer connected to, and that are safe to close."""
 
     def __init__(self) -> None:
         self._expiries: dict[str, float] = {}
@@ -24,12 +24,12 @@ class Orphans:
         self._expiries[shell] = time.monotonic() + idle_timeout
 
     def close(self, connection: Connection) -> None:
-        """Those that the node could not be told of are kept for the next time."""
+        """Close the shells. If the node cannot be reached, the rest are kept for the next call."""
         for shell, expiry in self._expiries.copy().items():
             if time.monotonic() < expiry:
                 selectors = SelectorSet()
                 selectors.add_option("ShellId", shell)
-                # A fault says that it has gone already.
+                # A fault means that the shell is already gone.
                 with suppress(WSManFaultError):
                     connection.delete(_RESOURCE, selector_set=selectors)
             self._expiries.pop(shell, None)

@@ -1,4 +1,4 @@
-"""The sessions of one node: a warm one for each lane, and a few more while those are busy."""
+"""The session pool of one node: one open session for each lane, and a few more when busy."""
 
 import threading
 import time
@@ -24,14 +24,17 @@ T = TypeVar("T")
 MAX_SHELLS = 4
 """Windows may allow a user only five, and one is left for a command run by hand."""
 IDLE_TIMEOUT: dict[Lane, float] = {"work": 1800, "watch": 180}
-"""When the node ends a shell whose client has died. An apply must outlive its controller."""
+"""Seconds after which the node ends a shell whose client has died.
+
+It is long in the work lane, because an apply must outlive its controller.
+"""
 TICK = 0.1
 _QUEUE = 5.0
 """How long a call waits behind a read before it opens a session of its own."""
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
-    """Nothing interrupts a blocked socket, so callers keep their deadlines by not being on it."""
+    """Run `work` on a new thread, so that the caller can time out even if a socket blocks."""
     future: Future[T] = Future()
 
     def run(future: Future[T]) -> None:
@@ -46,6 +49,7 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 
 
 def finished(future: Future[T], give_up: Stop) -> bool:
+    """Wait until `future` is done or `give_up` returns True. Returns whether it is done."""
     began = time.monotonic()
     while not future.done() and not give_up():
         wait([future], min(TICK + (time.monotonic() - began) / 2, 1))
@@ -54,11 +58,11 @@ def finished(future: Future[T], give_up: Stop) -> bool:
 
 @dataclass(eq=False)
 class Slot:
-    """The right to one of the node's shells."""
+    """Permission to use one of the node's `MAX_SHELLS` shells."""
 
     lane: Lane
     brief: bool
-    """A read, which is worth waiting for, and which ends soon after it is told to."""
+    """True for a read, which is worth queueing behind, and which ends soon after it is stopped."""
     session: Session | None
     woken: threading.Event = field(default_factory=threading.Event)
 
@@ -74,10 +78,10 @@ class SessionPool:
         self._retired = False
 
     def read(self, job: ScriptJob, lane: Lane, deadline: float, stop: Stop) -> Output:
-        """Run a job that may be cut short, and do so at the deadline, on the monotonic clock.
+        """Run a job that is safe to interrupt, and stop it at `deadline` on the monotonic clock.
 
-        In the watch lane `stop` is asked only at a `wake`, since a thousand idle watches that each
-        woke to ask would keep the controller busy.
+        In the watch lane, `stop` is checked only when `wake` is called. A thousand idle watchers
+        that each polled it would keep the controller busy.
         """
         began = time.monotonic()
 
@@ -85,7 +89,7 @@ class SessionPool:
             return time.monotonic() > deadline or stop()
 
         slot = self.acquire(lane, give_up, brief=True)
-        # Whoever takes it first decides: the worker to send, or the caller never to.
+        # If the worker takes `sending` first, the job is sent. If the caller does, it never is.
         sending = threading.Lock()
         ending = threading.Lock()
 
@@ -137,23 +141,23 @@ class SessionPool:
             return any(slot.lane == "work" for slot in self._slots)
 
     def acquire(self, lane: Lane, give_up: Stop, *, brief: bool) -> Slot:
-        patience = time.monotonic() + _QUEUE
+        queue_until = time.monotonic() + _QUEUE
         while not give_up():
             with self._changed:
-                if lane in self._warm or self._has_room(lane, time.monotonic() > patience):
+                if lane in self._warm or self._has_room(lane, time.monotonic() > queue_until):
                     self._slots.append(slot := Slot(lane, brief, self._warm.pop(lane, None)))
                     return slot
                 self._changed.wait(TICK)
         raise NotSent(f"No session with {self.node.name} came free in time.")
 
-    def _has_room(self, lane: Lane, impatient: bool) -> bool:
+    def _has_room(self, lane: Lane, waited_enough: bool) -> bool:
         in_lane = [slot for slot in self._slots if slot.lane == lane]
         if len(self._slots) + len(self._warm) >= MAX_SHELLS:
             return False
-        # However many nodes are watched through a gateway, there is room to fix one.
+        # Leave shells free for a fix, however many nodes are watched through this gateway.
         if lane == "watch" and len(in_lane) >= MAX_SHELLS - 2:
             return False
-        return impatient or not any(slot.brief for slot in in_lane)
+        return waited_enough or not any(slot.brief for slot in in_lane)
 
     def ready(self, slot: Slot, idle_timeout: float) -> Session:
         """The slot's session, opened or renewed if need be."""
@@ -166,21 +170,21 @@ class SessionPool:
         return slot.session
 
     def release(self, slot: Slot) -> None:
-        """Keep the session warm if it is fit and wanted. Else close it, whatever runs in it."""
+        """Keep the session open if it is reusable and needed. Otherwise close it, even if busy."""
         session = slot.session
         with self._changed:
-            self._drop_cold()
+            self._drop_expired()
             wanted = not self._retired and slot.lane not in self._warm
             if session and session.reusable and wanted:
                 self._warm[slot.lane] = session
                 self.abandon(slot)
                 return
             slot.brief = True
-        # A node that has just gone silent must not delay the report of it.
+        # Close in the background, so that an unresponsive node does not delay the caller's error.
         in_background(lambda: self._end(slot))
 
-    def _drop_cold(self) -> None:
-        """Else every node that was ever fixed would keep that session's memory and socket."""
+    def _drop_expired(self) -> None:
+        """Drop expired sessions, or every node ever fixed would hold on to memory and a socket."""
         for lane, session in list(self._warm.items()):
             if not session.reusable:
                 self._warm.pop(lane).disconnect(self._orphans)
@@ -192,14 +196,15 @@ class SessionPool:
         self.abandon(slot)
 
     def abandon(self, slot: Slot) -> None:
-        """Give up the slot and leave its shell alone: the node ends one that stays idle."""
+        """Free the slot without closing its shell. The node ends a shell that stays idle."""
         with self._changed:
             self._slots.remove(slot)
             self._changed.notify_all()
 
     def _close_orphans(self) -> None:
         if self._orphans:
-            # If the node cannot be told now, it is told when a session is next opened.
+            # If the node cannot be reached now, the shells are closed when a session is next
+            # opened.
             with suppress(Exception), closing(Connection(self.node, self._accounts)) as connection:
                 self._orphans.close(connection)
 

@@ -14,7 +14,7 @@ from remediator.model.text import clip
 from remediator.remote.accounts import Accounts
 from remediator.remote.clixml import PipelineSerializer
 from remediator.remote.connection import Connection
-from remediator.remote.diagnosis import diagnose, turned_away
+from remediator.remote.diagnosis import diagnose, was_rejected
 from remediator.remote.errors import Failed, Unknown
 from remediator.remote.jobs import OUTPUT_LIMIT, ScriptJob
 from remediator.remote.orphans import Orphans
@@ -22,7 +22,7 @@ from remediator.remote.orphans import Orphans
 MAX_IDLE = 90.0
 """Windows closes a connection that has been idle for two minutes."""
 MAX_COMMANDS = 900
-"""Some versions count even finished commands against their 1,000 a shell."""
+"""Some Windows versions count even finished commands against the limit of 1,000 per shell."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Session:
         self.node = node
         self.idle_timeout = idle_timeout
         self.skew: float | None = None
-        """From the last answer."""
+        """The node's clock minus ours, measured from the last answer."""
         self.busy = False
         """True while a pipeline of ours may be running in the shell."""
         self.pruned = False
@@ -46,7 +46,7 @@ class Session:
         self._accounts = accounts
         self._pool: RunspacePool | None = None
         self._connected = False
-        self._soiled = False
+        self._dirty = False
         self._abandoned = False
         self._commands = 0
         self._used = time.monotonic()
@@ -57,27 +57,27 @@ class Session:
 
     @property
     def reusable(self) -> bool:
-        return self._warm and not self._soiled and self._commands < MAX_COMMANDS
+        return self._warm and not self._dirty and self._commands < MAX_COMMANDS
 
     @property
     def _warm(self) -> bool:
         return self._connected and not self._abandoned and time.monotonic() - self._used < MAX_IDLE
 
     def abandon(self) -> None:
-        """From any thread: it is not to be used again."""
+        """Mark the session as not reusable. Safe to call from any thread."""
         self._abandoned = True
 
     def open(self, orphans: Orphans) -> None:
         try:
             connection = Connection(self.node, self._accounts)
-            # First, since they count against the node's quota.
+            # Close orphaned shells first, since they count against the node's quota.
             orphans.close(connection)
             self._pool = RunspacePool(connection, idle_timeout=int(self.idle_timeout))
             self._pool._serializer = self._pool._fragmenter.serializer = PipelineSerializer()
             self._pool.open()
         # pypsrp lets the errors of every library under it through.
         except Exception as error:
-            if self._pool and not self._pool.shell.opened and turned_away(error):
+            if self._pool and not self._pool.shell.opened and was_rejected(error):
                 connection.close()
                 self._pool = None
             raise diagnose(error, self.node, sent=False) from None
@@ -100,18 +100,19 @@ class Session:
             pipeline.begin_invoke()
             while pipeline.state == PSInvocationState.RUNNING:
                 pipeline.poll_invoke()
-                # A script that is loud on these must not fill our memory.
+                # Discard these streams, so that a script that writes a lot to them cannot fill
+                # memory.
                 for stream in ("information", "warning", "verbose", "debug", "progress"):
                     getattr(pipeline.streams, stream).clear()
         except Exception as error:
-            pipeline.runspace_pool.pipelines.clear()  # Else the two are a reference cycle.
-            if pipeline.state == PSInvocationState.NOT_STARTED and turned_away(error):
+            pipeline.runspace_pool.pipelines.clear()  # Breaks a reference cycle with the pool.
+            if pipeline.state == PSInvocationState.NOT_STARTED and was_rejected(error):
                 self.busy = False
             raise diagnose(error, self.node, sent=self.busy) from None
         ended = time.time()
         self.busy = False
         answer = self._finish(pipeline)
-        self._soiled = bool(answer["soiled"])
+        self._dirty = bool(answer["soiled"])
         self.skew = answer["now"] - ended
         if hop and "error" in answer and hop.refused_in(answer["error"]):
             raise Failed(f"{answer['error']} {self._accounts.second_hop(hop).refuse(hop.node)}")
@@ -132,7 +133,7 @@ class Session:
         if not isinstance(packed, bytes):
             cause = "; ".join(map(str, pipeline.streams.error)) or "it was stopped"
             raise Unknown(f"PowerShell on {self.node.name} ended without an answer: {cause}")
-        # If this fails the answer still stands, and the session is not used again.
+        # If closing fails, the answer is still valid, but the session is not used again.
         with suppress(Exception):
             pipeline.close()
             self._connected = True
@@ -144,7 +145,7 @@ class Session:
         """Leave the shell to be closed over another connection."""
         self._connected = False
         if self._pool:
-            # Old versions choose the id themselves, and pypsrp then replaces ours.
+            # Old WinRM versions choose the shell's id themselves, and pypsrp then replaces ours.
             orphans.add(str(self._pool.shell.id), self.idle_timeout)
             self._pool.connection.close()
 

@@ -1,6 +1,6 @@
-"""One TLS context for each file of authorities, shared by the connections that trust it.
+"""One TLS context for each CA file, shared by the connections that trust that file.
 
-Otherwise each connection reads the file for itself, and the public one costs it most of a megabyte.
+Otherwise each connection loads the file itself, which takes most of a megabyte for the public CAs.
 """
 
 from functools import lru_cache

@@ -6,7 +6,7 @@ from weakref import WeakMethod
 
 
 def weakly(method: Callable[..., Any]) -> Callable[..., Any]:
-    """For a hook that is stored on the method's own object, or on a part of it."""
+    """Wrap a bound method without keeping its object alive, for a hook stored on that object."""
     reference = WeakMethod(method)
 
     def call(*arguments: Any, **options: Any) -> Any:

@@ -1,1 +1,1 @@
-"""Tables, migrations and the audit chain."""
+"""The database: its tables, queries, migrations and backups, and the audit log."""

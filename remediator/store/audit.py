@@ -16,17 +16,21 @@ from remediator.store.tables import audit
 
 _APPEND = insert(audit)
 _HEAD = select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc()).limit(1)
-# `detail` is read as text, so that a row whose JSON was spoilt can be named like any other.
+# `detail` is read as text, so that a row with corrupt JSON is reported like any other bad record.
 _RECORDS = select(*(cast(x, Text).label(x.name) if x.name == "detail" else x for x in audit.c))
 
 
 def head(tx: Tx) -> chain.Position:
+    """The `seq` and `hash` of the newest record."""
     row = tx.execute(_HEAD).first()
     return (row.seq, row.hash) if row else chain.START
 
 
 def head_line(tx: Tx) -> str:
-    """For a closing notice: kept outside the database, it shows a tail that is cut later."""
+    """The newest record's number and hash, for the notice that an incident has closed.
+
+    A copy outside the database reveals it if the newest records are later deleted.
+    """
     return "Audit head {}: {}".format(*head(tx))
 
 
@@ -50,7 +54,7 @@ def append(
         "incident": incident,
         "run": run,
         "summary": printable(summary),
-        # Hashed as it will be read back.
+        # Round-tripped through JSON, so that it is hashed exactly as it will be read back.
         "detail": json.loads(json.dumps(detail or {})),
     }
     record = chain.seal(content, head(tx), signer_of(tx))
@@ -90,7 +94,7 @@ def search(
 
 
 def trusted_keys(tx: Tx, settings: Settings) -> set[str]:
-    """This controller's, and those in the settings. The database has no say in it."""
+    """This controller's public key and those in the settings, never one from the database."""
     own = signer_of(tx)
     return {*settings.audit.keys, *([own.public_key] if own.path.exists() else [])}
 

@@ -1,4 +1,4 @@
-"""A copy of the state as it was at one moment: a folder that can stand in for `state`."""
+"""Backs up the state as it was at one moment, to a folder that can replace `state`."""
 
 import os
 import shutil
@@ -14,12 +14,12 @@ from remediator.store.database import Database, create_private
 
 UNFINISHED = ".unfinished-backup-"
 KEYS = ("audit.key", "web.key")
-# Version 0.1 had the second.
+# workflows.sqlite exists only in a state of version 0.1.
 DATABASES = ("remediator.sqlite", "workflows.sqlite")
 
 
 def back_up(db: Database, folder: Path) -> list[str]:
-    """Returns the names of its files. The folder appears whole, or not at all."""
+    """Returns the names of the files written. The folder appears complete, or not at all."""
     if os.path.lexists(folder):
         raise UserError(f"{folder} already exists, and is left as it is. Name a new folder.")
     try:
@@ -57,7 +57,7 @@ def _copy_sqlite(db: Database, folder: Path) -> None:
 
 
 def _copy_postgres(db: Database, folder: Path) -> None:
-    """Into SQLite, so that neither the backup nor its restoring needs PostgreSQL's own tools."""
+    """Copies into SQLite, so that neither backup nor restore needs PostgreSQL's own tools."""
     from remediator.store.schema import migrate  # It imports Alembic, which is slow.
 
     create_private(folder / DATABASES[0])

@@ -14,7 +14,7 @@ from remediator.store.rows import R, Rows
 
 PAGE = 50
 SEARCHED_AT_ONCE = 200_000
-"""No index finds words, so a search for them reads this many records for each page."""
+"""A search for words has no index, so it scans at most this many records for each page."""
 _BEGAN = {"incidents": "opened_at", "runs": "started_at", "approvals": "asked_at"}
 
 
@@ -36,7 +36,7 @@ def page(
     limit: int = PAGE,
     **equal: str | None,
 ) -> Page[R]:
-    """Incidents, runs or approvals that began before the one with this id."""
+    """A page of the incidents, runs or approvals that began before the one with id `before`."""
     table = of.table
     began = table.c[_BEGAN[table.name]]
     query = of.select.where(*conditions, *(table.c[name] == x for name, x in equal.items() if x))
@@ -62,8 +62,8 @@ def audit_page(
     query = query.where(*(table.c[name] == x for name, x in equal.items() if x))
     if since is not None or until is not None:
         span = (iso(since or 0, "milliseconds"), iso(until, "milliseconds") if until else "9999")
-        # The idle `+ 0` and `|| ''` steer the planner: the times' index finds the stretch of the
-        # log, which is then read in its own order, with nothing to sort.
+        # The no-op `+ 0` and `|| ''` steer the query planner: the index on `at` finds the range of
+        # `seq`, which is then read in `seq` order, with nothing to sort.
         ends = select(func.min(table.c.seq + 0), func.max(table.c.seq + 0))
         first, last = tx.execute(ends.where(table.c.at.between(*span))).one()
         lowest, highest = first or 1, min(highest, last or 0)
@@ -82,7 +82,10 @@ def audit_page(
 def thinned_samples(
     tx: Tx, target: str, probe: str, since: float, until: float, points: int
 ) -> list[tuple[float, float | None]]:
-    """The highest reading of each of so many stretches of time, and then the very last."""
+    """Splits the period into `points` intervals, and returns the highest sample of each.
+
+    The result always ends with the latest sample.
+    """
     table = tables.samples
     stretch = cast((table.c.time - since) * (points / (until - since)), Integer).label("stretch")
     read = select(stretch, table.c.time, table.c.value).filter_by(target=target, probe=probe)
@@ -99,7 +102,7 @@ def thinned_samples(
 def events_on(
     tx: Tx, nodes: Iterable[str], since: float, until: float, *, limit: int, characters: int
 ) -> Sequence[Row[Any]]:
-    """The earliest, each with the beginning of its `text`."""
+    """The earliest `limit` events, each with its `text` cut to `characters`."""
     table = tables.events
     text = func.coalesce(func.nullif(table.c.message, ""), cast(table.c.params, Text))
     query = select(*table.c["time", "node", "source", "id"])

@@ -1,4 +1,4 @@
-"""The calls on nodes that runs are waiting for. A row is deleted when its answer is taken."""
+"""The calls to nodes that runs are waiting for. A row is deleted once its answer is handled."""
 
 from collections.abc import Container
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class NodeCall(NamedTuple):
     id: str
     run: str
     epoch: int
-    """The run's, when the call was made. An answer from an earlier epoch is refused."""
+    """The run's epoch when the call was made. An answer from an earlier epoch is refused."""
     kind: str
     due_at: float
     request: Request
@@ -55,6 +55,6 @@ def postpone(tx: Tx, run: str, until: float) -> None:
 
 
 def soonest(tx: Tx, me: str, *, but: Container[str], most: int) -> list[NodeCall]:
-    """The calls of this controller's runs."""
+    """The calls of this controller's runs that are due soonest, except the ids in `but`."""
     rows = tx.execute(_MINE, {"me": me, "most": most}).all()
     return _ROWS.typed(row for row in rows if row[0] not in but)

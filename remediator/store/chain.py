@@ -1,4 +1,7 @@
-"""The audit log's format, and the check of it. docs/audit.md gives both for auditors."""
+"""The audit log's format and its verification.
+
+docs/reference/stored-formats.md describes both for auditors.
+"""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -32,6 +35,7 @@ def _signed_text(hash: str) -> str:
 
 
 def seal(content: Record, after: Position, signer: Signer) -> Record:
+    """Make the record that follows position `after`: number it, hash it and sign it."""
     place = {"seq": after[0] + 1, "previous": after[1]}
     record = content | place | {"version": VERSION, "key": signer.public_key}
     hash = digest(record)
@@ -39,7 +43,10 @@ def seal(content: Record, after: Position, signer: Signer) -> Record:
 
 
 def line(record: Record) -> str:
-    """The hashed text with the seal put last, so that a checker need not spell JSON as we do."""
+    """The record as a line of an export: the hashed text, with `hash` and `signature` last.
+
+    A checker can cut those off and hash the rest, without having to format JSON as we do.
+    """
     return f"{_body(record)[:-1]},{canonical({name: record[name] for name in _SEAL})[1:]}"
 
 
@@ -66,7 +73,7 @@ def flaw(record: Record, after: Position | None, keys: Collection[str] | None) -
 
 
 def cut_of(record: Record) -> Position | None:
-    """The last record that was pruned, if this one announces that."""
+    """If `record` is an `audit.pruned` record, the position of the last record that was pruned."""
     match record:
         case {"kind": kind, "detail": {"seq": int(seq), "hash": str(hash)}} if kind == PRUNED:
             return seq, hash
@@ -78,7 +85,7 @@ class ChainReport:
     records: int
     head: str
     pruned: int
-    """How many records came before the first."""
+    """How many records were pruned from the start of the log."""
     signatures_checked: bool
     fault: str | None
 
@@ -86,7 +93,10 @@ class ChainReport:
 def verify(
     records: Iterable[Record], known_head: str | None = None, keys: Collection[str] | None = None
 ) -> ChainReport:
-    """Find the first bad record. Only a head that was kept elsewhere can show a cut tail."""
+    """Find the first bad record.
+
+    Deletion of the newest records shows only against `known_head`, a hash that was kept elsewhere.
+    """
     start = last = START
     cuts = {START}
     head_seen = known_head is None

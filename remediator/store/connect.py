@@ -17,7 +17,7 @@ from remediator.store.database import (
 
 
 def connect(settings: Settings, *, moving: bool = False) -> Database:
-    """`moving` also opens a SQLite state whose move to PostgreSQL was interrupted."""
+    """With `moving`, also open a SQLite state whose move to PostgreSQL was interrupted."""
     db = Database(settings)
     try:
         db.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -58,7 +58,9 @@ def _bring_up_to_date(db: Database, *, moving: bool) -> None:
     if revision == REVISION:
         return
     if int(revision) > int(REVISION):
-        raise UserError(f"A newer Remediator wrote the database {db.name}. Upgrade this one.")
+        raise UserError(
+            f"A newer Remediator wrote the database {db.name}. Upgrade Remediator on this machine."
+        )
     from remediator.store.upgrade import upgrade  # It imports Alembic, which is slow.
 
     upgrade(db)

@@ -1,4 +1,4 @@
-"""The processes that carry out runs, and the leases by which daemons share out the fleet."""
+"""The processes that carry out runs, and the leases that divide the fleet among daemons."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -48,7 +48,7 @@ def daemons(tx: Tx) -> list[str]:
 
 
 def silent_daemons(tx: Tx) -> list[str]:
-    """Those that have not stopped cleanly, and are dead or cannot write."""
+    """Daemons with no recent heartbeat that did not stop cleanly: dead, or unable to write."""
     return sorted({row.id for row in _PROCESSES.all(tx, daemon=True)} - set(daemons(tx)))
 
 
@@ -57,20 +57,24 @@ def leave(tx: Tx, id: str) -> None:
 
 
 def forget(tx: Tx, *, everyone: bool) -> None:
-    """Drop the dead. Whoever holds an SQLite state's lock knows that everyone else is."""
+    """Delete the controllers whose heartbeat has expired, or all of them with `everyone`.
+
+    `everyone` is for the holder of a SQLite state's lock, which proves that all others are dead.
+    """
     silent_since = time_of(tx) + (1e9 if everyone else -PRESUMED_DEAD)
     tx.execute(delete(controllers).where(controllers.c.last_beat < silent_since))
 
 
 def renew_leases(db: Database, id: str, units: Iterable[str]) -> dict[str, Lease]:
-    """Take this daemon's share, and return it by unit. A lease that changes hands has a new epoch.
+    """Take the leases on this daemon's share of `units`, and return them by unit.
 
-    Rendezvous hashing: when a daemon comes or goes, only its own share moves.
+    A lease gets a new epoch when it changes daemon. Shares are set by rendezvous hashing, so when a
+    daemon starts or stops, only its own share is reassigned.
     """
     with db.read() as tx:
         among = {id, *daemons(tx)}
         held = {lease.unit: lease for lease in _LEASES.all(tx, controller=id)}
-    mine = [s for s in units if len(among) == 1 or _rightful(s, among) == id]
+    mine = [s for s in units if len(among) == 1 or _assigned_daemon(s, among) == id]
     if new := [unit for unit in mine if unit not in held]:
         with db.write() as tx:
             epochs = {lease.unit: lease.epoch for lease in _LEASES.all(tx)}
@@ -80,7 +84,7 @@ def renew_leases(db: Database, id: str, units: Iterable[str]) -> dict[str, Lease
     return {unit: held[unit] for unit in mine}
 
 
-def _rightful(unit: str, daemons: Iterable[str]) -> str:
+def _assigned_daemon(unit: str, daemons: Iterable[str]) -> str:
     return max(daemons, key=lambda daemon: sha256(f"{daemon} {unit}"))
 
 

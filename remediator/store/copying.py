@@ -9,7 +9,7 @@ BATCH = 1000
 
 
 def copy_rows(source: Tx, target: Tx) -> int:
-    """Returns how many. No controller is running on the copy, so their heartbeats stay behind."""
+    """Returns the number of rows. Skips `controllers`, since none is running on the copy."""
     copied = [each for each in tables.metadata.sorted_tables if each is not tables.controllers]
     rows = sum(_copy(source, target, table) for table in copied)
     if target.dialect.name == "postgresql":
@@ -18,7 +18,7 @@ def copy_rows(source: Tx, target: Tx) -> int:
 
 
 def _copy(source: Tx, target: Tx, table: Table) -> int:
-    # JSON goes as text, so that it arrives letter for letter.
+    # JSON is copied as text, so that it arrives exactly as it was stored.
     as_text = [x.key for x in table.c if isinstance(x.type, JSON)]
     query = select(*((cast(x, Text) if x.key in as_text else x).label(x.key) for x in table.c))
     texts = {name: bindparam(name, type_=Text) for name in as_text}
@@ -34,7 +34,7 @@ def _copy(source: Tx, target: Tx, table: Table) -> int:
 
 
 def reset_sequences(tx: Tx, metadata: MetaData) -> None:
-    """On PostgreSQL, have each table's next row numbered after those that were copied into it."""
+    """On PostgreSQL, make each table's sequence continue after the rows that were copied in."""
     for table in metadata.tables.values():
         if (key := table.autoincrement_column) is not None:
             sequence = func.pg_get_serial_sequence(table.name, key.name)

@@ -1,4 +1,7 @@
-"""Transactions. Writers take turns, so whatever one reads still holds when it commits."""
+"""The database connection and its transactions.
+
+Only one transaction writes at a time, so what it reads is still true when it commits.
+"""
 
 import json
 import os
@@ -29,9 +32,9 @@ REVISION = "2"
 _WRITERS_LOCK = 0x52454D45
 UPGRADE_LOCK = "upgrade.lock"
 CHANNEL = "remediator"
-"""On PostgreSQL, each commit with news or work is announced on this channel."""
+"""The PostgreSQL NOTIFY channel for commits that called `mark_news` or `mark_work`."""
 # A server that vanishes closes no connection, and TCP alone would wait for minutes or hours.
-# These are libpq's parameters, and the URL may set them otherwise.
+# These are libpq parameters, and the database URL may override them.
 _TIMEOUTS = {
     "connect_timeout": "5",
     "keepalives_idle": "4",
@@ -42,13 +45,13 @@ _TIMEOUTS = {
 
 
 def new_id(letter: str) -> str:
-    """Random, as a run's id names receipts on nodes that other sites may also manage."""
+    """A random id. A run's id names receipts on nodes, so it must not clash with another site's."""
     return f"{letter}-{token_hex(5)}"
 
 
 @dataclass
 class Sources:
-    """What code in a transaction takes from outside the database. A simulation gives its own."""
+    """The signer, clock, ids and folder that transactions use. A simulation supplies its own."""
 
     signer: Signer
     clock: Callable[[], float] = time.time
@@ -63,13 +66,13 @@ class Unusable(UserError):
 
 class Database:
     def __init__(self, settings: Settings) -> None:
-        """This opens nothing. `store.connect.connect` gives one that is ready to use."""
+        """Opens nothing. Use `store.connect.connect` to get a database that is ready to use."""
         self.folder = settings.state
         self.url = _url(settings)
         self.name = self.url.set(query={}).render_as_string()
-        """For messages: with no password, in whichever part of the URL it was given."""
+        """The URL for use in messages, without the password or the query, which may hold one."""
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        # In one process a lock hands over at once, where SQLite would sleep and try again.
+        # Within one process a lock is handed over at once, whereas SQLite would sleep and retry.
         self._writers = threading.Lock() if self.is_sqlite else nullcontext()
         self._news = threading.Condition()
         self.work = threading.Event()
@@ -118,20 +121,20 @@ class Database:
         return self.sources.clock()
 
     def announce(self, mark: str) -> None:
-        """Wake the threads that wait for what a commit has brought: `work` or `news`."""
+        """Wake the threads that wait for `mark`, which is `work` or `news`."""
         if mark == "work":
             self.work.set()
         else:
             self.wake()
 
     def fenced(self, fence: Callable[[Tx], None]) -> "Database":
-        """The same database, where `fence` may refuse each write by raising."""
+        """A view of this database that calls `fence` before each write. It raises to refuse one."""
         view = copy(self)
         view._fence = fence
         return view
 
     def wait(self, seconds: float) -> None:
-        """Sleep, but no longer than until news is announced."""
+        """Sleep for `seconds`, or until a commit that called `mark_news` or a call to `wake`."""
         with self._news:
             self._news.wait(seconds)
 
@@ -144,25 +147,25 @@ class Database:
 
 
 def revision_of(tx: Tx) -> str:
-    """A database with no tables is at "0"."""
+    """The schema's revision, or "0" for a database with no tables."""
     known = inspect(tx).has_table("alembic_version")
     return str(tx.scalar(text("SELECT version_num FROM alembic_version"))) if known else "0"
 
 
 def stage_of_move(tx: Tx) -> str | None:
-    """`moving` or `moved`, for a SQLite state that is going or has gone to PostgreSQL."""
+    """How far a SQLite state's move to PostgreSQL has got: `moving`, `moved` or None."""
     marks = "SELECT min(name) FROM sqlite_master WHERE name IN ('moved', 'moving')"
     stage: str | None = tx.scalar(text(marks))
     return stage
 
 
 def mark_news(tx: Tx) -> None:
-    """Have the commit wake whoever is in `Database.wait`."""
+    """When `tx` commits, wake the threads that are in `Database.wait`."""
     tx.info["marks"].add("news")
 
 
 def mark_work(tx: Tx) -> None:
-    """Have the commit wake the engine."""
+    """When `tx` commits, wake the engine."""
     tx.info["marks"].add("work")
 
 
@@ -204,7 +207,7 @@ def _url(settings: Settings) -> URL:
         url = _with_hosts(settings.database.reveal())
         if url.get_backend_name() in ("postgresql", "postgres"):
             hosts = url.normalized_query.get("host", ())
-            # Else libpq takes the first server that answers, even a standby.
+            # Without this, libpq takes the first server that answers, even a standby.
             primary = {"target_session_attrs": "read-write"} if "," in ",".join(hosts) else {}
             return url.set(drivername="postgresql+psycopg", query={**primary, **url.query})
     except (ArgumentError, ValueError):
@@ -230,8 +233,8 @@ def _set_up_sqlite(connection: Any, _: object) -> None:
 
 
 def _set_up_postgres(connection: Any, _: object) -> None:
-    # Else a controller frozen in mid-transaction would hold up every other.
+    # Without this, a controller frozen in mid-transaction would block all the others.
     connection.execute("SET idle_in_transaction_session_timeout = '10s'")
-    # A trigger refuses the heartbeat of a version that does not say this.
+    # A database trigger refuses heartbeats from older versions, which do not set this.
     connection.execute(f"SET remediator.revision = '{REVISION}'")
     connection.commit()

@@ -1,4 +1,4 @@
-"""How much room an SQLite state has left. PostgreSQL's disk cannot be seen from here."""
+"""Free disk space for a SQLite state. PostgreSQL's disk is not visible, and counts as infinite."""
 
 import math
 import shutil
@@ -22,10 +22,10 @@ def is_full(settings: Settings) -> bool:
 
 
 def shortage(settings: Settings) -> str | None:
-    """What to tell a person, if the disk is full or nearly so."""
+    """A warning for the user if the disk is full or nearly full."""
     left, disk = free(settings), f"The disk that holds {settings.state}"
     if left < FULL:
         return f"{disk} is full. Free some space on it, but delete nothing in that folder."
     if left < LOW:
-        return f"{disk} has only {left // MB} MB free. Once it is full, nothing can be fixed."
+        return f"{disk} has only {left // MB} MB free. Once it is full, no fix can be applied."
     return None

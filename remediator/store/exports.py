@@ -1,4 +1,4 @@
-"""Reads an exported audit log, or a file of public keys, as a person saved it."""
+"""Reads an exported audit log, or a file of public keys, in UTF-8, UTF-16 or UTF-32."""
 
 import io
 import json
@@ -14,7 +14,7 @@ LONGEST_LINE = 50_000_000
 
 
 def records_in(file: Path) -> Iterator[dict[str, Any]]:
-    """A line that is no record is passed on as an empty one, for the check to name."""
+    """A line that is not a record yields an empty dict, which verification then reports."""
     for line in _lines(file):
         try:
             record = json.loads(line, object_pairs_hook=_each_name_once)
@@ -26,7 +26,7 @@ def records_in(file: Path) -> Iterator[dict[str, Any]]:
 def keys_in(given: str) -> list[str]:
     with suppress(ValueError):
         return [public_key(given.strip())]
-    # What was given is not repeated: it may be a private key.
+    # The error does not quote `given`, which may be a private key.
     with suppress(ValueError, UserError):
         if keys := [public_key(word) for line in _lines(Path(given)) for word in line.split()]:
             return keys
@@ -36,7 +36,7 @@ def keys_in(given: str) -> list[str]:
 
 
 def _lines(file: Path) -> Iterator[str]:
-    """PowerShell 5.1's `>` writes UTF-16, which `json` knows by its first bytes."""
+    """Detects the encoding from the first bytes, because `>` in PowerShell 5.1 writes UTF-16."""
     try:
         with file.open("rb") as raw:
             text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors="replace")
@@ -50,7 +50,7 @@ def _lines(file: Path) -> Iterator[str]:
 
 
 def _each_name_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Else a line could show a reader one value, and the check another."""
+    """Rejects repeated keys, which could show a reader one value and the verifier another."""
     if len(named := dict(pairs)) < len(pairs):
         raise ValueError("a name is repeated")
     return named

@@ -24,7 +24,7 @@ def _between(table: Table, model: type[Event | Sample]) -> Select[Any]:
     return query.order_by(table.c.time, table.c.seq).execution_options(yield_per=1000)
 
 
-# Built once, since to build a statement takes longer than to run it.
+# Built once, because building a statement takes longer than running it.
 _SAMPLES = _between(tables.samples, Sample)
 _COUNTED = _between(tables.events, Event).filter_by(standing="counted")
 _ALIKE = select(*tables.events.c["digest", "held_by", "record"]).where(
@@ -42,7 +42,7 @@ class NodeHealth:
     up: bool = True
     last_heard: float | None = None
     trouble: str = ""
-    """Why it is down."""
+    """Why the node is down."""
     unreadable: dict[str, str] = field(default_factory=dict)
     """The logs that cannot be read although the node answers, and why."""
     computer: str = ""
@@ -54,10 +54,11 @@ class NodeHealth:
 def add_events(
     tx: Tx, events: Sequence[Event], *, held_by: str, unit: str, late_before: float
 ) -> tuple[list[Event], list[Event]]:
-    """Store what the log of `held_by` held. Returns the new events: the timely, and the late.
+    """Store events read from the log of node `held_by`. Returns the new ones: (timely, late).
 
-    Nodes of one `unit` may hold copies of each other's events. Identical events are as many as
-    the most that any one log holds: a copy adds none, and a twin in the same log adds one.
+    Nodes of one `unit` may hold copies of each other's events. Identical events count as many times
+    as they occur in the log that has the most of them. So a copy in another node's log is not
+    counted, but a repeat in the same log is.
     """
     if not events:
         return [], []
@@ -110,7 +111,7 @@ def samples(tx: Tx, target: str, since: float, until: float | None = None) -> li
 
 
 def history(tx: Tx, since: float, until: float | None = None) -> Iterator[Event | Sample]:
-    """What the detector was given, in time order: neither copies nor late events."""
+    """The events and samples that the detector saw, in time order. Skips copies and late events."""
     rows = tx.execute(_COUNTED, _span(since, until)).mappings()
     events = (Event(**{**row, "params": tuple(row["params"])}) for row in rows)
     readings = tx.execute(_SAMPLES, _span(since, until)).mappings()
@@ -118,7 +119,7 @@ def history(tx: Tx, since: float, until: float | None = None) -> Iterator[Event 
 
 
 def node_health(tx: Tx, names: Iterable[str] | None = None) -> dict[str, NodeHealth]:
-    """By name. A node that was never watched has none."""
+    """Health by node name. A node that was never watched has no entry."""
     found = tx.execute(_HEALTH) if names is None else tx.execute(_NAMED, {"names": list(names)})
     return {row["name"]: NodeHealth(**row) for row in found.mappings()}
 

@@ -1,4 +1,4 @@
-"""The `per` keys that got no incident of their own, and the one that stands for them."""
+"""The `per` keys beyond `guards.open_keys`, each folded into one shared incident."""
 
 from typing import NamedTuple
 

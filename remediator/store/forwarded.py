@@ -1,4 +1,4 @@
-"""How far each syslog receiver has been sent the audit log."""
+"""How much of the audit log has been sent to each syslog receiver."""
 
 from typing import Any
 

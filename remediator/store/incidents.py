@@ -58,7 +58,7 @@ def find(tx: Tx, id: str) -> Incident | None:
 
 
 def evidence(tx: Tx, id: str) -> dict[str, Any]:
-    """Its `lines` for people, and the `events` and `samples` that opened it."""
+    """The incident's `lines` for people to read, and the `events` and `samples` that opened it."""
     found: dict[str, Any] = tx.execute(select(_c.evidence).filter_by(id=id)).scalar_one()
     return found
 
@@ -77,30 +77,33 @@ def count_open(tx: Tx, playbook: str, target: str, *, but: str) -> int:
 
 
 def open_since(tx: Tx, since: float) -> list[Incident]:
-    """Those that were open at some time from `since` on, oldest first."""
+    """The incidents that were open at some time from `since` on, oldest first."""
     return ROWS.read(tx, _OPEN_SINCE, since=since)
 
 
 def latest_alike(tx: Tx, playbook: str, target: str, key: str) -> Incident | None:
-    """The open one, even if the clock has been set back since an earlier one opened."""
+    """The latest incident with this playbook, target and key.
+
+    An open incident always counts as the latest, even if the clock has been set back.
+    """
     alike = {"playbook": playbook, "target": target, "key": key}
     found = ROWS.read(tx, _OPEN_ALIKE, **alike) or ROWS.read(tx, _LATEST, **alike)
     return found[0] if found else None
 
 
 def fixes(tx: Tx, playbook: str, target: str, key: str, limit: int) -> Sequence[float]:
-    """When the latest incidents of this kind that changed something closed."""
+    """The closing times of the latest unscheduled incidents of this kind that changed something."""
     alike = {"playbook": playbook, "target": target, "key": key, "most": limit}
     return tx.scalars(_FIXES, alike).all()
 
 
 def firing_since(tx: Tx, since: float) -> list[tuple[str, str]]:
-    """Each playbook and target that a fault has opened an incident for."""
+    """The distinct playbooks and targets of the unscheduled incidents opened after `since`."""
     return [(playbook, target) for playbook, target in tx.execute(_FIRING, {"since": since})]
 
 
 def close(tx: Tx, id: str, why: str, actor: str = "daemon") -> bool:
-    """False if it was closed already."""
+    """Returns False if the incident does not exist or is already closed."""
     incident = find(tx, id)
     if incident is None or incident.closed_at is not None:
         return False

@@ -1,4 +1,7 @@
-"""The keys of the audit log and of links. They are files, so the database alone forges nothing."""
+"""The keys that sign the audit log and the console's links.
+
+They are kept in files, so that access to the database alone is not enough to forge either.
+"""
 
 import hmac
 import os
@@ -17,7 +20,7 @@ from remediator.model.errors import UserError
 
 
 class Signer:
-    """The key is read, or made, when it is first needed."""
+    """Signs audit records. The key file is read, or created, when it is first needed."""
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / "audit.key"
@@ -47,7 +50,7 @@ class Signer:
 
 
 def mac(folder: Path, *parts: object) -> str:
-    """Vouches for a link or a form. Controllers that serve one console share the key's file."""
+    """The HMAC that authenticates a link or form. Controllers of one console share `web.key`."""
     path = folder / "web.key"
     try:
         _make_once(path, lambda: token_hex(32).encode())
@@ -60,7 +63,7 @@ def mac(folder: Path, *parts: object) -> str:
 
 
 def is_same(expected: str, given: str) -> bool:
-    """In a time that says nothing of where they differ."""
+    """Compare in constant time, so that timing does not reveal where the strings differ."""
     return hmac.compare_digest(sha256(expected), sha256(given))
 
 
@@ -76,7 +79,7 @@ def _make_once(path: Path, content: Callable[[], bytes]) -> None:
     from filelock import FileLock
 
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # The lock picks one maker, and the rename shows readers the whole key or none.
+    # The lock lets only one process create the key. The rename keeps readers from a partial key.
     draft = path.with_suffix(".new")
     with FileLock(path.with_suffix(".lock"), mode=0o600):
         if path.exists():

@@ -1,4 +1,4 @@
-"""On PostgreSQL, hears of other processes' commits at once, by LISTEN and NOTIFY."""
+"""On PostgreSQL, learns of other processes' commits at once, through LISTEN and NOTIFY."""
 
 import threading
 from contextlib import ExitStack
@@ -9,7 +9,7 @@ from remediator.store.database import CHANNEL, Database
 
 
 def start(db: Database, supervisor: Supervisor, stopping: threading.Event) -> None:
-    """Until `stopping` is set. What is announced while it is cut off is found by polling."""
+    """Listen until `stopping` is set. Polling finds whatever is missed while disconnected."""
     import psycopg
 
     def listen() -> None:

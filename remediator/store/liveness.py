@@ -1,4 +1,4 @@
-"""The right to carry out runs: a file lock with SQLite, and a heartbeat that others can see."""
+"""Shows that a controller is alive: a heartbeat in the database and, with SQLite, file locks."""
 
 import os
 import socket
@@ -14,7 +14,10 @@ from remediator.store import controllers
 from remediator.store.database import Database, StoreError
 
 RUNNING = "running"
-"""The lock that shows a daemon to be alive. Others test it, so a daemon waits for it."""
+"""The lock that shows that a daemon is alive.
+
+Commands take it briefly to test it, so a starting daemon waits for it instead of failing.
+"""
 # Longer than another command holds the lock to test it.
 _TEST_FOR = 0.1
 
@@ -25,7 +28,10 @@ def controller_id() -> str:
 
 @contextmanager
 def state_lock(db: Database, name: str) -> Iterator[bool]:
-    """Whether the lock was free. PostgreSQL is made for several, and needs none."""
+    """Try to take the named lock, and yield whether that worked.
+
+    Always True on PostgreSQL, which supports several controllers and needs no lock.
+    """
     if not db.is_sqlite:
         yield True
         return
@@ -39,7 +45,7 @@ def state_lock(db: Database, name: str) -> Iterator[bool]:
 
 
 def daemon_holds_lock(folder: Path) -> bool:
-    """On SQLite this proves that a daemon lives, even one that cannot write its heartbeat."""
+    """On SQLite, the lock proves that a daemon is alive even if it cannot write its heartbeat."""
     path = folder / f"{RUNNING}.lock"
     try:
         # A file made here could belong to root, and the daemon could not open it.
@@ -55,7 +61,7 @@ def daemon_holds_lock(folder: Path) -> bool:
 def present(
     db: Database, id: str, *, daemon: bool, supervisor: Supervisor | None = None
 ) -> Iterator[Job]:
-    """Be among the live controllers. With SQLite, hold the `executor` lock first."""
+    """Write this controller's heartbeat during the block. With SQLite, lock `executor` first."""
     with db.write() as tx:
         controllers.forget(tx, everyone=db.is_sqlite)
         controllers.beat(tx, id, daemon=daemon)
@@ -65,7 +71,7 @@ def present(
             controllers.beat(tx, id, daemon=daemon)
         return controllers.BEAT
 
-    # It never waits longer than a beat, or others would take it for dead after an outage.
+    # Backoff is capped at one beat, or after an outage others would presume this controller dead.
     name, longest = "Writing the heartbeat", controllers.BEAT
     job = Job(supervisor or Supervisor(), name, beat, vital=True, longest_wait=longest).start()
     try:

@@ -1,4 +1,4 @@
-"""Moves a SQLite state into an empty PostgreSQL database, so that only one of them can ever act."""
+"""Moves a SQLite state into an empty PostgreSQL database. The two are never both usable."""
 
 from contextlib import closing
 
@@ -14,7 +14,7 @@ from remediator.store.sole_use import sole_use
 
 
 def move(settings: Settings, target: Database, actor: str) -> int:
-    """Returns how many rows it copied. It can be killed at any point, and run again."""
+    """Returns the number of rows copied. It is safe to kill at any point and run again."""
     if not (settings.state / "remediator.sqlite").exists():
         raise UserError(
             f"{settings.state} holds no remediator.sqlite, so there is nothing to move."
@@ -24,7 +24,7 @@ def move(settings: Settings, target: Database, actor: str) -> int:
         # The source commits first, so it is out of use before the target can be used.
         with target.write() as to, source.write() as tx, sole_use(source, tx, "moved"):
             to.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '30min'")
-            if not (stage_of_move(tx) and _has_arrived(tx, to)):
+            if not (stage_of_move(tx) and _is_already_copied(tx, to)):
                 rows = _copy(tx, to, target)
                 audit.append(to, "state.moved", "The state was moved from SQLite", actor=actor)
                 _mark(tx, "moving")
@@ -46,13 +46,16 @@ def _copy(tx: Tx, to: Tx, target: Database) -> int:
     return rows
 
 
-def _has_arrived(tx: Tx, to: Tx) -> bool:
+def _is_already_copied(tx: Tx, to: Tx) -> bool:
     _, head = audit.head(tx)
     return any(record["previous"] == head for record in audit.search(to, kind="state.moved"))
 
 
 def _mark(tx: Tx, stage: str) -> None:
-    """A trigger also stops a command that has the state open already: no record, no change."""
+    """Record the stage as a trigger that refuses new audit records.
+
+    Every change writes one, so this also stops a command that already has the state open.
+    """
     tx.exec_driver_sql(
         f"CREATE TRIGGER IF NOT EXISTS {stage} BEFORE INSERT ON audit"
         " BEGIN SELECT RAISE(ABORT, 'This state has been moved to PostgreSQL.'); END"

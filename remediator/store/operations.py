@@ -1,4 +1,4 @@
-"""The record of every attempt at a change, and the lock under which it is made."""
+"""Operations (each is one attempt at a change), and the lock on a unit while it is changed."""
 
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ class Attempt(NamedTuple):
 
     @property
     def number(self) -> int:
-        """Among the attempts at its step."""
+        """The number of this attempt among the attempts at its step."""
         return int(self.id.rpartition(".")[2])
 
     @property
@@ -101,7 +101,7 @@ def left_unknown(tx: Tx) -> list[Attempt]:
 
 
 def spent(tx: Tx, budget_key: str, since: float, but: tuple[str, int, int]) -> list[float]:
-    """When each step but one drew on a budget: a step's retries draw no more."""
+    """When each step other than `but` used the budget. A step's retries count only once."""
     rows = tx.execute(_SPENT, {"budget_key": budget_key, "since": since})
     steps = {(run, rung, step): sent_at for run, rung, step, sent_at in rows}
     return [sent_at for step, sent_at in steps.items() if step != but]
@@ -113,7 +113,7 @@ def unattended_for_keys(tx: Tx, unit: str, since: float) -> dict[str, float]:
 
 
 def nodes_left(tx: Tx, spec: Spec, since: float) -> list[tuple[str, float]]:
-    """The nodes that incidents of this playbook moved this cluster away from, and when."""
+    """The nodes that this playbook's runs moved this cluster away from, and when."""
     budget_key = f"{MOVE} {spec.unit}"
     moves = _ROWS.read(tx, _MOVES, budget_key=budget_key, since=since, playbook=spec.playbook.name)
     return [(str(move.plan.data.get("from", move.host)), move.sent_at) for move in moves]

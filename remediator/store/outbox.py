@@ -1,4 +1,4 @@
-"""A notice commits with the change that it reports, and is sent afterwards."""
+"""Queues notices. Each is committed with the change that it reports, and is sent afterwards."""
 
 from sqlalchemy import bindparam, insert, select, update
 
@@ -21,6 +21,6 @@ def post(tx: Tx, notice: Notice) -> None:
 
 
 def refresh(tx: Tx, run: str) -> None:
-    """Have the run's requests edited, in the chats that allow it, to show how they now stand."""
+    """Queue an update of the run's approval requests, in the chats where messages can be edited."""
     tx.execute(_REFRESH, {"run": run})
     mark_news(tx)

@@ -20,14 +20,20 @@ _BREAKER_RESET = select(func.max(pauses.c.until)).filter_by(breaker=True)
 
 
 def in_force(tx: Tx) -> list[Pause]:
-    """A saved pause binds at once, so no change can slip in before the database takes it."""
+    """The active pauses, including those saved to files that the database does not have yet.
+
+    A saved pause applies at once, so that no change can start before it is stored.
+    """
     now = time_of(tx)
     saved = [x.pause for x in _only_saved(tx) if x.pause.until is None or x.pause.until > now]
     return [*(Pause(*row) for row in tx.execute(_IN_FORCE, {"now": now})), *saved]
 
 
 def _only_saved(tx: Tx) -> list[saved_pauses.Saved]:
-    """A file outlasts the commit that stores its pause, and must not set it again."""
+    """The saved pauses that are not in the database.
+
+    A file still exists for a moment after its pause is stored, and must not set the pause again.
+    """
     folder, stored = folder_of(tx), select(pauses.c.seq)
     return [
         x
@@ -51,6 +57,7 @@ def store_saved(db: Database) -> None:
 
 
 def reach(pause: Pause) -> str:
+    """What the pause covers, as the subject of a sentence: "Changes on EXCH01"."""
     if pause.breaker:
         return "Automatic changes"
     by = f" by {pause.playbook}" if pause.playbook else ""
@@ -79,7 +86,7 @@ def add(tx: Tx, pause: Pause, since: float | None = None) -> None:
 
 
 def lift(tx: Tx, actor: str, reason: str, node: str | None, playbook: str | None) -> list[Pause]:
-    """End the pauses set for just this node and playbook. With neither, reset the breaker too."""
+    """End the pauses for exactly this node and playbook. With neither, reset the breaker too."""
     _add_saved(tx)
     lifted = [x for x in in_force(tx) if (x.node, x.playbook) == (node, playbook)]
     now = time_of(tx)

@@ -1,4 +1,4 @@
-"""Applies `retention`, lengthened by whatever the guards and the detector still look back on."""
+"""Applies the `retention` settings, but keeps whatever the guards and the detector still need."""
 
 import threading
 import time
@@ -12,16 +12,17 @@ from remediator.model.times import iso
 from remediator.store import audit, forwarded, outbox, retention, site_loads
 from remediator.store.database import Database
 
-# Between batches, so that other writers get their turn.
+# Seconds to wait between batches, so that other transactions can write.
 _BREATHER = 0.1
 
 
 def prune(
     db: Database, site: Site, stopping: threading.Event, *, window: float, answers_for: float
 ) -> None:
-    """One pass, until nothing more is old enough.
+    """Delete in batches until nothing is left that is old enough.
 
-    Events and samples are needed for `window` seconds, and a chat's requests for `answers_for`.
+    Events and samples are kept for at least `window` seconds. A request in a chat is kept for at
+    least `answers_for` seconds after it expires.
     """
     now, keep, rules = time.time(), site.settings.retention, rules_for(site)
     cooldown = max((rule.cooldown for rule in rules), default=0)
@@ -47,7 +48,7 @@ def _prune_runs(db: Database, before: float) -> int:
     if not old:
         return 0
     with db.write() as tx:
-        # A person may have begun to undo one meanwhile.
+        # Someone may have started to undo one of these runs since they were read.
         if retention.old_runs(tx, before) == old:
             retention.remove_runs(tx, old)
     return len(old)
@@ -58,7 +59,7 @@ def _prune_audit(db: Database, site: Site, before: float) -> int:
     with db.write() as tx:
         keys = audit.trusted_keys(tx, site.settings)
         sent = forwarded.sent_so_far(tx, receiver) if receiver else None
-        # The next load is compared with the last, so the log must always hold one.
+        # Each load of the site is compared with the last `site.loaded`, so the log must keep one.
         loads = list(audit.search(tx, kind="site.loaded", last=1))
         if loads and loads[0]["at"] < iso(max(before, 0), "milliseconds"):
             site_loads.record_load(tx, site)

@@ -1,4 +1,4 @@
-"""Removing what is old and no longer needed. Each function takes one small batch."""
+"""Deletes old rows that are no longer needed. Each call deletes one small batch."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -22,15 +22,18 @@ from remediator.store.tables import (
 
 # Every run waits while a batch is deleted.
 BATCH = 500
-RUNS_A_BATCH = 50
+RUNS_PER_BATCH = 50
 
 
 class BrokenChain(Exception):
-    """Its text names the first bad record."""
+    """The audit log failed verification. The message names the first bad record."""
 
 
 def _remove(db: Database, key: Column[Any], old: ColumnElement[bool], *owned: Column[Any]) -> int:
-    """Rows are looked for outside the writers' lock. `owned` columns refer to them."""
+    """Delete a batch of `old` rows, and the rows whose `owned` columns refer to them.
+
+    The search runs outside the write lock.
+    """
     with db.read() as tx:
         found = tx.scalars(select(key).where(old).limit(BATCH)).all()
     if found:
@@ -42,12 +45,12 @@ def _remove(db: Database, key: Column[Any], old: ColumnElement[bool], *owned: Co
 
 
 def prune_events(db: Database, before: float) -> int:
-    """An incident holds its own copy of the events that opened it."""
+    """Safe for incidents, since each holds its own copy of the events that opened it."""
     return _remove(db, tables.events.c.seq, tables.events.c.time < before)
 
 
 def prune_samples(db: Database, before: float, lead_up: float) -> int:
-    """An open incident keeps its target's, from `lead_up` seconds before it opened."""
+    """Keeps the samples of an open incident's target, from `lead_up` seconds before it opened."""
     samples = tables.samples.c
     shown = exists().where(
         incidents.c.closed_at.is_(None),
@@ -58,7 +61,7 @@ def prune_samples(db: Database, before: float, lead_up: float) -> int:
 
 
 def prune_notices(db: Database, before: float, answerable_since: float) -> int:
-    """A request's delivery is how its message in a chat is found, for answers and edits."""
+    """Keeps answerable requests: answers and edits find the chat message through its delivery."""
     answerable = select(approvals.c.id).where(approvals.c.expires_at > answerable_since)
     needed = deliveries.c.due_at.is_not(None) | deliveries.c.approval.in_(answerable)
     kept = exists().where(deliveries.c.notice == notices.c.seq, needed)
@@ -75,7 +78,7 @@ def prune_tickets(db: Database, now: float) -> int:
 
 
 def _unfinished() -> ColumnElement[bool]:
-    """Of a run: it is live, or it left an unknown result or an undo that is still to come."""
+    """Matches a run that is live, holds a lock, or has an unknown result or a pending undo."""
     to_come = undos.c.due_at.is_not(None) | undos.c.undo_run.is_not(None)
     return or_(
         runs.c.ended_at.is_(None),
@@ -86,14 +89,14 @@ def _unfinished() -> ColumnElement[bool]:
 
 
 def old_runs(tx: Tx, before: float) -> list[Row[Any]]:
-    """A batch, each with its `id` and `incident`. An incident's runs go together."""
+    """A batch of runs to delete, as `id` and `incident`. An incident's runs stay together."""
     kept = or_(
         _unfinished(),
         runs.c.ended_at >= before,
         runs.c.id.in_(select(operations.c.run).where(operations.c.settled_at >= before)),
         runs.c.id.in_(select(undos.c.run).where(undos.c.done_at >= before)),
     )
-    # An open incident's cooldown is measured from those before it, however long it waits.
+    # Keep the predecessors of an open incident, however old: its cooldown is measured from them.
     later = incidents.alias()
     same = (later.c[name] == incidents.c[name] for name in ("playbook", "target", "key"))
     over = select(incidents.c.id).where(
@@ -102,10 +105,10 @@ def old_runs(tx: Tx, before: float) -> list[Row[Any]]:
         ~exists().where(runs.c.incident == incidents.c.id, kept),
     )
     brief = select(runs.c.id, runs.c.incident).order_by(runs.c.id)
-    batch = tx.scalars(over.order_by(incidents.c.opened_at).limit(RUNS_A_BATCH)).all()
+    batch = tx.scalars(over.order_by(incidents.c.opened_at).limit(RUNS_PER_BATCH)).all()
     return [
         *tx.execute(brief.where(runs.c.incident.in_(batch))),
-        *tx.execute(brief.where(runs.c.incident.is_(None), ~kept).limit(RUNS_A_BATCH)),
+        *tx.execute(brief.where(runs.c.incident.is_(None), ~kept).limit(RUNS_PER_BATCH)),
     ]
 
 
@@ -121,12 +124,12 @@ def remove_runs(tx: Tx, old: Sequence[Row[Any]]) -> None:
 
 
 def prune_audit(db: Database, before: float, keys: Collection[str], through: int | None) -> int:
-    """Cut records off the start, none after `through`, and sign a record of the cut."""
+    """Delete the oldest records, none after `through`, and append a signed `audit.pruned`."""
     with db.read() as tx:
-        edge = iso(max(min([before, *_starts_of_what_goes_on(tx)]), 0), "milliseconds")
+        edge = iso(max(min([before, *_unfinished_start_times(tx)]), 0), "milliseconds")
         start = last = _last_cut(tx, keys)
         for record in list(audit.search(tx, first=BATCH)):
-            # Else this cut would vouch for an unannounced one, or bury a forgery.
+            # Verify first, or pruning would hide an earlier deletion or a forged record.
             if wrong := chain.flaw(record, last, keys):
                 if _last_cut(tx, keys) != start:
                     return 0  # Another controller has just pruned.
@@ -154,10 +157,10 @@ def _last_cut(tx: Tx, keys: Collection[str]) -> chain.Position:
     return chain.START
 
 
-def _starts_of_what_goes_on(tx: Tx) -> list[float]:
-    """`show` tells the story of these from their audit records."""
-    going_on = select(runs.c.incident).where(_unfinished())
-    wanted = incidents.c.closed_at.is_(None) | incidents.c.id.in_(going_on)
+def _unfinished_start_times(tx: Tx) -> list[float]:
+    """When the oldest unfinished run and incident began. `show` needs their audit records."""
+    with_unfinished_runs = select(runs.c.incident).where(_unfinished())
+    wanted = incidents.c.closed_at.is_(None) | incidents.c.id.in_(with_unfinished_runs)
     starts = (
         tx.scalar(select(func.min(runs.c.started_at)).where(_unfinished())),
         tx.scalar(select(func.min(incidents.c.opened_at)).where(wanted)),

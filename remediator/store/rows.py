@@ -34,7 +34,7 @@ class Rows(Generic[R]):
         return found
 
     def read(self, tx: Tx, query: Executable, **parameters: Any) -> list[R]:
-        """`query` is built on `select`."""
+        """`query` must be built on `self.select`."""
         return self.typed(tx.execute(query, parameters).all())
 
     def all(self, tx: Tx, **equal: Any) -> list[R]:

@@ -1,4 +1,4 @@
-"""Runs: where each one stands, when it is next due, and which controller may write for it."""
+"""Runs: the state of each, when it is next due, and which controller may write for it."""
 
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from remediator.store.tables import locks, runs
 
 NOW = 0.0
 NO_TIMER = 1e12
-"""The `wake_at` of a run that waits only for an answer. A run with nothing left to do has none."""
+"""The `wake_at` of a run that waits only for an answer. It is None once nothing is left to do."""
 
 
 class Summary(NamedTuple):
@@ -84,7 +84,7 @@ _QUEUE = (
 
 
 def create(tx: Tx, spec: Spec, state: State | None = None, *, after: float = 0) -> None:
-    """Store a run that is due at once. It starts later than `after`, whatever the clock says."""
+    """Store a run that is due at once. `started_at` is past `after` even if the clock went back."""
     ROWS.add(
         tx,
         **spec.model_dump(include={"id", "kind", "node", "target", "dry_run"}),
@@ -96,7 +96,7 @@ def create(tx: Tx, spec: Spec, state: State | None = None, *, after: float = 0) 
         state=state or State(),
         started_at=max(time_of(tx), after + 0.001),
         wake_at=NOW,
-        # A person's dry run changes nothing, so their command makes it even beside a daemon.
+        # An operator's dry run changes nothing, so their command runs it even if a daemon is up.
         in_command=spec.dry_run and spec.operator is not None,
     )
     mark_work(tx)
@@ -160,7 +160,10 @@ class DueRun(NamedTuple):
 
 
 def timers(tx: Tx, me: str) -> list[DueRun]:
-    """The soonest of this controller's runs, and all that nobody holds, which go first."""
+    """The runs that no controller holds, and this controller's next 100, soonest first.
+
+    Among runs due at the same time, those that no controller holds come first.
+    """
     found = map(DueRun._make, tx.execute(_NEXT, {"me": me}).all())
     return sorted(found, key=lambda x: (x.wake_at, x.executor is not None, x.started_at))
 
@@ -177,6 +180,6 @@ def wake_all(tx: Tx, **equal: str) -> None:
 
 
 def wake_next_in_queue(tx: Tx, unit: str) -> None:
-    """Wake the run whose turn it may be, now that another has freed `unit` or left the queue."""
+    """Wake the next run that waits for a lock, after another has freed `unit` or left the queue."""
     if id := tx.scalar(_QUEUE, {"unit": unit}):
         wake(tx, id)

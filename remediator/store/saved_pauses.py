@@ -1,6 +1,6 @@
-"""Pauses that the database could not take, each kept in a file in the state folder.
+"""Pauses that could not be written to the database, each kept in a file in the state folder.
 
-A full disk has no room for a new file's content, so the daemon keeps spare files to write over.
+A full disk has no room for a new file's content, so the daemon keeps spare files to overwrite.
 """
 
 import json
@@ -32,7 +32,7 @@ class Saved(NamedTuple):
 def keep_spares(folder: Path) -> None:
     for number in range(SPARES):
         spare, new = folder / f"pause-{number}.spare", folder / f"pause-{number}.new"
-        # With no room, the database's own failure is what a person is told of.
+        # A full disk is ignored here, because the database's failure already reports it.
         with suppress(OSError):
             if not spare.exists():
                 new.touch(0o600)
@@ -41,7 +41,7 @@ def keep_spares(folder: Path) -> None:
 
 
 def save(folder: Path, pause: Pause) -> None:
-    """Raises OSError. Renaming claims a spare, and then shows the pause only once it is whole."""
+    """Raises OSError. One rename claims a spare file, and another publishes it once complete."""
     short = replace(pause, reason=clip(pause.reason, _LONGEST_REASON))
     content = json.dumps([asdict(short), time.time()]).encode()
     mine = folder / f"pause-{token_hex(4)}.new"
@@ -63,7 +63,7 @@ def save(folder: Path, pause: Pause) -> None:
 def read(folder: Path) -> list[Saved]:
     found = []
     for path in sorted(folder.glob("pause-*.json")):
-        # It is removed only after the database has it.
+        # A file that has vanished is safe to skip: it is removed only once its pause is stored.
         with suppress(FileNotFoundError):
             found.append(_read(path))
     return found
@@ -73,6 +73,6 @@ def _read(path: Path) -> Saved:
     try:
         return Saved(*TypeAdapter(tuple[Pause, float]).validate_json(path.read_bytes()), path)
     except (ValueError, PermissionError):
-        # Somebody wanted something stopped.
+        # Someone wanted something paused, and we cannot tell what, so pause everything.
         pause = Pause("daemon", f"the pause in {path.name} cannot be read")
         return Saved(pause, path.stat().st_mtime, path)

@@ -1,4 +1,4 @@
-"""Makes the tables of a revision."""
+"""Runs the migrations, which create or upgrade the tables."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A copy of the tables in another schema of PostgreSQL, with the procedure that puts it back."""
+"""Backs up PostgreSQL before an upgrade: a copy in another schema, and a restore procedure."""
 
 from sqlalchemy import MetaData, inspect, text
 
@@ -9,12 +9,12 @@ from remediator.store.schema import migrate
 
 
 def take(tx: Tx, schema: str, revision: str) -> None:
-    """`CALL schema.go_back()` then makes the database what it is now."""
+    """Copy the tables into `schema`. `CALL schema.go_back()` restores the database from them."""
     home = tx.scalar(text("SELECT quote_ident(current_schema())"))
     path = tx.scalar(text("SHOW search_path"))
     look_in = text("SELECT set_config('search_path', :path, true)")
     tx.exec_driver_sql(f"CREATE SCHEMA {schema}")
-    # The migrations make the copy's tables, so its indexes and sequences have their true names.
+    # The migrations create the copy's tables, so that indexes and sequences get their real names.
     tx.execute(look_in, {"path": schema})
     migrate(tx, revision)
     copies = MetaData()
@@ -41,12 +41,12 @@ def take(tx: Tx, schema: str, revision: str) -> None:
 
 
 def retire_workflows(tx: Tx, schema: str) -> None:
-    """The schema in which 0.1 kept its runs' progress becomes a part of the backup."""
+    """Rename the `dbos` schema, where 0.1 kept its runs' progress, to be part of the backup."""
     if _has_workflows(tx):
         tx.exec_driver_sql(f"ALTER SCHEMA dbos RENAME TO {schema}_dbos")
 
 
 def _has_workflows(tx: Tx) -> bool:
-    """Not if another application keeps its workflows there too."""
+    """Whether the `dbos` schema exists, and no other application keeps workflows in it."""
     others = text("SELECT 1 FROM dbos.workflow_status WHERE name <> 'run' LIMIT 1")
     return inspect(tx).has_table("workflow_status", "dbos") and not tx.scalar(others)

@@ -22,7 +22,7 @@ _CONNECTED = text(
 
 @contextmanager
 def sole_use(db: Database, tx: Tx, purpose: str) -> Iterator[None]:
-    """`tx` is a write transaction. `purpose` follows the words "cannot be"."""
+    """`tx` is a write transaction. `purpose` completes the error "The state cannot be ..."."""
     refusal = f"The state cannot be {purpose} while"
     with ExitStack() as stack:
         for name, who in _LOCKS.items() if db.is_sqlite else ():

@@ -18,7 +18,7 @@ SESSION_LASTS = 30 * 86400
 
 
 def issue(tx: Tx, kind: Kind, name: str, expires_at: float | None, **detail: str | None) -> str:
-    """Returns the secret, which cannot be had again."""
+    """Returns the secret, which is not stored and cannot be recovered later."""
     now, secret = time.time(), token_hex(24)
     tx.execute(delete(tickets).where(tickets.c.expires_at <= now))
     row = {"kind": kind, "name": name, "detail": detail, "made_at": now, "expires_at": expires_at}

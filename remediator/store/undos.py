@@ -1,4 +1,4 @@
-"""What puts each applied change back, and when that is due."""
+"""The calls that undo each applied change, and when they are due."""
 
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ class Undo(NamedTuple):
     held_by: str | None
     undo_run: str | None
     plan: Plan
-    """Of the change, as it was approved."""
+    """The plan of the original change, as it was approved."""
     undo_after: float | None
     playbook: str
     target: str
@@ -37,7 +37,7 @@ _OPEN = (
     .where(undos.c.done_at.is_(None))
     .order_by(undos.c.changed_at.desc())
 )
-# By their place in the run, which holds even if the clock was set back between two changes.
+# Ordered by position in the run, which is right even if the clock was set back between changes.
 _OF_RUN = (
     _OPEN.where(undos.c.run == bindparam("run"))
     .order_by(None)
@@ -47,7 +47,7 @@ _CARRIED_OUT_BY = _OPEN.where(undos.c.undo_run == bindparam("run"))
 
 
 def keep(tx: Tx, attempt: Attempt, calls: list[Call]) -> float | None:
-    """Returns when it is due, if its step has `undo_after`."""
+    """Store the undo of a change. Returns when it is due, if the step has `undo_after`."""
     now = time_of(tx)
     due_at = None if attempt.undo_after is None else now + attempt.undo_after
     _ROWS.add(tx, operation=attempt.id, run=attempt.run, calls=calls, changed_at=now, due_at=due_at)
@@ -55,7 +55,7 @@ def keep(tx: Tx, attempt: Attempt, calls: list[Call]) -> float | None:
 
 
 def of_run(tx: Tx, run: str) -> list[Undo]:
-    """Those not yet put back, the latest change first."""
+    """The undos of the run's changes that are not done yet, the latest change first."""
     return _ROWS.read(tx, _OF_RUN, run=run)
 
 

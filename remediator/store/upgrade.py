@@ -1,4 +1,4 @@
-"""Brings an older state up to date: all of it in one transaction, after a backup."""
+"""Upgrades an older state in a single transaction, after backing it up."""
 
 import logging
 import shutil
@@ -20,7 +20,7 @@ def upgrade(db: Database) -> None:
     name = f"before_upgrade_{datetime.now(UTC):%Y%m%d_%H%M%S}_{token_hex(2)}"
     with ExitStack() as stack:
         if db.is_sqlite:
-            # A second process waits here however long it takes, where SQLite would give up.
+            # A second process waits here for as long as it takes, whereas SQLite would time out.
             stack.enter_context(FileLock(db.folder / UPGRADE_LOCK, mode=0o600))
         with db.write() as tx:
             revision = revision_of(tx)
@@ -29,8 +29,8 @@ def upgrade(db: Database) -> None:
                 return
             with sole_use(db, tx, "upgraded"), ExitStack() as on_failure:
                 if db.is_sqlite:
-                    for left_by_a_kill in db.folder.glob(f"{backups.UNFINISHED}*"):
-                        shutil.rmtree(left_by_a_kill)
+                    for leftover in db.folder.glob(f"{backups.UNFINISHED}*"):
+                        shutil.rmtree(leftover)
                     backups.back_up(db, db.folder / name)
                     on_failure.callback(shutil.rmtree, db.folder / name, ignore_errors=True)
                     migrate(tx)

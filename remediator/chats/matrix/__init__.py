@@ -17,13 +17,13 @@ _User = Annotated[
 
 class MatrixBot(Model):
     homeserver: ServerUrl
-    """Its server's URL."""
+    """The URL of the bot's homeserver."""
     token: Secret
-    """Its access token."""
+    """The bot's access token."""
 
 
 KEYS = ChatKeys(
-    login=Key(MatrixBot, "[The Matrix account](chat.md#matrix)."),
-    place=Key(_Room, "A room's address or ID."),
-    user=Key(_User, "Their user ID."),
+    login=Key(MatrixBot, "[The Matrix bot](../how-to/send-notices.md#matrix) that posts notices."),
+    place=Key(_Room, "The address or ID of the Matrix room to post in."),
+    user=Key(_User, "The approver's Matrix user ID."),
 )

@@ -1,4 +1,4 @@
-"""Matrix: reactions, heard by long polling, so that no port is opened."""
+"""Matrix. Approvers answer with reactions, which are long-polled so that no port is opened."""
 
 import html
 import json
@@ -25,13 +25,13 @@ _AS_EMOJI = "\N{VARIATION SELECTOR-16}"
 _HOW = f"Tap ✅ to approve, ⏭{_AS_EMOJI} to skip or ❌ to deny."
 _ADVICE = {
     "M_UNKNOWN_TOKEN": "check `token`",
-    "M_FORBIDDEN": "invite the account to the room, and let it post",
+    "M_FORBIDDEN": "invite the bot to the room, and let it post",
     "M_NOT_FOUND": "check the room's address",
 }
 
 
 class MatrixError(DeliveryError):
-    """The server understood, and would say the same again."""
+    """The server understood the request and refused it, so a retry would not help."""
 
 
 class Service:
@@ -50,7 +50,7 @@ class Service:
         me = self.call("GET", "v3", "account", "whoami")["user_id"]
         since, rooms = None, dict[str, Room]()
         while not inbox.stopping.is_set():
-            # One that cannot be joined yet must not stop the answers from the others.
+            # A room that cannot be joined yet must not block the answers from other rooms.
             for place in set(inbox.places) - {room.place for room in rooms.values()}:
                 with suppress(MatrixError):
                     room = Room(self, place)
@@ -116,7 +116,7 @@ class Room:
         called = [self._service.users[x] for x in message.awaited if x in self._service.users]
         content = _content(message) | {"m.mentions": {"user_ids": called}} | _in_thread(root)
         id = self._send("m.room.message", message.key, content)
-        # With these in place an answer is one tap. Without them it is two.
+        # The bot adds the reactions first, so that an answer takes one tap instead of two.
         with suppress(DeliveryError):
             for key in REACTIONS if message.approval else ():
                 shown = key + _AS_EMOJI if key == "⏭" else key
@@ -136,7 +136,7 @@ class Room:
         self._send("m.room.message", token_hex(), edit)
 
     def reactions_to(self, ids: list[str]) -> list[dict[str, Any]]:
-        """Oldest first. One that was taken back is not among them."""
+        """The reactions to these messages, oldest first, except those that were removed."""
         found: list[dict[str, Any]] = []
         for id in ids:
             path = ("v1", "rooms", self.id, "relations", id, "m.annotation")
@@ -151,7 +151,7 @@ class Room:
         return sorted(found, key=lambda event: event["origin_server_ts"])
 
     def count(self, inbox: Inbox, event: dict[str, Any], me: str) -> None:
-        """Anyone in the room can send any content, so none of it is taken on trust."""
+        """Count a reaction as an answer. It is validated, since anyone can send anything."""
         match event:
             case {
                 "type": "m.reaction",
@@ -168,7 +168,7 @@ class Room:
         if request["sender"] != me or ASKS not in request["content"]:
             return
         reply = inbox.answer(event["event_id"], sender, request["content"][ASKS], choice)
-        # An answer that counted shows in the request itself.
+        # A counted answer needs no reply, because the request is edited to show it.
         if reply and not reply.counted:
             root = request["content"].get("m.relates_to", {}).get("event_id", target)
             content = {
@@ -180,7 +180,7 @@ class Room:
                 self._send("m.room.message", event["event_id"], content | _in_thread(root))
 
     def _send(self, kind: str, key: str, content: dict[str, Any]) -> str:
-        """The server drops a repeat of the same key."""
+        """Send an event. The server ignores a second event with the same `key`."""
         path = ("v3", "rooms", self.id, "send", kind, sha256(key)[:32])
         return str(self._service.call("PUT", *path, body=content)["event_id"])
 
@@ -191,10 +191,10 @@ def _in_thread(root: str | None) -> dict[str, Any]:
 
 
 def _content(message: Message) -> dict[str, Any]:
-    return _written(fitted(message, lambda version: json.dumps(_written(version)), LIMIT))
+    return _render(fitted(message, lambda version: json.dumps(_render(version)), LIMIT))
 
 
-def _written(message: Message) -> dict[str, Any]:
+def _render(message: Message) -> dict[str, Any]:
     def marked(lines: list[str], tag: str = "span") -> list[str]:
         text = html.escape(defused("\n".join(lines))).replace("\n", "<br>")
         return [f"<{tag}>{text}</{tag}>"] if lines else []

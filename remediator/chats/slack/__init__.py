@@ -17,15 +17,15 @@ _Member = Annotated[
 
 class SlackApp(Model):
     bot_token: Secret
-    """Starts with xoxb-. It posts."""
+    """The app's bot token, which starts with `xoxb-`. It is used to post messages."""
     app_token: Secret
-    """Starts with xapp-. It hears the buttons."""
+    """The app-level token, which starts with `xapp-`. It is used to receive button clicks."""
     api_url: ServerUrl = "https://slack.com/api/"
-    """Where Slack's API is."""
+    """The URL of Slack's API."""
 
 
 KEYS = ChatKeys(
-    login=Key(SlackApp, "[The Slack app](chat.md#slack)."),
-    place=Key(_Channel, "A channel's ID."),
-    user=Key(_Member, "Their member ID."),
+    login=Key(SlackApp, "[The Slack app](../how-to/send-notices.md#slack) that posts notices."),
+    place=Key(_Channel, "The ID of the Slack channel to post in."),
+    user=Key(_Member, "The approver's Slack user ID, which Slack calls the member ID."),
 )

@@ -1,4 +1,4 @@
-"""Slack: buttons, heard through Socket Mode, so that no port is opened."""
+"""Slack. Approvers answer with buttons, received through Socket Mode so that no port is opened."""
 
 import json
 import logging
@@ -20,8 +20,8 @@ from remediator.model.notices import Choice, Reply
 
 LIMIT = 10_000
 PING_EVERY = 2.0
-_MARKS = {"info": "", "warning": "\N{WARNING SIGN} ", "critical": "\N{LARGE RED CIRCLE} "}
-_LOOKS = {"approve": {"style": "primary"}, "skip": {}, "deny": {"style": "danger"}}
+_SEVERITY_ICONS = {"info": "", "warning": "\N{WARNING SIGN} ", "critical": "\N{LARGE RED CIRCLE} "}
+_BUTTON_STYLES = {"approve": {"style": "primary"}, "skip": {}, "deny": {"style": "danger"}}
 _ADVICE = {
     "not_in_channel": "invite the app to the channel",
     "channel_not_found": "check the channel's ID, and invite the app to it",
@@ -29,7 +29,7 @@ _ADVICE = {
     "not_allowed_token_type": "`bot_token` starts with xoxb-, and `app_token` with xapp-",
     "missing_scope": "the bot needs chat:write, and the app token connections:write",
 }
-# Outside logging's tree: the library logs tokens, and the socket's URL, which is one.
+# A logger that discards everything: the library logs tokens, and the socket's secret URL.
 _SILENT = logging.Logger("slack", logging.CRITICAL + 1)
 
 
@@ -56,7 +56,7 @@ class Service:
         client = SocketModeClient(
             self._app.app_token.reveal(), _SILENT, self.web, auto_reconnect_enabled=False
         )
-        client.socket_mode_request_listeners.append(lambda *given: self._heard(inbox, *given))
+        client.socket_mode_request_listeners.append(lambda *given: self._on_request(inbox, *given))
         with closing(client), _explained():
             client.connect()
             while not inbox.stopping.is_set():
@@ -68,17 +68,17 @@ class Service:
                 inbox.connected()
                 inbox.stopping.wait(PING_EVERY)
 
-    def _heard(
+    def _on_request(
         self, inbox: Inbox, client: BaseSocketModeClient, request: SocketModeRequest
     ) -> None:
         try:
             reply = _count(inbox, request.payload) if request.type == "interactive" else None
         except AnswerNotStored as trouble:
             reply = Reply(False, f"Not counted: {trouble}. Press it again.")
-        # Only now, so that Slack shows no click as taken that was not stored.
+        # Acknowledge only now, so that Slack never shows a click as accepted before it is stored.
         with suppress(Exception):
             client.send_socket_mode_response(SocketModeResponse(request.envelope_id))
-        # In the channel, as a request in a thread is shown there too.
+        # Reply in the channel, since a request that is in a thread is shown in the channel too.
         if reply:
             self.web.chat_postEphemeral(
                 channel=request.payload["channel"]["id"],
@@ -97,14 +97,14 @@ class Conversation:
             sent = self._service.web.chat_postMessage(
                 channel=self._place,
                 thread_ts=root.split()[1] if root else None,
-                # A reply in a thread wakes nobody.
+                # A reply in a thread alerts nobody, so a critical one also goes to the channel.
                 reply_broadcast=bool(root) and message.severity == "critical",
                 mrkdwn=False,
                 unfurl_links=False,
                 unfurl_media=False,
                 **self._content(message),
             )
-        # A direct message is posted to a member's ID, but edited by its channel's.
+        # A direct message is posted to a member's ID, but editing it needs the channel's ID.
         return f"{sent['channel']} {sent['ts']}"
 
     def edit(self, id: str, message: Message) -> None:
@@ -120,20 +120,29 @@ class Conversation:
 
     def _blocks(self, message: Message) -> list[dict[str, Any]]:
         members = [self._service.members.get(name) for name in message.awaited]
-        called = [x for id in members if id for x in ({"type": "user", "user_id": id}, *_runs(" "))]
-        title = _runs(_MARKS[message.severity] + message.title, bold=True)
-        plan = _runs(*message.plan[:1], bold=True) + _runs(*message.plan[1:], below=True)
+        mentions = [
+            x
+            for id in members
+            if id
+            for x in ({"type": "user", "user_id": id}, *_text_elements(" "))
+        ]
+        title = _text_elements(_SEVERITY_ICONS[message.severity] + message.title, bold=True)
+        plan = _text_elements(*message.plan[:1], bold=True) + _text_elements(
+            *message.plan[1:], below=True
+        )
         blocks = [
-            _rich("section", title + _runs(*message.lines, below=True)),
+            _rich("section", title + _text_elements(*message.lines, below=True)),
             _rich("section", plan),
-            _rich("section", called + _runs(*message.standing, bold=not message.approval)),
+            _rich(
+                "section", mentions + _text_elements(*message.standing, bold=not message.approval)
+            ),
             {"type": "actions", "elements": buttons} if (buttons := _buttons(message)) else None,
-            _rich("quote", _runs(*message.background, *message.fine_print)),
+            _rich("quote", _text_elements(*message.background, *message.fine_print)),
         ]
         return [block for block in blocks if block]
 
 
-def _runs(*lines: str, bold: bool = False, below: bool = False) -> list[dict[str, Any]]:
+def _text_elements(*lines: str, bold: bool = False, below: bool = False) -> list[dict[str, Any]]:
     """Rich text, in which Slack reads no markup, mention or link."""
     text = "\n".join(["", *lines] if below else lines)
     style = {"style": {"bold": True}} if bold else {}
@@ -151,7 +160,9 @@ def _buttons(message: Message) -> list[dict[str, Any]]:
         return {"type": "button", "action_id": id, "text": label, **rest}
 
     asked = message.approval
-    answers = [button(choice, value=asked, **_LOOKS[choice]) for choice in _LOOKS if asked]
+    answers = [
+        button(choice, value=asked, **_BUTTON_STYLES[choice]) for choice in _BUTTON_STYLES if asked
+    ]
     return answers + ([button("details", url=message.link)] if message.link else [])
 
 
