@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME...]` prints a Markdown table. See docs/performance.md."""
+"""`python -m benchmarks [NAME...]` prints a table for docs/explanation/performance.md."""
 
 import argparse
 import os

@@ -8,10 +8,10 @@ import psutil
 from benchmarks import Figures
 from benchmarks.rig import EVENT_ID, ON_EVENT, SOURCE, cpu_seconds, p95, resident_mib, rig, until
 from remediator.lab.world import Lab
-from remediator.watch.watcher import WAIT, WAITS_A_CALL
+from remediator.watch.watcher import WAIT, WAITS_PER_CALL
 
 EVENTS = 40
-IDLE = WAIT * WAITS_A_CALL
+IDLE = WAIT * WAITS_PER_CALL
 
 
 def measure() -> Figures:

@@ -6,7 +6,6 @@ from remediator.approvals import requests
 from remediator.approvals.actors import Actor
 from remediator.approvals.requests import Approval
 from remediator.approvals.wording import subject
-from remediator.config.inventory import Node
 from remediator.config.site import Site
 from remediator.ladder import guards, policy
 from remediator.ladder.spec import Spec
@@ -119,8 +118,7 @@ def _why_not_allowed(
     name, approvers = voter.name, site.settings.approvers
     if not voter.known or (approvers and name not in approvers):
         return f"{name} is not among the site's approvers"
-    # A node that has left the inventory is in no group.
-    node = site.inventory.find(approval.node) or Node(name=approval.node, address="gone")
+    node = site.inventory.node_or_former(approval.node)
     if approver := approvers.get(name):
         risk = approval.plan.risk
         if risk.rank > approver.max_risk.rank:

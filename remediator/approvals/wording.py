@@ -29,18 +29,22 @@ def change_lines(plan: Plan, undo_after: float | None = None) -> list[str]:
         *(f"- {change}" for change in plan.changes),
     ]
     if plan.undo and undo_after is not None:
-        lines.append(f"It is put back by itself after {format_duration(undo_after)}.")
+        lines.append(undo_line(undo_after))
     return lines
 
 
-def worth_showing(parameters: dict[str, Any]) -> dict[str, Any]:
+def undo_line(undo_after: float) -> str:
+    return f"It is put back by itself after {format_duration(undo_after)}."
+
+
+def shown_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
     """The parameters to show people: secrets are masked, and the script and empty ones left out."""
     given = conceal(parameters).items()
     return {name: x for name, x in given if name != "script" and x not in ("", None, [], {})}
 
 
 def fine_print(plan: Plan) -> list[str]:
-    given = worth_showing(plan.call.parameters)
+    given = shown_parameters(plan.call.parameters)
     parameters = [f"Parameters: {json.dumps(given, ensure_ascii=False)}"] if given else []
     return [*parameters, *binding_lines(plan)]
 

@@ -65,7 +65,7 @@ def audit(
                 tx,
                 since=moment(since, "--since"),
                 until=moment(until, "--until"),
-                node=site.inventory.spelt(node),
+                node=site.inventory.canonical_name(node),
                 actor=actor,
                 last=limit or (None if as_json else 100),
             )

@@ -73,9 +73,9 @@ class _Follower:
                 self._seen = record["seq"]
             if run.outcome:
                 return Outcome(run.outcome)
-            if takeover.has_lapsed(run, self._db.now()):
+            if takeover.has_timed_out(run, self._db.now()):
                 with self._db.write() as tx:
-                    takeover.close_deserted(tx)
+                    takeover.end_abandoned(tx)
             if daemon_died and not liveness.daemon_holds_lock(self._db.folder):
                 self._daemon_is_up = False
                 self._console.print("The daemon has gone. The run goes on when it is back.")

@@ -104,7 +104,7 @@ class Node(Model):
     def port_used(self) -> int:
         return self.port or (5986 if self.ssl else 5985)
 
-    def as_at(self, then: Destination) -> "Node | None":
+    def with_destination(self, then: Destination) -> "Node | None":
         """A copy of this node with the address that an earlier change was sent to.
 
         Returns None if the node's account has changed since, or if it is reached by a gateway.
@@ -156,7 +156,11 @@ class Inventory:
         hint = f" Did you mean {near}?" if near else ""
         raise UserError(f"The inventory has no node {name}.{hint}")
 
-    def spelt(self, name: str | None) -> str | None:
+    def node_or_former(self, name: str) -> Node:
+        """A node that has left the inventory is returned as one that is in no group."""
+        return self.find(name) or Node(name=name, address="gone")
+
+    def canonical_name(self, name: str | None) -> str | None:
         """The node's name as the inventory spells it.
 
         An unknown name is returned as it is, because a node that was removed still has a history.

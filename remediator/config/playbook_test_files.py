@@ -64,7 +64,7 @@ class _Checker:
 
     def __init__(self, document: Document, site: Site, playbook: Playbook) -> None:
         self._document, self._site, self._playbook = document, site, playbook
-        self._ways = site.ways(playbook)
+        self._ways = site.playbook_paths(playbook)
         steps = [step for way in self._ways for step in way[-1].steps]
         self._actions = {step.action for step in steps}
         self._steps = self._actions | {step.id for step in steps if step.id}

@@ -174,7 +174,7 @@ class Guards(Model):
         return self.budgets.get(action, _BUDGETS.get(action))
 
     @property
-    def memory(self) -> float:
+    def longest_lookback(self) -> float:
         """The longest time, in seconds, that any guard looks back. Cooldowns are not included."""
         allowances = [self.recurrence, self.across_keys, *(_BUDGETS | self.budgets).values()]
         return max(self.fail_back, self.breaker.within, *(each.per for each in allowances))

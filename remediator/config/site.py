@@ -54,9 +54,11 @@ class Site:
         below = (way for name in playbook.ladder for way in self.rungs(self.playbook(name)))
         return [[playbook, *way] for way in below]
 
-    def ways(self, playbook: Playbook) -> list[list[Playbook]]:
+    def playbook_paths(self, playbook: Playbook) -> list[list[Playbook]]:
         """Like `rungs`, but also with the path to each ladder. The first path is `[playbook]`."""
-        below = (way for name in playbook.ladder for way in self.ways(self.playbook(name)))
+        below = (
+            way for name in playbook.ladder for way in self.playbook_paths(self.playbook(name))
+        )
         return [[playbook], *([playbook, *way] for way in below)]
 
     def binding(self, plan: Plan) -> Binding:
@@ -104,7 +106,7 @@ def parse_vars(pairs: Sequence[str], playbook: Playbook, site: Site) -> dict[str
     Raises UserError if the run would lack a var or could not use a value, so call it even when
     there are no pairs.
     """
-    ways = site.ways(playbook)
+    ways = site.playbook_paths(playbook)
     defaults: dict[str, Any] = dict.fromkeys(sorted(DISCOVERED), "")
     for way in ways:
         values = site.context(way, ANY_NODE)

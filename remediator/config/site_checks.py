@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from remediator.config.document import Document
+from remediator.config.document import Document, Place
 from remediator.config.inventory import Node
 from remediator.config.inventory_files import InventoryFiles
 from remediator.config.playbook import Playbook
 from remediator.config.problems import Problem
 from remediator.config.site import Site
-from remediator.config.uses import DISCOVERED, RESERVED, Place, vars_of
+from remediator.config.uses import DISCOVERED, RESERVED, vars_of
 from remediator.config.var_checks import ANY_NODE, TemplateChecker, TemplateFault
 from remediator.model.text import hint
 
@@ -70,7 +70,7 @@ def check_inventory_vars(as_read: SiteAsRead) -> None:
             document.report(place, f"`{key}`: no playbook is named `{prefix}`{near}")
         elif prefix in as_read.site.playbooks:
             if prefix not in known:
-                ways = as_read.site.ways(as_read.site.playbooks[prefix])
+                ways = as_read.site.playbook_paths(as_read.site.playbooks[prefix])
                 known[prefix] = set().union(*(vars_of(way[-1]) for way in ways))
             if name not in known[prefix]:
                 cause = f"{prefix} has no var `{name}`{hint(name, known[prefix])}"
@@ -96,7 +96,7 @@ def check_vars(as_read: SiteAsRead, *, manual: bool) -> None:
         strict = bool(top.trigger) or (manual and top.name not in rungs)
         strict &= as_read.inventory.complete
         members = [node for node in nodes.values() if node.in_any(top.groups)]
-        for way in site.ways(top):
+        for way in site.playbook_paths(top):
             for node in [ANY_NODE, *_distinct(members, vars_of(way[-1]))]:
                 watched = node is not ANY_NODE and top.trigger
                 context = site.context(way, node)

@@ -7,13 +7,12 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError, meta, nodes
 
+from remediator.config.document import Place
 from remediator.config.playbook import Playbook
 from remediator.detect.conditions.condition import Condition
 from remediator.detect.conditions.keys import ConditionKeys, ProbeKeys
 from remediator.model import templates
 from remediator.model.templates import Evaluator, duration, holds, interval, render
-
-Place = tuple[str | int, ...]
 
 RESERVED = frozenset({"node", "event", "incident", "steps"})
 DISCOVERED = frozenset({"windows_version", "exchange_version", "log_path"})

@@ -28,7 +28,7 @@ from remediator.remote.fleet import Fleet
 from remediator.store import audit, pauses, saved_pauses, site_loads
 from remediator.store.connect import connect
 from remediator.store.database import StoreError
-from remediator.store.liveness import RUNNING, controller_id, present, state_lock
+from remediator.store.liveness import RUNNING, controller_id, heartbeating, state_lock
 from remediator.watch.monitor import Monitor
 from remediator.watch.scheduler import Scheduler, rules_by_unit
 from remediator.watch.watcher import Watcher
@@ -95,7 +95,9 @@ class Daemon:
             def repeat(name: str, task: Callable[[threading.Event], None]) -> None:
                 stack.enter_context(repeating(supervisor, name, task))
 
-            beat = stack.enter_context(present(self._db, me, daemon=True, supervisor=supervisor))
+            beat = stack.enter_context(
+                heartbeating(self._db, me, daemon=True, supervisor=supervisor)
+            )
             stack.enter_context(Health(self.controller, beat))
             saved_pauses.keep_spares(self._db.folder)
             repeat("Storing saved pauses", self._store_pauses)

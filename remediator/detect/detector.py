@@ -37,13 +37,13 @@ class Detector:
 
     def feed(self, fact: Fact) -> list[Match]:
         if isinstance(fact, Event):
-            trackers = self.concerned(fact)
+            trackers = self.trackers_for_event(fact)
             return [match for each in trackers for match in each.event(fact)] if trackers else []
         if isinstance(fact, Sample):
-            return [match for each in self.reading(fact) for match in each.sample(fact)]
+            return [match for each in self.trackers_for_sample(fact) for match in each.sample(fact)]
         return [match for each in self._by_heard.get(fact.node, []) for match in each.heard(fact)]
 
-    def concerned(self, event: Event) -> list[Tracker]:
+    def trackers_for_event(self, event: Event) -> list[Tracker]:
         """The trackers whose filters match the event's node, source and id."""
         index = self._by_event.get(event.node)
         found: list[Tracker] = []
@@ -54,7 +54,7 @@ class Detector:
                     found += by_source.get(event.source.casefold(), ())
         return list(dict.fromkeys(found)) if len(found) > 1 else found
 
-    def reading(self, sample: Sample) -> list[Tracker]:
+    def trackers_for_sample(self, sample: Sample) -> list[Tracker]:
         """The trackers that read the sample's probe on its target."""
         return self._by_sample.get((sample.target, sample.probe), [])
 

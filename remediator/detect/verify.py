@@ -150,7 +150,7 @@ class Verifier:
         self._verify.tick(now)
         return self._verify.root.judge("", self._since, now).state is CheckState.HOLDS
 
-    def sick(self, now: float) -> bool:
+    def reads_unhealthy(self, now: float) -> bool:
         """Whether the probes in `verify` read unhealthy, rather than healthy or unknown.
 
         True if `verify` has no probes.

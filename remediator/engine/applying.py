@@ -20,6 +20,11 @@ from remediator.store import operations, outbox
 EXPIRY = 60.0
 # A queued run is woken when the run ahead ends. It also checks this often, in case that is stuck.
 QUEUE_RECHECK = 60.0
+_WHY_LATE = {
+    None: "the controller was not running",
+    "rechecking": "the controller was not running, or the node did not answer",
+    "unconfirmed": "no probe confirmed the fault",
+}
 
 
 def apply(run: Run) -> PhaseResult | None:
@@ -48,12 +53,11 @@ def apply(run: Run) -> PhaseResult | None:
         operations.unlock(tx, spec.id, spec.unit)
         return refusal
     if run.now >= deadline:
-        unconfirmed = state.wait.stage == "unconfirmed"
-        why = "no probe confirmed the fault" if unconfirmed else "the controller was not running"
+        why = _WHY_LATE[state.wait.stage]
         allowed = format_duration(policy.apply_timeout(terms))
         return refusal or Stopped(Outcome.EXPIRED, f"It was not applied within {allowed}: {why}.")
 
-    sick = measurement is None or measurement.verifier.sick(run.now)
+    sick = measurement is None or measurement.verifier.reads_unhealthy(run.now)
     if measurement and state.wait.stage == "rechecking" and reading and not sick:
         operations.unlock(tx, spec.id, spec.unit)
         run.remember(stage="unconfirmed")

@@ -56,10 +56,10 @@ class Controller:
         if isinstance(request, Inquire):
             return self.fleet.inquire(request.operation)
         # Only the process that recorded an operation sends it. Any other reads the receipt.
-        stop = partial(self.is_given_up, call)
+        stop = partial(self.should_stop_waiting, call)
         return self.fleet.apply(request.operation, timeout=request.timeout, stop=stop, first=True)
 
-    def is_given_up(self, call: NodeCall) -> bool:
+    def should_stop_waiting(self, call: NodeCall) -> bool:
         """Whether to stop waiting for a change: its run was cancelled, ended or taken over.
 
         A controller that is shutting down keeps waiting.

@@ -146,8 +146,8 @@ class Engine:
         """
         me, site, row = self._controller.id, self._controller.site, runs.progress(tx, id)
         if takes_epoch == row.epoch:
-            if takeover.has_lapsed(runs.get(tx, id), self._db.now()):
-                takeover.close_deserted(tx)
+            if takeover.has_timed_out(runs.get(tx, id), self._db.now()):
+                takeover.end_abandoned(tx)
                 return None
             row, spec = takeover.claim(tx, site, row, me, in_command=self._is_mine is None)
             self._caches[id] = RunCache(spec)

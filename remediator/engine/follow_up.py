@@ -56,7 +56,7 @@ def _follow_incident(run: Run, incident: incidents.Incident) -> str | None:
             # Only a reading could say that the fault outlasted the pause.
             if not state.changed:
                 return "Closed, because changes are allowed again. Its trigger can open a new one."
-        elif measurement.verifier.sick(run.now) and _starts_again(run, incident):
+        elif measurement.verifier.reads_unhealthy(run.now) and _starts_again(run, incident):
             run.drop_calls("read")
             return None
     if measurement:

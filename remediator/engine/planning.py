@@ -83,7 +83,7 @@ def guard(run: Run) -> PhaseResult:
 
 def record_refusal(run: Run, refusal: Refused) -> None:
     spec, rung = run.spec, run.spec.rungs[run.state.rung].name
-    summary = f"{rung}: refused by the {refusal.guard} guard: {refusal.reason}"
+    summary = f"{rung}: {refusal}"
     run.record("guard.refused", summary, detail=asdict(refusal))
     # A refusal that ends the run is in its closing notice.
     if refusal.then == "next_rung" and spec.playbook.ladder and not spec.dry_run:

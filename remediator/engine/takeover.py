@@ -11,7 +11,7 @@ from remediator.store.database import Database, Tx, time_of
 
 # A manual run that no daemon takes within this many seconds is cancelled, because the person
 # who started it no longer expects it to happen.
-REQUEST_LAPSES = 120.0
+REQUEST_TIMEOUT = 120.0
 # A dry run's command writes no heartbeat, so it counts as dead after this many seconds.
 DRY_RUN_TIMEOUT = 3600.0
 
@@ -27,7 +27,7 @@ def unattended(db: Database, me: str, is_mine: Callable[[str], bool]) -> list[ru
         abandoned = {run.id for run in others if _why_abandoned(tx, run, alive)}
     if abandoned:
         with db.write() as tx:
-            close_deserted(tx)
+            end_abandoned(tx)
     return [
         run
         for run in others
@@ -63,9 +63,9 @@ def claim(
     return row._replace(executor=me, epoch=epoch, state=state), spec
 
 
-def has_lapsed(run: runs.Summary, now: float) -> bool:
+def has_timed_out(run: runs.Summary, now: float) -> bool:
     untaken = run.kind.startswith("manual") and not run.epoch
-    return untaken and now - run.started_at > REQUEST_LAPSES
+    return untaken and now - run.started_at > REQUEST_TIMEOUT
 
 
 def _why_abandoned(tx: Tx, run: runs.Summary, alive: set[str]) -> str | None:
@@ -74,10 +74,10 @@ def _why_abandoned(tx: Tx, run: runs.Summary, alive: set[str]) -> str | None:
     if run.in_command and run.executor not in alive:
         gone = not run.dry_run or time_of(tx) - run.started_at > DRY_RUN_TIMEOUT
         return "The command that was carrying it out died." if gone else None
-    return "No daemon took it up in time." if has_lapsed(run, time_of(tx)) else None
+    return "No daemon took it up in time." if has_timed_out(run, time_of(tx)) else None
 
 
-def close_deserted(tx: Tx) -> None:
+def end_abandoned(tx: Tx) -> None:
     """End each manual run that nobody will finish."""
     alive = {process.id for process in controllers.alive(tx)}
     for run in runs.live(tx):

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from remediator.config.inventory import Node
 from remediator.config.playbook import Step
 from remediator.config.settings import Terms
 from remediator.config.site import Site
@@ -60,8 +59,7 @@ def avoiding(call: Call, left: Iterable[tuple[str, float]]) -> Call:
 
 
 def terms_for(site: Site, spec: Spec, rung: int, host: str) -> Terms:
-    # A node that has left the inventory is in no group.
-    node = site.inventory.find(host) or Node(name=host, address="gone")
+    node = site.inventory.node_or_former(host)
     own = spec.rungs[rung]
     return site.settings.policy.terms_of_rung(spec.playbook.name, own.name, node, own.within)
 

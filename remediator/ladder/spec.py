@@ -141,7 +141,7 @@ def spec_for(
 
 
 def source_of(site: Site, playbook: Playbook) -> str:
-    return sha256(canonical([way[-1].as_json() for way in site.ways(playbook)]))
+    return sha256(canonical([way[-1].as_json() for way in site.playbook_paths(playbook)]))
 
 
 def undo_spec(

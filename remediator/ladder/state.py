@@ -92,6 +92,9 @@ class Refused:
     then: Literal["next_rung", "end", "wait"]
     until: float | None = None
 
+    def __str__(self) -> str:
+        return f"refused by the {self.guard} guard: {self.reason}"
+
 
 @dataclass(frozen=True)
 class Approved:

@@ -108,7 +108,7 @@ def _passed_guards(spec: Spec, state: State) -> State:
 
 
 def _refused(spec: Spec, state: State, refusal: Refused) -> State:
-    why = f"refused by the {refusal.guard} guard: {refusal.reason}"
+    why = str(refusal)
     if spec.dry_run:
         return _passed_guards(spec, _add_to_story(spec, state, f"would be {why}"))
     if refusal.then == "next_rung" and not state.touched:

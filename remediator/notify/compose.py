@@ -115,7 +115,7 @@ def digest(tx: Tx, site: Site, deliveries: Sequence[Row[Any]]) -> Message:
     )
 
 
-def trial(settings: Settings, address: Address) -> Message:
+def test_message(settings: Settings, address: Address) -> Message:
     """A test message, which says which notices this address receives."""
     route = address.route
     nodes = f"nodes in {', '.join(route.groups)}" if route.groups else "all nodes"

@@ -148,12 +148,12 @@ def _record_failure(
     what = f'"{one_line(notice.title, 120)}"' if len(rows) == 1 else "A digest"
     summary = (
         f"{what} was not {'edited at' if first.sent_at else 'sent to'} {address.label},"
-        f" and {'will be tried again' if again else 'is given up'}: {in_words(error)}"
+        f" and {'will be tried again' if again else 'is given up'}: {describe_error(error)}"
     )
     about = notice.model_dump(include={"node", "incident", "run"}) if len(rows) == 1 else {}
     audit.append(tx, "notice.failed", summary, **about)
 
 
-def in_words(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     """Describe an error. Only its type is given if its text might quote a URL or a token."""
     return str(error) if isinstance(error, DeliveryError | UserError) else type(error).__name__

@@ -11,7 +11,7 @@ from remediator.config.settings import Settings
 from remediator.model.errors import UserError
 from remediator.model.notices import Notice
 from remediator.notify import channels, routing
-from remediator.notify.deliver import in_words
+from remediator.notify.deliver import describe_error
 
 _STOP_TIMEOUT = 2.0
 
@@ -45,4 +45,4 @@ class DirectSender:
             with self._in_order[address.id]:
                 channels.channel(settings, address.route).post(message, None)
         except Exception as error:  # A traceback could quote the URL.
-            raise UserError(in_words(error)) from None
+            raise UserError(describe_error(error)) from None

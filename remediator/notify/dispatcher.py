@@ -43,11 +43,11 @@ class Dispatcher:
     def start(self) -> None:
         self._job.start()
 
-    def stop(self, patience: float = 15) -> None:
+    def stop(self, timeout: float = 15) -> None:
         """Try once more to send what is due. The rest stays in the outbox."""
         self._stopping.set()
         self._db.wake()
-        self._job.join(patience)
+        self._job.join(timeout)
 
     def _round(self, *, last: bool = False) -> float:
         site = self._site()

@@ -16,7 +16,7 @@ from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.model.notices import Choice, Notice, Reply
 from remediator.notify import channels
-from remediator.notify.deliver import in_words
+from remediator.notify.deliver import describe_error
 from remediator.notify.routing import Address
 from remediator.store import audit, outbox
 from remediator.store.database import Database, StoreError
@@ -99,7 +99,7 @@ class Listener:
             channels.chat(self._settings, self._chat).listen(self)
         except Exception as error:  # Reconnect after any error.
             if not self.stopping.is_set():
-                self._lost(in_words(error))
+                self._lost(describe_error(error))
         wait, self._wait = self._wait, min(2 * self._wait, LONGEST_WAIT)
         return wait
 

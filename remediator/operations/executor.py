@@ -14,7 +14,7 @@ from remediator.operations import settle
 from remediator.remote.fleet import Fleet
 from remediator.store import controllers, operations
 from remediator.store.database import Database
-from remediator.store.liveness import controller_id, daemon_holds_lock, present, state_lock
+from remediator.store.liveness import controller_id, daemon_holds_lock, heartbeating, state_lock
 
 
 @contextmanager
@@ -29,9 +29,9 @@ def executor_for_command(
             return
         controller = stack.enter_context(own_controller(site, db))
         if not dry_run:
-            stack.enter_context(present(db, controller.id, daemon=False))
+            stack.enter_context(heartbeating(db, controller.id, daemon=False))
             with db.write() as tx:
-                takeover.close_deserted(tx)
+                takeover.end_abandoned(tx)
             dispatcher = Dispatcher(db, lambda: site)
             dispatcher.start()
             stack.callback(dispatcher.stop)

@@ -74,11 +74,14 @@ def resume(
         names = (node, playbook) if known else _names(site, as_read, node, playbook)
         lifted = pauses.lift(tx, actor.name, reason, *names)
         remaining = pauses.in_force(tx)
-    lines = [f"{pauses.reach(x)} are resumed." for x in lifted]
+    lines = [f"{pauses.subject(x)} are resumed." for x in lifted]
     if not lifted:
         why = "--node and --playbook must match the pause" if remaining else "nothing is paused"
         lines.append(f"Nothing was resumed: {why}.")
-    lines += [f"{pauses.describe(x)}. To end that, run `{x.resume_command}`." for x in remaining]
+    for each in remaining:
+        # A pause with no end names the command already.
+        hint = f" To end that sooner, run `{each.resume_command}`." if each.until else ""
+        lines.append(f"{pauses.describe(each)}.{hint}")
     return "\n".join(dict.fromkeys(lines))
 
 

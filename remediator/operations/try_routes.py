@@ -6,7 +6,7 @@ from typing import Any
 
 from remediator.config.settings import Settings
 from remediator.notify import channels, compose
-from remediator.notify.deliver import in_words
+from remediator.notify.deliver import describe_error
 from remediator.notify.routing import Address, addresses
 
 
@@ -20,10 +20,10 @@ def _try(settings: Settings, address: Address) -> dict[str, Any]:
     try:
         channel = channels.channel(settings, address.route)
         name = channel.name
-        channel.post(compose.trial(settings, address), None)
+        channel.post(compose.test_message(settings, address), None)
         if address.route.chat:
             stage = "it was sent, but answers cannot be heard: "
             channels.chat(settings, address.route.chat).try_listening()
     except Exception as error:  # One broken route must not hide how the others did.
-        trouble = stage + in_words(error)
+        trouble = stage + describe_error(error)
     return {"route": address.label, "service": name, "ok": trouble is None, "trouble": trouble}

@@ -13,7 +13,7 @@ from remediator.remote.errors import LogonRefused
 
 HOLD_OFF = 35 * 60.0
 """Longer than the 30 minutes after which Windows usually forgets a bad password."""
-_TURN = 5.0
+_LOGON_WAIT = 5.0
 """How long one logon that hangs may keep the account's other logons waiting."""
 
 
@@ -72,7 +72,7 @@ class Account:
             while self._successes == successes and time.monotonic() < self._logon_deadline:
                 self._changed.wait(self._logon_deadline - time.monotonic())
             self.check(node)
-            self._logon_deadline = deadline = time.monotonic() + _TURN
+            self._logon_deadline = deadline = time.monotonic() + _LOGON_WAIT
         try:
             yield
             self.accept(node)

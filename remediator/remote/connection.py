@@ -25,7 +25,7 @@ from remediator.remote.weak import weakly
 CONNECT_TIMEOUT = 10
 POLL = 21
 """How long the node may keep one request for output waiting."""
-PATIENCE = 9
+READ_MARGIN = 9
 """How much longer than `POLL` a node may stay silent before the request times out."""
 
 # Below WARNING these log scripts, parameters and tokens. Above it, pypsrp logs a traceback for
@@ -84,7 +84,7 @@ class Connection(Envelopes):
             certificate_key_password=(password or "-") if certificate else None,
             connection_timeout=CONNECT_TIMEOUT,
             operation_timeout=POLL,
-            read_timeout=POLL + PATIENCE,
+            read_timeout=POLL + READ_MARGIN,
         )
         self.transport.session = session = self.transport._build_session()
         # Ignore the environment's web proxy, which must not carry an administrator's logon.

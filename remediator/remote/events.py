@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from remediator.model.facts import Event, EventFilter
 from remediator.model.text import one_line, printable
+from remediator.remote.jobs import join_scripts
 
 PAGE_EVENTS = 500
 TEXT_LIMIT = 4000
@@ -107,11 +107,8 @@ def read_events(
 
 @cache
 def _script(via: bool) -> str:
-    folder = Path(__file__).with_name("event_logs")
     parts = ["read", "wmi"] if via else ["read", "modern", "classic"]
-    texts = [(folder / f"{part}.ps1").read_text(encoding="utf-8") for part in parts]
-    lines = (line.strip() for text in texts for line in text.splitlines())
-    return "\n".join([*(line for line in lines if line[:1] not in ("", "#")), "Watch-Logs"])
+    return join_scripts("event_logs", parts) + "\nWatch-Logs"
 
 
 def _logs(filters: Iterable[EventFilter], bookmarks: Bookmarks) -> dict[str, dict[str, Any]]:

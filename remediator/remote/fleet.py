@@ -222,7 +222,7 @@ class Fleet:
         then = plan.binding.destinations.get(plan.host) if plan.binding else None
         if then is None:
             return usual
-        host = self._node(then.gateway or plan.host).as_at(then)
+        host = self._node(then.gateway or plan.host).with_destination(then)
         if host is None:
             raise NotSent(
                 f"The change was sent to {then}, but the inventory now gives a different account."

@@ -20,11 +20,15 @@ _SHARED_VARS = ("windows_version", "exchange_version", "log_path")
 
 @cache
 def _wrapper(parts: tuple[str, ...]) -> str:
-    folder = Path(__file__).with_name("scripts")
-    texts = ((folder / f"{part}.ps1").read_text("utf-8") for part in ("pack", *parts, "main"))
+    return "param($Request)\n" + join_scripts("scripts", ["pack", *parts, "main"])
+
+
+def join_scripts(folder: str, names: list[str]) -> str:
+    """Join .ps1 files of this package, without comments, because they are sent with every call."""
+    place = Path(__file__).with_name(folder)
+    texts = ((place / f"{name}.ps1").read_text("utf-8") for name in names)
     lines = (line.strip() for text in texts for line in text.splitlines())
-    # The wrapper is sent with every call, so its comments are stripped.
-    return "\n".join(["param($Request)", *(line for line in lines if line[:1] not in ("", "#"))])
+    return "\n".join(line for line in lines if line[:1] not in ("", "#"))
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ IDLE_TIMEOUT: dict[Lane, float] = {"work": 1800, "watch": 180}
 It is long in the work lane, because an apply must outlive its controller.
 """
 TICK = 0.1
-_QUEUE = 5.0
+_QUEUE_WAIT = 5.0
 """How long a call waits behind a read before it opens a session of its own."""
 
 
@@ -141,7 +141,7 @@ class SessionPool:
             return any(slot.lane == "work" for slot in self._slots)
 
     def acquire(self, lane: Lane, give_up: Stop, *, brief: bool) -> Slot:
-        queue_until = time.monotonic() + _QUEUE
+        queue_until = time.monotonic() + _QUEUE_WAIT
         while not give_up():
             with self._changed:
                 if lane in self._warm or self._has_room(lane, time.monotonic() > queue_until):

@@ -124,10 +124,10 @@ class _Playback:
                 self._advance(nextafter(fact.time, -inf), self._peers.get(fact.node, ()))
             self._open(self.detector.feed(fact))
             if isinstance(fact, Event):
-                for tracker in self.detector.concerned(fact):
+                for tracker in self.detector.trackers_for_event(fact):
                     self.misses.event(tracker, fact)
             else:
-                for tracker in self.detector.reading(fact):
+                for tracker in self.detector.trackers_for_sample(fact):
                     self.misses.sample(tracker, fact)
         self._advance(end, self._peers)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from remediator.approvals.wording import worth_showing
+from remediator.approvals.wording import shown_parameters
 from remediator.config.playbook import Step
 from remediator.detect.conditions.check import CheckState
 from remediator.ladder.spec import with_incident
@@ -177,4 +177,4 @@ def _step(step: Step, context: Context) -> str | None:
         given = step.parameters(context)
     except UserError:
         return f"{name} (its details need data that this replay does not have)"
-    return name + "".join(f" {key}={value}" for key, value in worth_showing(given).items())
+    return name + "".join(f" {key}={value}" for key, value in shown_parameters(given).items())

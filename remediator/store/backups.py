@@ -10,12 +10,12 @@ from pathlib import Path
 from remediator.config.settings import Settings
 from remediator.model.errors import UserError
 from remediator.store.copying import copy_rows
-from remediator.store.database import Database, create_private
+from remediator.store.database import SQLITE_FILE, Database, create_private
 
 UNFINISHED = ".unfinished-backup-"
 KEYS = ("audit.key", "web.key")
 # workflows.sqlite exists only in a state of version 0.1.
-DATABASES = ("remediator.sqlite", "workflows.sqlite")
+DATABASES = (SQLITE_FILE, "workflows.sqlite")
 
 
 def back_up(db: Database, folder: Path) -> list[str]:
@@ -60,7 +60,7 @@ def _copy_postgres(db: Database, folder: Path) -> None:
     """Copies into SQLite, so that neither backup nor restore needs PostgreSQL's own tools."""
     from remediator.store.schema import migrate  # It imports Alembic, which is slow.
 
-    create_private(folder / DATABASES[0])
+    create_private(folder / SQLITE_FILE)
     with closing(Database(Settings(state=folder))) as copy, copy.write() as tx, db.read() as source:
         migrate(tx)
         source.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")

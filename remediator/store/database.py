@@ -30,6 +30,7 @@ StoreError = DBAPIError
 # Named here so that a command on an up-to-date database need not import Alembic.
 REVISION = "2"
 _WRITERS_LOCK = 0x52454D45
+SQLITE_FILE = "remediator.sqlite"
 UPGRADE_LOCK = "upgrade.lock"
 CHANNEL = "remediator"
 """The PostgreSQL NOTIFY channel for commits that called `mark_news` or `mark_work`."""
@@ -202,7 +203,7 @@ def create_private(path: Path) -> None:
 
 def _url(settings: Settings) -> URL:
     if settings.database is None:
-        return URL.create("sqlite", database=str(settings.state / "remediator.sqlite"))
+        return URL.create("sqlite", database=str(settings.state / SQLITE_FILE))
     try:
         url = _with_hosts(settings.database.reveal())
         if url.get_backend_name() in ("postgresql", "postgres"):

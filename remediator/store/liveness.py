@@ -58,7 +58,7 @@ def daemon_holds_lock(folder: Path) -> bool:
 
 
 @contextmanager
-def present(
+def heartbeating(
     db: Database, id: str, *, daemon: bool, supervisor: Supervisor | None = None
 ) -> Iterator[Job]:
     """Write this controller's heartbeat during the block. With SQLite, lock `executor` first."""

@@ -9,16 +9,14 @@ from remediator.model.errors import UserError
 from remediator.store import audit, chain, tables
 from remediator.store.connect import connect
 from remediator.store.copying import copy_rows
-from remediator.store.database import Database, Tx, stage_of_move
+from remediator.store.database import SQLITE_FILE, Database, Tx, stage_of_move
 from remediator.store.sole_use import sole_use
 
 
 def move(settings: Settings, target: Database, actor: str) -> int:
     """Returns the number of rows copied. It is safe to kill at any point and run again."""
-    if not (settings.state / "remediator.sqlite").exists():
-        raise UserError(
-            f"{settings.state} holds no remediator.sqlite, so there is nothing to move."
-        )
+    if not (settings.state / SQLITE_FILE).exists():
+        raise UserError(f"{settings.state} holds no {SQLITE_FILE}, so there is nothing to move.")
     with closing(connect(settings.model_copy(update={"database": None}), moving=True)) as source:
         rows = 0
         # The source commits first, so it is out of use before the target can be used.

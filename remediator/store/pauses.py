@@ -56,7 +56,7 @@ def store_saved(db: Database) -> None:
             saved.path.unlink(missing_ok=True)
 
 
-def reach(pause: Pause) -> str:
+def subject(pause: Pause) -> str:
     """What the pause covers, as the subject of a sentence: "Changes on EXCH01"."""
     if pause.breaker:
         return "Automatic changes"
@@ -65,8 +65,8 @@ def reach(pause: Pause) -> str:
 
 
 def describe(pause: Pause) -> str:
-    until = iso(pause.until) if pause.until else "`remediate resume`"
-    return f"{reach(pause)} are paused until {until} ({pause.actor}: {pause.reason})"
+    until = iso(pause.until) if pause.until else f"`{pause.resume_command}`"
+    return f"{subject(pause)} are paused until {until} ({pause.actor}: {pause.reason})"
 
 
 def add(tx: Tx, pause: Pause, since: float | None = None) -> None:
@@ -74,7 +74,7 @@ def add(tx: Tx, pause: Pause, since: float | None = None) -> None:
     kind = "breaker.tripped" if pause.breaker else "pause.set"
     text = describe(pause)
     audit.append(tx, kind, text, actor=pause.actor, node=pause.node, detail=asdict(pause))
-    title = "The breaker has tripped" if pause.breaker else f"{reach(pause)} are paused"
+    title = "The breaker has tripped" if pause.breaker else f"{subject(pause)} are paused"
     notice = Notice(
         title=title,
         lines=[text],
@@ -93,7 +93,7 @@ def lift(tx: Tx, actor: str, reason: str, node: str | None, playbook: str | None
     alike = update(pauses).filter_by(node=node, playbook=playbook)
     tx.execute(alike.where(or_(pauses.c.until.is_(None), pauses.c.until > now)).values(until=now))
     for pause in lifted:
-        text = f"{reach(pause)} are resumed{f': {reason}' if reason else ''}"
+        text = f"{subject(pause)} are resumed{f': {reason}' if reason else ''}"
         audit.append(tx, "pause.lifted", text, actor=actor, node=node, detail=asdict(pause))
         outbox.post(tx, Notice(title=text, lines=[f"By {actor}."], node=node))
     runs.wake_all(tx)

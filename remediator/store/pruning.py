@@ -13,7 +13,7 @@ from remediator.store import audit, forwarded, outbox, retention, site_loads
 from remediator.store.database import Database
 
 # Seconds to wait between batches, so that other transactions can write.
-_BREATHER = 0.1
+_BATCH_PAUSE = 0.1
 
 
 def prune(
@@ -26,7 +26,7 @@ def prune(
     """
     now, keep, rules = time.time(), site.settings.retention, rules_for(site)
     cooldown = max((rule.cooldown for rule in rules), default=0)
-    finished_before = now - max(keep.runs, site.settings.guards.memory, window + cooldown)
+    finished_before = now - max(keep.runs, site.settings.guards.longest_lookback, window + cooldown)
     batches: list[Callable[[], int]] = [
         partial(retention.prune_events, db, now - max(keep.events, window)),
         partial(retention.prune_samples, db, now - max(keep.samples, window), window),
@@ -39,7 +39,7 @@ def prune(
         batches.append(partial(_prune_audit, db, site, now - keep.audit))
     for batch in batches:
         while not stopping.is_set() and batch():
-            stopping.wait(_BREATHER)
+            stopping.wait(_BATCH_PAUSE)
 
 
 def _prune_runs(db: Database, before: float) -> int:

@@ -43,7 +43,7 @@ class Monitor:
     def rules_of(self, node: str) -> list[Rule]:
         return [rule for rule in self.rules if node in rule.nodes]
 
-    def recall_incident(self, incident: incidents.Incident) -> None:
+    def restore_incident(self, incident: incidents.Incident) -> None:
         about = (incident.playbook, incident.target, incident.key)
         self.detector.hold(*about)
         if incident.closed_at is None:
@@ -51,7 +51,7 @@ class Monitor:
         else:
             self.detector.close(*about, incident.closed_at)
 
-    def recall_fact(self, fact: Fact) -> None:
+    def restore_fact(self, fact: Fact) -> None:
         for match in self.detector.feed(fact):
             if match.at > self.db.now() - TOO_OLD:
                 self._matches.append(match)
@@ -125,17 +125,17 @@ class Monitor:
             log.warning("An incident on %s waits for the database: %s", self.unit, error.orig)
 
 
-def recall(tx: Tx, monitors: list[Monitor]) -> None:
+def restore(tx: Tx, monitors: list[Monitor]) -> None:
     """Rebuild the detectors from stored rows, in one pass for them all."""
     of_node = {node: monitor for monitor in monitors for node in monitor.nodes}
     rules = [rule for monitor in monitors for rule in monitor.rules]
     since = time_of(tx) - max(rule.horizon for rule in rules) - TOO_OLD
     for incident in incidents.open_since(tx, since - max(rule.cooldown for rule in rules)):
         if monitor := of_node.get(incident.node):
-            monitor.recall_incident(incident)
+            monitor.restore_incident(incident)
     for fact in facts.history(tx, since):
         if monitor := of_node.get(fact.node):
-            monitor.recall_fact(fact)
+            monitor.restore_fact(fact)
 
 
 def history_needed(site: Site) -> float:

@@ -24,7 +24,7 @@ MAX_AGE = 3600.0
 """An event that is older when it is read is stored, but starts nothing."""
 MAX_RATE = 10_000
 """The most events kept in a minute for each source and id, so one flood hides no other events."""
-QUIET = 45.0
+IDLE_WRITE_EVERY = 45.0
 """The fewest seconds between writes that only update when a node was last heard. Only one
 transaction writes at a time, so a large idle fleet would otherwise delay fixes."""
 SKEW_STEP = 1.0
@@ -95,7 +95,7 @@ class Recorder:
         stored = self._stored
         return (
             stored is not None
-            and 0 <= now - (stored.last_heard or 0) < QUIET
+            and 0 <= now - (stored.last_heard or 0) < IDLE_WRITE_EVERY
             and abs(health.skew - stored.skew) < SKEW_STEP
             and replace(health, last_heard=stored.last_heard, skew=stored.skew) == stored
         )

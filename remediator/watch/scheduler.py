@@ -7,7 +7,7 @@ from remediator.config.site import Site
 from remediator.detect.rule import Rule
 from remediator.engine.controller import Controller
 from remediator.store import controllers, incidents
-from remediator.watch.monitor import Monitor, recall
+from remediator.watch.monitor import Monitor, restore
 
 # The lease for all units that have left the inventory, so that one daemon still ends their runs.
 _REMOVED_UNITS = ""
@@ -64,7 +64,7 @@ class Scheduler:
         ]
         if new:
             with self._db.read() as tx:
-                recall(tx, new)
+                restore(tx, new)
             self.monitors |= {monitor.unit: monitor for monitor in new}
 
     def tick_monitors(self) -> None:

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 WAIT = 20.0
 """Seconds to wait for events. This is just under the time that a node holds one request open, so
 one request is enough. It divides a minute, so a probe's usual interval needs no extra call."""
-WAITS_A_CALL = 3
+WAITS_PER_CALL = 3
 """How many waits one call lasts if no rule needs to know that no event came. Polling a running
 call costs both sides far less than starting another."""
 GATEWAY_PAUSE = 2.0
@@ -56,7 +56,7 @@ class Watcher:
             each.via and node in (each.name, each.via) for each in inventory.nodes.values()
         )
         self._rules = rules
-        self._longest_wait = WAIT * (1 if any(x.needs_silence for x in rules) else WAITS_A_CALL)
+        self._longest_wait = WAIT * (1 if any(x.needs_silence for x in rules) else WAITS_PER_CALL)
         self._warm_at = math.inf if self._shares_shells else time.monotonic() + WARM_AFTER
         self._filters = [each for rule in rules for each in rule.filters]
         self._stopping = threading.Event()

@@ -12,12 +12,14 @@ from markupsafe import Markup
 
 from remediator.approvals import wording
 from remediator.approvals.links import path_of
+from remediator.approvals.votes import LONGEST_REASON
 from remediator.model.base import sha256
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Plan
 from remediator.model.text import clip, printable
 from remediator.model.times import TO_THE_SECOND, format_duration, format_time, iso
 from remediator.store import pauses
+from remediator.store.tickets import SESSION_LASTS
 
 _TONES = {
     "good": "up approved applied held act low",
@@ -94,4 +96,12 @@ templates.filters |= {
     "plan": Plan.model_validate,
     "number": _number,
 }
-templates.globals |= {"query": _query, "wording": wording, "reach": pauses.reach, "now": time.time}
+templates.globals |= {
+    "query": _query,
+    "wording": wording,
+    "pause_subject": pauses.subject,
+    "undo_line": wording.undo_line,
+    "longest_reason": LONGEST_REASON,
+    "session_days": round(SESSION_LASTS / 86400),
+    "now": time.time,
+}

@@ -125,7 +125,7 @@ class Office(TestSite):
         try:
             yield
         finally:
-            dispatcher.stop(patience=120)
+            dispatcher.stop(timeout=120)
 
     def flush(self):
         """As at the end of a manual run."""

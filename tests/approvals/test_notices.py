@@ -24,7 +24,7 @@ def test_a_request_says_what_is_wrong_the_change_its_risk_and_how_to_answer(offi
         office.site.playbooks["tracking-stall"].summary,
         "Change on EXCH01 (service.restart, high risk):",
         CHANGE,
-        "UTC (30m). Silence is no.",
+        "UTC (30m). Without approval, this change is not made.",
         f"remediate approve {approval.id}",
         "queue.local is 412",
         '"name": "MSExchangeSA"',
@@ -223,7 +223,7 @@ def test_notify_test_tries_every_route(office, receiver):
         "failed  notify 3: the environment variable UNSET is not set",
         "ok      approver postmaster (JSON)",
     ]
-    assert "told of nodes in print, from info up" in receiver.got("ops")[0]["message"]
+    assert "about nodes in print, of severity info or higher" in receiver.got("ops")[0]["message"]
     office.set(notify=[])
     ran = office.run("notify-test", "--json")
     assert (ran.code, [each["ok"] for each in ran.json]) == (0, [True])

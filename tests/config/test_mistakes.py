@@ -16,7 +16,11 @@ SETTINGS = [
     ("guards:\n  budgets: {lamp.sit: {max: 1, per: 1h}}", 2, "did you mean `lamp.set`?"),
     ("guards:\n  recurrence: {max: 1}", 2, "`per` is missing"),
     ("guards:\n  maintenance:\n  - {start: 22:00, lasts: 1h}", 3, "'22:00' is not a cron"),
-    ("guards:\n  maintenance:\n  - {start: 0 0 31 2 *, lasts: 1h}", 3, "that ever comes"),
+    (
+        "guards:\n  maintenance:\n  - {start: 0 0 31 2 *, lasts: 1h}",
+        3,
+        "names a date that never comes",
+    ),
     (
         "guards:\n  maintenance:\n  - {start: 0 0 * * *, lasts: 1h, zone: Europe/Londn}",
         3,
@@ -64,9 +68,9 @@ INVENTORY = [
     ("nodes:\n  exch:\n  EXCH:", 3, "as `exch` (names ignore case), at inventory/a.yaml:2"),
     ("nodes: {MAIL: }\nclusters:\n  mail: {group: G}", 3, "a node is also named mail"),
     ("groups:\n  g: {vars: {nope.x: 1}}", 2, "no playbook is named `nope`"),
-    ("groups:\n  g: {vars: {x: {$reference: 5}}}", 2, "`$reference` is taken"),
+    ("groups:\n  g: {vars: {x: {$reference: 5}}}", 2, "`$reference` is reserved"),
     ('groups:\n  g: {vars: {x: "${file:\\0}"}}', 2, "a reference is ${NAME}"),
-    ("groups:\n  g: {vars: {node: 1}}", 2, "`node` is taken"),
+    ("groups:\n  g: {vars: {node: 1}}", 2, "`node` is a reserved name"),
     ("groups:\n  g: {vars: {kill: no}}", 2, "write false, or 'no' in quotes"),
     ('groups:\n  g: {vars: {share: "\\\\files\\tools"}}', 2, "single quotes"),
 ]

@@ -135,7 +135,7 @@ def test_a_look_alike_is_refused_where_storing_would_make_it_a_reference(make):
 
 
 def test_a_look_alike_in_a_copy_is_not_stored():
-    with pytest.raises(PydanticSerializationError, match="is taken"):
+    with pytest.raises(PydanticSerializationError, match="is reserved"):
         spec().model_copy(update={"context": {"text": FORGED}}).as_json()
 
 

@@ -178,7 +178,7 @@ def test_the_wait_for_readings_ends_at_a_deadline_and_says_why():
     ],
 )
 def test_sick(verify, timeline, sick):
-    assert verifier(verify, timeline).sick(200) is sick
+    assert verifier(verify, timeline).reads_unhealthy(200) is sick
 
 
 def test_it_samples_ten_times_in_a_timeout():

@@ -8,7 +8,7 @@ from tests.postgres import postgres_server
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
     monkeypatch.setattr("remediator.daemon.periodic.LOOK_EVERY", 0.05)
-    monkeypatch.setattr("remediator.store.pruning._BREATHER", 0)
+    monkeypatch.setattr("remediator.store.pruning._BATCH_PAUSE", 0)
 
 
 @pytest.fixture(scope="package")

@@ -1,4 +1,4 @@
-"""The limits that no test of their own part reaches. docs/limits.md lists them all."""
+"""The limits that no test of their own part reaches. docs/reference/limits.md lists all."""
 
 import pytest
 

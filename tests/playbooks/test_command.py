@@ -225,7 +225,7 @@ WRONG_NAMES = [
     (f"timeline: [{{probe: spooled, reads: 1, with: {{a: b}}}}], {FINE}", "no parameter `a`"),
     (f"timeline: [{{after: claer, {ONE}}}], {FINE}", "did you mean `clear`?"),
     (f"answers: {{service.start: {{}}}}, {FINE}", "has no action or step `service.start`"),
-    (f"timeline: [{{node: NODE2, {ONE}}}], {FINE}", "is tested on no node `NODE2`"),
+    (f"timeline: [{{node: NODE2, {ONE}}}], {FINE}", "has no test node named `NODE2`"),
     (f"vars: {{mots: 1}}, {FINE}", "has no var `mots`"),
     (f"vars: {{most: many}}, {FINE}", "is not a number"),
 ]
@@ -241,7 +241,7 @@ def test_every_mistake_is_given_with_its_line_by_test_and_by_check(site, cases):
 
 
 def test_a_test_that_would_never_end_is_refused(site, monkeypatch):
-    monkeypatch.setattr("remediator.simulation.playbooks.player.MOST_TURNS", 1000)
+    monkeypatch.setattr("remediator.simulation.playbooks.player.MAX_TASKS", 1000)
     endless = "policy: {approval_timeout: 999999d}, answers: {clear: {approver: silent}}"
     ran = run(site, "spool", [f"{CURED}, {FINE}, {endless}"], "--json")
     assert ran.code == 2 and "any.yaml:3: this test takes too long" in ran.err

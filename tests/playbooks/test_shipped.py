@@ -67,7 +67,9 @@ def test_the_schema_takes_every_test_file_and_marks_a_wrong_key(remediate):
 
 def test_the_manuals_examples_pass(remediate):
     remediate("init")
-    manual = (Path(__file__).parents[2] / "docs/testing.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/how-to/test-a-playbook.md").read_text(
+        encoding="utf-8"
+    )
     examples = re.findall(r"```yaml\n# (playbooks/tests/\S+)\n(.*?)```", manual, re.DOTALL)
     assert len(examples) == manual.count("```yaml")
     for path, text in examples:

@@ -68,7 +68,7 @@ def finish(old, pwsh):
                 daemon.enter_context(site.daemon())
                 # A receipt is asked at once the first time, and after a pause if it told nothing.
                 until(lambda: any(call.due_at for call in site.rows("calls", run=running.id)))
-                until(lambda: "its turn" in (old.run_of("queued").waiting_for or ""))
+                until(lambda: "another run (" in (old.run_of("queued").waiting_for or ""))
                 assert not site.rows("operations", run=queued.id)
                 assert len(site.rows("operations", run=running.id)) == 1
             # The pause between two questions grows with the age of the change.

@@ -28,7 +28,7 @@ def test_each_lane_keeps_one_session_and_closing_leaves_none(endpoint, fleet):
 
 
 def test_a_crowd_stays_within_five_shells(endpoint, fleet, tmp_path, monkeypatch):
-    monkeypatch.setattr(pool, "_QUEUE", 0)
+    monkeypatch.setattr(pool, "_QUEUE_WAIT", 0)
     given = {"Folder": str(tmp_path), "Wait": True}
     with ThreadPoolExecutor(8) as threads:
         runs = [threads.submit(fleet.run, "N1", COUNT, given, timeout=200) for _ in range(8)]
@@ -62,7 +62,7 @@ def test_a_silent_node_holds_no_call_past_its_deadline(endpoint, fleet):
 
 def test_silence_ends_a_request(endpoint, fleet, monkeypatch):
     monkeypatch.setattr(connection, "POLL", 1)
-    monkeypatch.setattr(connection, "PATIENCE", -0.5)
+    monkeypatch.setattr(connection, "READ_MARGIN", -0.5)
     endpoint.hang()
     with pytest.raises(NotSent, match=r"does not answer.*firewall"):
         fleet.skew("N1")
@@ -138,7 +138,7 @@ def many(endpoint, **keys):
 
 
 def test_a_refused_password_is_tried_once_until_it_changes(endpoint, monkeypatch):
-    monkeypatch.setattr(accounts, "_TURN", 120)
+    monkeypatch.setattr(accounts, "_LOGON_WAIT", 120)
     monkeypatch.setenv("REMOTE_TEST_PASSWORD", "not-the-one")
     nodes = many(endpoint, password="${REMOTE_TEST_PASSWORD}")
     with Fleet(site_of(*nodes)) as fleet, ThreadPoolExecutor(12) as threads:

@@ -36,7 +36,7 @@ def test_an_incident_shows_its_evidence_and_the_first_thing_to_try(replay):
     ]
     assert "  first try release-tracking-log-lock: file.release" in stall
     assert "  if needed restart-system-attendant, then cluster-failover, then disable-" in stall
-    assert "unless it passes within 10m" in text
+    assert "unless the fault clears within 10m" in text
     assert text.endswith("2 incidents, 0 near misses in 4 events.\n")
 
 
@@ -51,7 +51,7 @@ def test_the_first_try_has_the_events_values_and_obeys_when(replay, tmp_path):
         """
     )
     assert (
-        "first try service.start name=0xc0020021, then service.restart (which depends on"
+        "first try service.start name=0xc0020021, then service.restart (its details need"
         in replay(XML, flags=("--playbook", "own.yaml"))
     )
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from remediator.model.base import sha256
-from remediator.store.liveness import present, state_lock
+from remediator.store.liveness import heartbeating, state_lock
 from tests.harness import TestSite, node_entry, until
 from tests.runs.playbooks import HOLD, MARK, by_hand, manual, marks, step, touch
 
@@ -141,7 +141,7 @@ def test_a_pause_holds_against_yes_but_not_against_a_reasoned_override(site):
     assert marks(site) == 0
     assert by_hand(site, "--yes", "--override", "pause", "--reason", "it is on fire").code == 0
     assert "it is on fire" in site.record("guard.overridden")["summary"]
-    assert "Still:" in site.run("resume").out
+    assert "until `remediate resume --node PRINT01`" in site.run("resume").out
     site.run("resume", "--node", "PRINT01")
     assert (by_hand(site, "--yes").code, marks(site)) == (0, 2)
 
@@ -177,9 +177,9 @@ def test_the_next_command_closes_a_run_whose_command_died(site):
 
 
 def test_a_command_does_not_wait_for_ever_on_a_daemon_that_never_takes_its_run(site, monkeypatch):
-    monkeypatch.setattr("remediator.engine.takeover.REQUEST_LAPSES", 0)
+    monkeypatch.setattr("remediator.engine.takeover.REQUEST_TIMEOUT", 0)
     site.add(manual())
-    with state_lock(site.db, "executor"), present(site.db, "stopping", daemon=True):
+    with state_lock(site.db, "executor"), heartbeating(site.db, "stopping", daemon=True):
         ran = by_hand(site, "--yes")
     assert (ran.code, ran.json["reason"]) == (3, "No daemon took it up in time.")
 

@@ -30,7 +30,10 @@ def test_a_maintenance_window_stops_the_daemon_until_it_ends_and_never_a_person(
     touch(site, "fault")
     with site.daemon():
         assert (site.outcome(), marks(site)) == ("blocked", 0)
-        assert "maintenance guard: a maintenance window is open; until 2" in site.notices()[0]
+        assert (
+            "maintenance guard: a maintenance window is open; the block lasts until 2"
+            in site.notices()[0]
+        )
         assert (by_hand(site, playbook="other").code, marks(site)) == (0, 1)
         site.set(guards={})
         assert (site.outcome(3), marks(site)) == ("resolved", 2)

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def site(shared, pwsh, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/playbooks.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/how-to/write-a-playbook.md").read_text("utf-8")
     examples = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
     playbook = next(x for x in examples if "name: clear-spool" in x).replace("for: 5m", "for: 1s")
     (tmp_path / "spool").mkdir()

@@ -17,7 +17,7 @@ from remediator.model.facts import Event, Match
 from remediator.simulation.clock import Clock
 from remediator.simulation.playbooks.nodes import ScriptedNodes
 from remediator.store import controllers, pauses
-from remediator.watch.monitor import Monitor, recall
+from remediator.watch.monitor import Monitor, restore
 from tests.harness import TestSite
 from tests.runs.playbooks import watched
 
@@ -51,7 +51,7 @@ def test_keys_past_the_limit_go_into_one_incident_and_records_grow_linearly(tmp_
     assert site.run("close", site.rows("incidents", key="service 0")[0].id).code == 0
     restarted = Monitor(controller, lease, rules_for(controller.site))
     with site.db.read() as tx:
-        recall(tx, [restarted])
+        restore(tx, [restarted])
     restarted.deliver(storm)
     assert (len(site.rows("incidents")), len(site.rows("folded"))) == (11, 2990)
     restarted.deliver(crashes(2999))

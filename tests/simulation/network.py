@@ -93,7 +93,7 @@ class Sending:
         if plan.binding != process.site.binding(plan):
             return self._end(Result(status=Status.STALE))
         try:
-            if process.controller.is_given_up(self.call):
+            if process.controller.should_stop_waiting(self.call):
                 raise NotSent("Nobody is waiting for it.")
             self.machine = process.network.reach(plan.host)
         except RemoteError as error:
@@ -132,7 +132,11 @@ class Sending:
             self._send()
         latest = latest or Result(status=Status.RUNNING)
         late = self.world.clock.now >= self.deadline
-        if latest.status.has_stopped or late or self.process.controller.is_given_up(self.call):
+        if (
+            latest.status.has_stopped
+            or late
+            or self.process.controller.should_stop_waiting(self.call)
+        ):
             self._end(latest)
         else:
             self.process.after(ASK_EVERY, self._follow)

@@ -139,7 +139,7 @@ def test_one_run_gets_a_node_and_the_rest_wait_their_turn(site, controllers, rac
     race.run([each.engine.tick for each in racers], guards, "check")
     # Without the lock the guard lets them all through, and only the table's key stops them.
     assert len(site.rows("operations")) == 1
-    assert (waiting(site) == ["its turn (one-at-a-time)"] * (RACERS - 1)) is locked
+    assert (waiting(site) == ["another run (one-at-a-time)"] * (RACERS - 1)) is locked
 
 
 @pytest.mark.system
@@ -147,7 +147,7 @@ def test_no_more_nodes_are_changed_at_once_than_the_limit(site, controllers, rac
     racers = controllers(at_once=2)
     approve(site, racers, NODES)
     race.run([each.engine.tick for each in racers], guards, "check")
-    expected = (2, ["its turn (at-once)"] * 2) if locked else (RACERS, [])
+    expected = (2, ["another run (at-once)"] * 2) if locked else (RACERS, [])
     assert (len(site.rows("operations")), waiting(site)) == expected
 
 

@@ -127,7 +127,7 @@ class Watching:
 @pytest.fixture
 def watching(tmp_path, monkeypatch):
     monkeypatch.setattr(watcher, "WAIT", 0.3)
-    monkeypatch.setattr(watcher, "WAITS_A_CALL", 1)
+    monkeypatch.setattr(watcher, "WAITS_PER_CALL", 1)
     monkeypatch.setattr(watcher, "BACKOFF", (0.1,))
     watching = Watching(tmp_path)
     yield watching

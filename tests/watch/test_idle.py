@@ -32,7 +32,7 @@ def test_an_answer_is_stored_if_it_has_news_or_after_a_while(open_lab, watching,
             record = facts.bookmarks(tx, name)["application"]["record"]
             return int(record), facts.node_health(tx)[name].last_heard
 
-    monkeypatch.setattr(recorder, "QUIET", 3600)
+    monkeypatch.setattr(recorder, "IDLE_WRITE_EVERY", 3600)
     # On a slow machine the node's clock would else seem to move.
     monkeypatch.setattr(recorder, "SKEW_STEP", 3600)
     watching.start(fleet, watching.site(lab.inventory(), STALL), name)
@@ -43,13 +43,13 @@ def test_an_answer_is_stored_if_it_has_news_or_after_a_while(open_lab, watching,
     moved = stored()
     assert moved[0] == first[0] + 1
 
-    monkeypatch.setattr(recorder, "QUIET", 0)
+    monkeypatch.setattr(recorder, "IDLE_WRITE_EVERY", 0)
     assert stored()[1] > moved[1]
 
 
 def test_one_call_lasts_through_many_requests_and_ends_at_an_event(pwsh, watching, monkeypatch):
     monkeypatch.setattr(connection, "POLL", 1)
-    monkeypatch.setattr(watcher, "WAITS_A_CALL", 10_000)
+    monkeypatch.setattr(watcher, "WAITS_PER_CALL", 10_000)
     monkeypatch.setattr(watcher, "WARM_AFTER", 3600)
     with Lab("windows") as lab, Fleet(watching.site(lab.inventory(), STALL)) as fleet:
         ((name, server),) = lab.servers.items()
@@ -65,7 +65,7 @@ def test_one_call_lasts_through_many_requests_and_ends_at_an_event(pwsh, watchin
 
 
 def test_a_rule_about_silence_hears_from_the_node_after_every_wait(open_lab, watching, monkeypatch):
-    monkeypatch.setattr(watcher, "WAITS_A_CALL", 10_000)
+    monkeypatch.setattr(watcher, "WAITS_PER_CALL", 10_000)
     monkeypatch.setattr(watcher, "WARM_AFTER", 3600)
     lab, fleet = open_lab("windows")
     watching.start(fleet, watching.site(lab.inventory(), STALL, SILENT), *lab.servers)

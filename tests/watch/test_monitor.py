@@ -15,7 +15,7 @@ def test_an_event_whose_key_is_too_long_is_left_out_and_told_once(tmp_path):
     monitor = Monitor(controller, lease, rules_for(controller.site))
     for _ in range(2):
         about = ("N1", "System", "Service Control Manager", 7034, time.time())
-        monitor.recall_fact(Event(*about, params=("x" * 501,)))
+        monitor.restore_fact(Event(*about, params=("x" * 501,)))
         monitor.tick(set())
     [notice] = site.notices()
     assert "its key has more than 500 characters" in notice

@@ -135,7 +135,7 @@ def test_audit_search_finds_each_record_once_across_pages(own_console, monkeypat
     later = found(f"?since={at}")
     assert seqs[71:] == later[-59:] and seqs[0] not in later
     for wrong in ("yesterday", "9999-12-31T23:59-23:00"):
-        assert "is no time" in client.get("/audit", params={"since": wrong}).text
+        assert "is not a time" in client.get("/audit", params={"since": wrong}).text
 
 
 def test_the_report_covers_the_time_asked_for(tmp_path):

@@ -1,4 +1,4 @@
-"""Tier 3: a real Windows test server. Skipped unless it is named; see docs/test-tiers.md."""
+"""Tier 3: a real Windows test server. Skipped unless it is named; see CONTRIBUTING.md."""
 
 import os
 from pathlib import Path

@@ -120,7 +120,8 @@ def own_site(site: Site, playbook: Playbook, scenario: Scenario) -> Site:
     terms = {key: getattr(scenario.policy, key) for key in scenario.policy.model_fields_set}
     policy = Policy().model_copy(update={"mode": "act"} | terms)
     rungs = {
-        way[-1].name: way[-1].model_copy(update={"trigger": None}) for way in site.ways(playbook)
+        way[-1].name: way[-1].model_copy(update={"trigger": None})
+        for way in site.playbook_paths(playbook)
     }
     return replace(
         site,

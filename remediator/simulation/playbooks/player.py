@@ -34,7 +34,7 @@ AFTERWARDS = 3600.0
 APPLY_TAKES = 1.0
 HEARD_EVERY = 20.0
 QUIET = 300.0
-MOST_TURNS = 500_000
+MAX_TASKS = 500_000
 TESTER = "the tester"
 
 
@@ -82,7 +82,7 @@ class Player:
     def _should_continue(self, time: float) -> bool:
         if not (time <= self._ends or self._happened.running):
             return False
-        if self._clock.tasks_run > MOST_TURNS or time > START + 2 * LONGEST_TEST:
+        if self._clock.tasks_run > MAX_TASKS or time > START + 2 * LONGEST_TEST:
             raise UserError("this test takes too long; shorten it, or read probes less often")
         return True
 

@@ -62,7 +62,7 @@ def list_incidents(
     """Lists incidents, newest first."""
     closed_at = tables.incidents.c.closed_at
     conditions = [] if open is None else [closed_at.is_(None) if open else closed_at.is_not(None)]
-    equal = {"playbook": playbook, "node": context.site.inventory.spelt(node)}
+    equal = {"playbook": playbook, "node": context.site.inventory.canonical_name(node)}
     with context.db.read() as tx:
         page = browsing.page(tx, incidents.ROWS, *conditions, before=before, limit=limit, **equal)
         return _listed(page, views.incident)
@@ -87,7 +87,11 @@ def list_runs(
     limit: Limit = browsing.PAGE,
 ) -> Response:
     """Lists runs, newest first."""
-    equal = {"outcome": outcome, "playbook": playbook, "node": context.site.inventory.spelt(node)}
+    equal = {
+        "outcome": outcome,
+        "playbook": playbook,
+        "node": context.site.inventory.canonical_name(node),
+    }
     with context.db.read() as tx:
         page = browsing.page(tx, runs.ROWS, before=before, limit=limit, **equal)
         return _listed(page, views.run)

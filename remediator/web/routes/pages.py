@@ -135,7 +135,7 @@ def audit_search(
     until: str = "",
     before: Position = 0,
 ) -> Response:
-    spelt = context.site.inventory.spelt(node.strip())
+    spelt = context.site.inventory.canonical_name(node.strip())
     equal = {"node": spelt, "actor": actor.strip(), "kind": kind.strip()}
     try:
         start, end = _moment(since), _moment(until)
