@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all simulate chaos bench docs lint
+.PHONY: demo test test-all simulate chaos bench docs diagrams manual lint
 
 demo: .venv/installed
 	$(BIN)/remediate demo
@@ -34,6 +34,13 @@ bench: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python -m docs.generate
+
+# Needs Graphviz.
+diagrams:
+	for file in docs/explanation/*.dot; do dot -Tsvg $$file -o $${file%.dot}.svg; done
+
+manual: .venv/installed
+	$(BIN)/mkdocs serve
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-# An example of each kind of node. docs/settings.md explains the keys.
+# An example of each kind of node. docs/reference/settings.md explains the keys.
 
 defaults:   # for this file's nodes only
   username: 'CORP\svc-remediate'

@@ -1,0 +1,66 @@
+site_name: Remediator
+site_dir: build/manual
+strict: true
+use_directory_urls: false
+exclude_docs: |
+  *.py
+  *.dot
+  __pycache__/
+validation:
+  omitted_files: warn
+  anchors: warn
+  unrecognized_links: warn
+
+theme:
+  name: material
+  # The pages load nothing from other sites.
+  font: false
+  features: [content.code.copy, navigation.sections, search.highlight]
+  palette:
+    - {media: "(prefers-color-scheme: light)", scheme: default}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate}
+plugins: [search]
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: {permalink: true}
+
+nav:
+  - index.md
+  - Tutorials:
+      - tutorial/try-the-lab.md
+      - tutorial/first-playbook.md
+      - tutorial/first-server.md
+  - How-to guides:
+      - how-to/install.md
+      - how-to/connect-a-server.md
+      - how-to/send-notices.md
+      - how-to/set-up-approvals.md
+      - how-to/use-the-console.md
+      - how-to/operate.md
+      - how-to/write-a-playbook.md
+      - how-to/test-a-playbook.md
+      - how-to/write-an-action.md
+      - how-to/replay-logs.md
+      - how-to/read-the-report.md
+      - how-to/keep-the-audit-log.md
+      - how-to/back-up-and-upgrade.md
+      - how-to/run-several-controllers.md
+      - how-to/troubleshooting.md
+  - Reference:
+      - reference/commands.md
+      - reference/settings.md
+      - reference/playbooks.md
+      - reference/conditions.md
+      - reference/catalogue.md
+      - reference/api.md
+      - reference/stored-formats.md
+      - reference/limits.md
+      - reference/lab.md
+      - reference/glossary.md
+  - Explanation:
+      - explanation/runs.md
+      - explanation/safety.md
+      - explanation/watching.md
+      - explanation/exchange.md
+      - explanation/performance.md
+      - explanation/architecture.md
