@@ -12,20 +12,16 @@ validation:
   unrecognized_links: warn
 
 theme:
-  name: material
-  # The pages load nothing from other sites.
-  font: false
-  features: [content.code.copy, navigation.sections, search.highlight]
-  palette:
-    - {media: "(prefers-color-scheme: light)", scheme: default}
-    - {media: "(prefers-color-scheme: dark)", scheme: slate}
+  name: mkdocs
+  color_mode: auto
+  # It would be loaded from another site.
+  highlightjs: false
 plugins: [search]
 markdown_extensions:
-  - pymdownx.superfences
-  - toc: {permalink: true}
+  - toc: {permalink: "#"}
 
 nav:
-  - index.md
+  - Contents: index.md
   - Tutorials:
       - tutorial/try-the-lab.md
       - tutorial/first-playbook.md

@@ -5,7 +5,7 @@ tests:
       actions: [{action: service.restart, with: {name: MSExchangeSA, kill: false}}]
       outcome: done
 
-  - name: Silence is no
+  - name: A request that nobody answers changes nothing
     answers:
       service.restart: {approver: silent}
     expect: {actions: [], outcome: expired}

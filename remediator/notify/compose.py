@@ -103,14 +103,12 @@ def digest(tx: Tx, site: Site, deliveries: Sequence[Row[Any]]) -> Message:
     if len(lines) > DIGEST_LINES:
         lines[DIGEST_LINES:] = [f"And {len(lines) - DIGEST_LINES} more."]
     counts = Counter(notice.severity for notice in notices)
-    # Include the audit head, as each closing notice that the digest replaces would have.
-    seq, head = audit.head(tx)
     return Message(
         key=f"{_key(deliveries[0])}-{len(deliveries)}",
         title=f"{len(notices)} notices since {_clock(deliveries[0].posted_at)}: "
         + ", ".join(f"{count} {severity}" for severity, count in counts.items()),
         severity=notices[0].severity,
-        lines=[*lines, "Details: remediate status", f"Audit head {seq}: {head}"],
+        lines=[*lines, "Details: remediate status", audit.head_line(tx)],
         link=site.settings.web.base if site.settings.web else None,
     )
 

@@ -137,7 +137,7 @@ class Campaign:
         self.lab["EXCH01"].log_event("Application", "Campaign", 1, params=[self.logged[-1]])
         self.wait(faults, lambda: self.at_rest("count", len(self.logged)))
 
-    def climb(self, faults):
+    def ladder(self, faults):
         """Every rung has something to do, and only the last one helps."""
         mail, first_change = self.lab.mail, len(self.lab.journal)
         expected = len(self.site.rows("incidents", playbook="tracking-stall")) + 1
@@ -237,7 +237,7 @@ class Campaign:
         }
 
 
-WORKLOADS = {"counter": ("windows", Campaign.count), "ladder": ("2003-cluster", Campaign.climb)}
+WORKLOADS = {"counter": ("windows", Campaign.count), "ladder": ("2003-cluster", Campaign.ladder)}
 
 
 def run(folder, workload, *, at_least, seed, database=None, rate=0.12, **options):

@@ -1,9 +1,9 @@
-summary: Move the cluster's group, or a DAG member's active databases, to another node.
+summary: Moves the cluster's group, or a DAG member's active databases, to another node.
 parameters:
-  target: {summary: "The node to move to. Empty: the first that is fit."}
-  avoid: {summary: "Nodes not to choose, unless one is the target.", type: list}
+  target: {summary: "The node to move to. If it is left out, the first suitable node is chosen."}
+  avoid: {summary: "Nodes that are never chosen, unless `target` names one.", type: list}
   timeout:
-    summary: How long the move may take, and then each resource or database to come up.
+    summary: How long the move may take. Each resource or database then has as long again to come up.
     type: duration
     default: 20m
 uses: [wmi, waiting, cluster, exchange, moves, dag, lock-classes, backups]

@@ -5,7 +5,10 @@ risk: medium
 idempotent: true
 timeout: 30m
 parameters:
-  folders: {summary: Full local paths., type: list, required: true}
-  older_than: {summary: At least a day., type: duration, required: true}
+  folders: {summary: The full local paths of the folders to clean., type: list, required: true}
+  older_than:
+    summary: How old a file must be to be deleted. It must be at least a day.
+    type: duration
+    required: true
   patterns: {summary: The names of the files to delete., type: list, default: ["*.log"]}
 uses: [old-files]

@@ -7,7 +7,9 @@ undoable: true
 timeout: 10m
 parameters:
   path:
-    summary: A file, or a folder for its newest log of each prefix. Empty is Exchange's tracking log.
+    summary: >-
+      A file, or a folder, which stands for its newest log of each prefix. If it is left out,
+      Exchange's tracking log is used.
     default: ""
   stop_timeout:
     summary: How long each service may take to stop.
@@ -18,15 +20,15 @@ parameters:
     type: list
     default: []
   backup:
-    summary: More backup software, whose release is high risk.
+    summary: More programs to treat as backup software. Releasing their locks is high risk.
     type: list
     default: []
   antivirus:
-    summary: More antivirus software.
+    summary: More programs to treat as antivirus software.
     type: list
     default: []
   editor:
-    summary: More editors and viewers.
+    summary: More programs to treat as editors and viewers.
     type: list
     default: []
 uses:

@@ -1,4 +1,4 @@
 summary: 1 if an IIS application pool is started, else 0.
 parameters:
-  name: {summary: The pool., required: true}
+  name: {summary: The application pool's name., required: true}
 uses: [wmi, iis]

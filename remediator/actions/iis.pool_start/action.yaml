@@ -2,6 +2,6 @@ summary: Starts a stopped IIS application pool.
 risk: low
 idempotent: true
 parameters:
-  name: {summary: The pool., required: true}
+  name: {summary: The application pool's name., required: true}
   wait: {summary: How long it may take to start., type: duration, default: 1m}
 uses: [wmi, iis]

@@ -1,4 +1,4 @@
-summary: Runs a script of the playbook's own. An error or a non-zero exit fails it.
+summary: Runs a script that is written in the playbook. An error or a non-zero exit code fails the step.
 risk: high
 runs_on: gateway
 parameters:

@@ -1,4 +1,4 @@
-summary: Has the transport queues that are waiting to retry try their next hop now.
+summary: Makes each transport queue that is waiting to retry try its next hop now.
 risk: low
 idempotent: true
 uses: [wmi, exchange, transport]

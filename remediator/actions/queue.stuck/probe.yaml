@@ -1,5 +1,6 @@
 summary: >-
-  Messages in transport queues that cannot reach their next hop, but for Internet domains.
-  While there are some and the server is in maintenance or being recovered, it is unknown.
+  How many messages are in transport queues that cannot reach their next hop, leaving out queues for
+  Internet domains. The reading is unknown while there are such messages and the server is in
+  maintenance or being recovered.
 every: 2m
 uses: [wmi, exchange, recovery, transport]

@@ -1,6 +1,6 @@
 summary: >-
   Changes nothing. Ends its playbook if the server is in maintenance, or if Exchange's Managed
-  Availability is already recovering the thing named.
+  Availability is already recovering the service or pool.
 runs_on: gateway
 risk: none
 idempotent: true

@@ -1,4 +1,4 @@
-summary: Restart a service and what depends on it, through the cluster where it is a cluster resource.
+summary: Restarts a service and what depends on it, through the cluster where it is a cluster resource.
 parameters:
   name: {summary: The service's name or display name., required: true}
   timeout:
@@ -7,8 +7,8 @@ parameters:
     default: 15m
   kill:
     summary: >-
-      End the process of a service that is still stopping by then, if it hosts no other. A cluster
-      resource is left to the cluster.
+      Whether to end the process of a service that has not stopped within `timeout`. A process that
+      hosts other services is never ended. A cluster resource is left to the cluster.
     type: boolean
     default: false
 uses: [wmi, waiting, services, cluster, clustered-services, lock-classes, backups]

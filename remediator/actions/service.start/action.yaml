@@ -1,4 +1,4 @@
-summary: Start a service, through the cluster where it is a cluster resource.
+summary: Starts a service, through the cluster where it is a cluster resource.
 parameters:
   name: {summary: The service's name or display name., required: true}
   timeout: {summary: How long it may take to start., type: duration, default: 5m}

@@ -2,7 +2,9 @@ summary: 1 while a lock keeps writers out of the message tracking log, else 0. T
 runs_on: gateway
 parameters:
   path:
-    summary: A file, or a folder for its newest log of each prefix. Empty is Exchange's tracking log.
+    summary: >-
+      A file, or a folder, which stands for its newest log of each prefix. If it is left out,
+      Exchange's tracking log is used.
     default: ""
   protected:
     summary: More processes or services that may be the log's own writer. Wildcards are allowed.

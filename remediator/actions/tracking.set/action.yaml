@@ -1,8 +1,10 @@
-summary: Turn message tracking on or off for this one Exchange server.
+summary: Turns message tracking on or off for this one Exchange server.
 parameters:
   enabled: {summary: Whether messages are to be tracked., type: boolean, required: true}
   role:
-    summary: "TransportServer or MailboxServer, on Exchange 2007 and 2010. Empty: each that it has."
+    summary: >-
+      TransportServer or MailboxServer, on Exchange 2007 and 2010. If it is left out, every role
+      that the server has is switched.
 uses: [wmi, cluster, exchange, directory]
 runs_on: gateway
 risk: medium

@@ -1,6 +1,6 @@
 summary: >-
   Back pressure on Exchange 2016 and later: 0 low, 1 medium (mail from outside is refused), 2 high.
-  While there is some and the server is in maintenance or being recovered, it is unknown.
+  The reading is unknown while there is pressure and the server is in maintenance or being recovered.
 every: 2m
 parameters:
   resource:
