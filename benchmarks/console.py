@@ -19,9 +19,9 @@ from remediator.engine.controller import Controller
 from remediator.engine.opening import open_incident
 from remediator.model.facts import Match, Sample
 from remediator.model.times import iso
-from remediator.operations.access import sign_in_link
+from remediator.operator_commands.access import sign_in_link
 from remediator.remote.fleet import Fleet
-from remediator.store import audit, facts, tables, tickets
+from remediator.store import access_tokens, audit, facts, tables
 from remediator.store.connect import connect
 from remediator.store.database import Tx
 from remediator.web.server import serving
@@ -71,7 +71,7 @@ def measure() -> Figures:
             facts.add_samples(tx, read)
             match = Match("tracking-stall", node, "", node, now, samples=(read[-1],))
             incident, _ = open_incident(tx, site, match)
-            token = tickets.issue(tx, "token", "tool", None)
+            token = access_tokens.issue(tx, "token", "tool", None)
         link = sign_in_link(db, site, at_terminal(site.settings), "reader")
         pages = {
             "overview": "/",

@@ -51,7 +51,7 @@ def fine_print(plan: Plan) -> list[str]:
 
 def binding_lines(plan: Plan) -> list[str]:
     """Lines for what an approval covers besides the changes: the machine, undo and script hash."""
-    destination = plan.binding.destinations.get(plan.host) if plan.binding else None
+    destination = plan.destination
     undo = (
         f"{x.action} {json.dumps(conceal(x.parameters), ensure_ascii=False)}" for x in plan.undo
     )

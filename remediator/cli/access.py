@@ -31,8 +31,8 @@ def login(
     as_json: AsJson = False,
 ) -> None:
     """Print a link that signs a person in to the console. The link works once."""
-    from remediator.operations import access
-    from remediator.store.tickets import LOGIN_LASTS
+    from remediator.operator_commands import access
+    from remediator.store.access_tokens import LOGIN_LASTS
 
     with open_site(config) as (site, db):
         name = access.login_name(site, name)
@@ -79,7 +79,7 @@ def token(
 
     Example: remediate token prometheus --for 90d
     """
-    from remediator.operations import access
+    from remediator.operator_commands import access
 
     if name is None and (approver or until or revoke):
         raise UserError("Give the token's name, as in `remediate token prometheus`.")

@@ -10,6 +10,7 @@ from remediator.cli.common import (
     DEFAULT_CONFIG,
     AsJson,
     Config,
+    Reason,
     actor,
     err,
     open_site,
@@ -28,14 +29,13 @@ Id = Annotated[
         metavar="ID", help="The approval's ID, from the notice or `remediate approvals`."
     ),
 ]
-Reason = Annotated[str, typer.Option(help="Your reason, for the audit log.")]
 
 
 def approvals(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """List the plans that are waiting for approval."""
     from remediator.approvals import requests
     from remediator.ladder import policy
-    from remediator.operations import views
+    from remediator.operator_commands import views
     from remediator.store import runs
 
     with open_site(config) as (site, db), db.read() as tx:
@@ -46,11 +46,11 @@ def approvals(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
             out.print("Nothing is waiting for an answer.")
         for row in pending:
             spec = runs.spec_of(tx, row.run)
-            notice = requests.notice_of(spec, row, [])
+            notice = requests.notice_of(spec, row, runs.progress(tx, row.run).state.story)
             agreed = requests.voters(tx, row.id, "approve")
             out.print(Text(f"{row.id}  {one_line(notice.title)}", "bold yellow"), soft_wrap=True)
             out.print(printable("\n".join(notice.lines)), soft_wrap=True)
-            for line in notice.evidence[:8]:
+            for line in notice.evidence[:12]:
                 out.print(Text(one_line(line), "dim"), soft_wrap=True)
             if edited := policy.edit_warning(site, spec):
                 out.print(Text(edited, "bold yellow"), soft_wrap=True)
@@ -87,8 +87,8 @@ def deny(
 
 
 def _vote(config: Path, id: str, choice: "Choice", reason: str, as_json: bool) -> None:
-    from remediator.operations.answer import answer
-    from remediator.operations.views import NO_DAEMON
+    from remediator.operator_commands.answer import answer
+    from remediator.operator_commands.views import NO_DAEMON
 
     with open_site(config) as (site, db):
         reply, approval, is_stalled = answer(db, site, actor(site), id, choice, reason)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 DEFAULT_CONFIG = Path("remediator.yaml")
 Config = Annotated[Path, typer.Option("--config", metavar="FILE", help="The site's settings file.")]
+Reason = Annotated[str, typer.Option(help="Your reason, for the audit log.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 # Markup is off, so that text from nodes and users stays text. Style with rich.text.Text.

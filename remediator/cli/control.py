@@ -12,6 +12,7 @@ from remediator.cli.common import (
     DEFAULT_CONFIG,
     AsJson,
     Config,
+    Reason,
     actor,
     err,
     moment,
@@ -31,11 +32,10 @@ OnNode = Annotated[
     str | None, typer.Option(help="Apply only to this node, and to its cluster's incidents.")
 ]
 ByPlaybook = Annotated[str | None, typer.Option(help="Apply only to this playbook.")]
-Reason = Annotated[str, typer.Option(help="Your reason, for the audit log.")]
 
 
 def pause(
-    reason: Reason = "no reason given",
+    reason: Reason = "",
     node: OnNode = None,
     playbook: ByPlaybook = None,
     until: Annotated[
@@ -55,7 +55,7 @@ def pause(
     Example: remediate pause --node EXCH01 --for 4h --reason "Patching"
     """
     from remediator.config.load import read_site
-    from remediator.operations.pause import pause
+    from remediator.operator_commands.pause import pause
     from remediator.store.database import Unusable
 
     end, as_read = moment(until, "--until", ahead=True), read_site(config)
@@ -83,7 +83,7 @@ def resume(
     Give the same --node and --playbook that the pause was set with. With neither, the command also
     resets the breaker.
     """
-    from remediator.operations.pause import resume
+    from remediator.operator_commands.pause import resume
 
     with _open_to_stop(config) as (as_read, db):
         site = as_read.site
@@ -98,7 +98,7 @@ def cancel(id: Id, config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> 
 
     A change that has already begun finishes on the node.
     """
-    from remediator.operations.cancel import cancel
+    from remediator.operator_commands.cancel import cancel
 
     with _open_to_stop(config) as (as_read, db):
         _say(cancel(db, actor(as_read.site), id), as_json)
@@ -108,7 +108,7 @@ def close(
     id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
 ) -> None:
     """Close an incident and cancel its run, so that its trigger can fire again."""
-    from remediator.operations.cancel import close
+    from remediator.operator_commands.cancel import close
 
     with _open_to_stop(config) as (as_read, db):
         _say(close(db, actor(as_read.site), id, reason), as_json)
@@ -118,7 +118,7 @@ def retry(
     id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
 ) -> None:
     """Start a new run for an open incident that was only observed, expired or was blocked."""
-    from remediator.operations.retry import retry
+    from remediator.operator_commands.retry import retry
 
     with open_site(config) as (site, db):
         run, said = retry(db, site, actor(site), id, reason)
@@ -143,8 +143,8 @@ def settle(
 
     Example: remediate settle r-1a2b3c4d5e --applied --reason "The service has restarted"
     """
-    from remediator.operations.executor import own_controller
-    from remediator.operations.settle import settle
+    from remediator.operator_commands.local_runner import own_controller
+    from remediator.operator_commands.settle import settle
 
     with open_site(config) as (site, db), own_controller(site, db) as controller:
         _say(settle(controller, actor(site), id, applied=applied, reason=reason), as_json)

@@ -79,7 +79,7 @@ def demo(
 def _with_console(servers: "Lab", folder: Path, console: "Console") -> Iterator["Daemon"]:
     from remediator.daemon.daemon import Daemon
     from remediator.lab.scenarios import write_site
-    from remediator.operations.access import sign_in_link
+    from remediator.operator_commands.access import sign_in_link
     from remediator.web.server import serving
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -105,7 +105,7 @@ def lab(
 ) -> None:
     """Start simulated servers, to try commands and playbooks on."""
     from remediator.lab.powershell import find_pwsh
-    from remediator.lab.scenarios import SCENARIOS, scenario_named, write_site
+    from remediator.lab.scenarios import scenario_named, scenarios_for, write_site
     from remediator.lab.world import Lab
 
     _interrupt_on_sigterm()
@@ -117,20 +117,19 @@ def lab(
             out.print(f"  remediate {command} --config {config}", soft_wrap=True)
         mode = f"The daemon fixes nothing until {config} has `mode: act` under `policy`."
         out.print(mode, soft_wrap=True)
-        scenarios = SCENARIOS if servers.profile.exchange else ()
+        scenarios = scenarios_for(servers)
         offer = "To break something, type its name here. " if scenarios else ""
         out.print(f"{offer}Ctrl-C ends the lab.")
         for each in scenarios:
             out.print(f"  {each.name:<11} {each.story}", soft_wrap=True)
         for typed in filter(None, map(str.strip, sys.stdin)):
             try:
-                chosen = scenario_named(typed)
-                if not servers.profile.exchange:
-                    raise UserError("These servers have no Exchange to break.")
+                chosen = scenario_named(typed, scenarios)
             except UserError as error:
                 err.print(str(error))
             else:
-                chosen.begin(servers)
+                with servers.lock:
+                    chosen.begin(servers)
                 out.print(chosen.story)
         _wait_for_interrupt()
 

@@ -9,7 +9,7 @@ from rich.text import Text
 from remediator.cli.common import DEFAULT_CONFIG, AsJson, Config, err, out, print_json
 
 if TYPE_CHECKING:
-    from remediator.operations.doctor import NodeReport
+    from remediator.operator_commands.doctor import NodeReport
 
 _MARKS = {
     "ok": Text("ok", "green"),
@@ -31,7 +31,7 @@ def doctor(
 ) -> None:
     """Check each node's connection, rights, logs, probes and playbooks. Nothing is changed."""
     from remediator.config.load import load_site
-    from remediator.operations.doctor import chosen_nodes, examining
+    from remediator.operator_commands.doctor import chosen_nodes, examining
     from remediator.store import disk
 
     site = load_site(config)

@@ -14,8 +14,8 @@ from remediator.engine import takeover
 from remediator.engine.controller import POLL
 from remediator.ladder.spec import Spec
 from remediator.model.outcomes import Outcome
-from remediator.operations import cancel, executor
-from remediator.operations.answer import answer
+from remediator.operator_commands import cancel, local_runner
+from remediator.operator_commands.answer import answer
 from remediator.store import audit, controllers, liveness, runs
 from remediator.store.database import Database
 
@@ -24,7 +24,7 @@ from remediator.store.database import Database
 def follower(
     site: Site, db: Database, console: Console, *, dry_run: bool
 ) -> Iterator[Callable[[Spec], Outcome]]:
-    """The terminal's `operations.run.Runner`."""
+    """The terminal's `operator_commands.run.Runner`."""
     prompt = Prompt(console)
 
     def run_to_end(start: Callable[[Spec], None] | None, spec: Spec) -> Outcome:
@@ -38,7 +38,7 @@ def follower(
             cancel.cancel_live(db, spec.id, spec.actor)
             return following.follow()
 
-    with executor.executor_for_command(site, db, console.print, dry_run=dry_run) as start:
+    with local_runner.executor_for_command(site, db, console.print, dry_run=dry_run) as start:
         yield partial(run_to_end, start)
 
 

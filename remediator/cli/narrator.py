@@ -19,9 +19,9 @@ from remediator.model.errors import UserError
 from remediator.model.facts import Event, Sample, probe_name
 from remediator.model.outcomes import Outcome
 from remediator.model.times import iso
-from remediator.operations import views
-from remediator.operations.answer import answer
-from remediator.store import audit, facts, incidents, tickets
+from remediator.operator_commands import views
+from remediator.operator_commands.answer import answer
+from remediator.store import access_tokens, audit, facts, incidents
 from remediator.store.database import Tx
 
 FIRST_CONTACT = 60.0
@@ -99,8 +99,8 @@ class Narrator:
         self._say("console", "bold yellow", "The story begins once you have signed in.")
         while True:
             with self._db.read() as tx:
-                link_is_good = tickets.valid(tx, "login")
-                if tickets.valid(tx, "session"):
+                link_is_good = access_tokens.valid(tx, "login")
+                if access_tokens.valid(tx, "session"):
                     return
             if not link_is_good:
                 raise UserError("The sign-in link has expired. Start the demo again.")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def notify_test(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Send a test notice to every route, and check that each chat can receive answers."""
     from remediator.config.load import load_site
-    from remediator.operations.try_routes import try_routes
+    from remediator.operator_commands.try_routes import try_routes
 
     if not (tried := try_routes(load_site(config).settings)):
         raise UserError(f"{config} has no `notify`, at the top or for an approver. Add one.")

@@ -8,6 +8,7 @@ from remediator.cli.common import (
     DEFAULT_CONFIG,
     AsJson,
     Config,
+    Reason,
     actor,
     err,
     has_terminal,
@@ -26,9 +27,12 @@ Yes = Annotated[
 Wait = Annotated[bool, typer.Option("--wait", help="Send each request to the approvers, and wait.")]
 Overrides = Annotated[
     list[str] | None,
-    typer.Option("--override", metavar="GUARD", help="Ignore a guard: pause, budget or at-once."),
+    typer.Option(
+        "--override",
+        metavar="GUARD",
+        help="Ignore a guard: pause, budget or at-once. Needs --reason.",
+    ),
 ]
-Reason = Annotated[str, typer.Option(help="Your reason, for the audit log. --override needs it.")]
 
 
 def run(
@@ -61,7 +65,7 @@ def run(
     from remediator.cli.follow import follower
     from remediator.config.load import playbook_or_file
     from remediator.config.site import parse_vars
-    from remediator.operations.run import RunOptions, run
+    from remediator.operator_commands.run import RunOptions, run
 
     options = RunOptions(dry_run, yes, wait, has_terminal(), override or [], reason)
     with open_site(config) as (site, db):
@@ -105,8 +109,8 @@ def undo(
 ) -> None:
     """Put back what a run changed. A run that is still going is cancelled first."""
     from remediator.cli.follow import follower
-    from remediator.operations.run import RunOptions
-    from remediator.operations.undo import undo
+    from remediator.operator_commands.run import RunOptions
+    from remediator.operator_commands.undo import undo
 
     options = RunOptions(dry_run, yes, wait, has_terminal(), override or [], reason)
     with open_site(config) as (site, db):

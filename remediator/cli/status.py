@@ -16,7 +16,7 @@ _STYLES = {"up": "green", "down": "bold red", "open": "bold yellow"}
 
 def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Show the daemon, the nodes, and whatever is open, waiting or due."""
-    from remediator.operations import views
+    from remediator.operator_commands import views
 
     with open_site(config) as (site, db), db.read() as tx:
         state = views.status(tx, site)
@@ -67,7 +67,7 @@ def incidents(
     as_json: AsJson = False,
 ) -> None:
     """List incidents, open and closed."""
-    from remediator.operations import views
+    from remediator.operator_commands import views
     from remediator.store.incidents import newest
 
     with open_site(config) as (_, db), db.read() as tx:
@@ -91,7 +91,7 @@ def show(
 ) -> None:
     """Show everything that happened in an incident or a run."""
     from remediator.cli.story import outcome_style, tell
-    from remediator.operations import views
+    from remediator.operator_commands import views
 
     with open_site(config) as (_, db), db.read() as tx:
         story = views.story(tx, id)

@@ -7,27 +7,20 @@ from rich.table import Table
 from rich.text import Text
 
 from remediator.approvals.wording import change_lines, fine_print
+from remediator.model.audit_labels import label_of
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Plan
 from remediator.model.text import clip, printable
 
-_LABELS = {
-    "incident.opened": ("incident", "bold red"),
-    "incident.closed": ("closed", "green"),
-    "approval.asked": ("ask", "bold yellow"),
-    "approval.approved": ("approved", "green"),
-    "guard.refused": ("refused", "yellow"),
-    "guard.overridden": ("override", "bold yellow"),
-    "operation.sent": ("apply", "bold magenta"),
-    "operation.applied": ("applied", "green"),
-    "operation.failed": ("failed", "red"),
-    "operation.running": ("unknown", "red"),
-    "operation.lost": ("unknown", "red"),
-    "operation.unknown": ("unknown", "red"),
-    "verify.held": ("verified", "green"),
-    "verify.failed": ("not fixed", "red"),
-    "verify.unreadable": ("unknown", "red"),
+_STYLES = {
+    "incident.opened": "bold red",
+    "operation.sent": "bold magenta",
+    **dict.fromkeys(("asked", "override"), "bold yellow"),
+    **dict.fromkeys(("refused", "denied", "skipped", "expired"), "yellow"),
+    **dict.fromkeys(("approved", "applied", "verified", "closed"), "green"),
+    **dict.fromkeys(("failed", "unknown", "not fixed"), "red"),
 }
+"""By a record's kind, or else by its label."""
 
 
 def outcome_style(outcome: str | None) -> str:
@@ -38,7 +31,8 @@ def outcome_style(outcome: str | None) -> str:
 
 def tell(console: Console, record: dict[str, Any]) -> None:
     kind, detail = record["kind"], record["detail"]
-    label, style = _LABELS.get(kind, (kind.partition(".")[0].replace("operation", "apply"), "cyan"))
+    label = label_of(kind)
+    style = _STYLES.get(kind) or _STYLES.get(label, "cyan")
     lines, asides = [record["summary"]], []
     if kind == "plan.made":
         plan = Plan.model_validate(detail["plan"])

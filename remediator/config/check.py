@@ -11,12 +11,14 @@ from remediator.config.playbook_test_files import files_under, read_tests
 from remediator.config.problems import Problem, short
 from remediator.config.site import Site
 from remediator.config.site_checks import SiteAsRead, check_vars, inventory_vars
-from remediator.config.uses import DISCOVERED, vars_of
+from remediator.config.template_uses import DISCOVERED, conditions, vars_of
 from remediator.model.errors import UserError
 from remediator.model.secrets import REFERENCE, Secret, look_up
 from remediator.model.text import nearest
 
 _Warning = tuple[Document, Place, str]
+_SYSTEM_SOURCES = {"service control manager", "microsoft-windows-was", "was", "eventlog"}
+"""Some sources that write only to the System log, and that playbooks often watch."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,7 @@ def check_site(path: Path) -> Findings:
     if not as_read.problems:  # A playbook with an error would look unknown to its tests.
         read_tests(files_under(as_read.site.settings.playbooks), as_read.site, as_read.problems)
     # If part of the site could not be read, these warnings would be false alarms.
-    found = (
-        []
-        if as_read.problems
-        else [*_group_warnings(as_read), *_var_warnings(as_read), *_quorum_warnings(as_read)]
-    )
+    found = [] if as_read.problems else [warning for find in _WARNINGS for warning in find(as_read)]
     warnings = {Problem(doc.path, doc.find(place)[0].line, cause) for doc, place, cause in found}
     return Findings(as_read.site, sorted(set(as_read.problems)), sorted(warnings))
 
@@ -152,3 +150,15 @@ def _quorum_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
                 cause = f"{risk} risk needs {needed} approvers, but `approvers` has {able}"
                 cause += " who may answer it" if able < len(approvers) else ""
                 yield as_read.settings, (*place, "quorum", risk.value), cause
+
+
+def _log_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
+    for name, playbook in as_read.site.playbooks.items():
+        for place, leaf in conditions(playbook):
+            for key, event in leaf.patterns.items():
+                if event.source.casefold() in _SYSTEM_SOURCES and event.log == "Application":
+                    cause = f"{event.source} uses the System log; add `log: System`"
+                    yield as_read.playbooks[name], (*place, key), cause
+
+
+_WARNINGS = (_group_warnings, _var_warnings, _quorum_warnings, _log_warnings)

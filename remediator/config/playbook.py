@@ -62,7 +62,8 @@ class Playbook(Model):
     left out, the daemon watches all nodes."""
     scope: Literal["node", "cluster"] = "node"
     """With `node`, each node has its own incidents. With `cluster`, a cluster has one incident for
-    all its nodes, and probes and fixes run on the node that owns the cluster's group."""
+    all its nodes, and probes and fixes run on the node that owns the cluster's group. A DAG has no
+    one owner, so its members still have their own incidents."""
     vars: dict[str, Any] = {}
     """The default values of the playbook's vars. The [inventory](settings.md#vars) and `--var`
     override them."""

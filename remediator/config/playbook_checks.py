@@ -7,7 +7,7 @@ from remediator.actions.declaration import Catalogue, Definition
 from remediator.config.document import Document, Place
 from remediator.config.parameters import resolve_boolean, type_mismatch
 from remediator.config.playbook import Playbook, Step
-from remediator.config.uses import RESERVED, Use, conditions, uses
+from remediator.config.template_uses import RESERVED, Use, conditions, uses
 from remediator.detect.conditions.keys import ProbeKeys
 from remediator.model.templates import TemplateError, is_template
 from remediator.model.text import hint

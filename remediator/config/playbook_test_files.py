@@ -10,7 +10,7 @@ from remediator.config.playbook import Playbook
 from remediator.config.playbook_tests import PlaybookTests, Scenario
 from remediator.config.problems import Problem
 from remediator.config.site import Site
-from remediator.config.uses import conditions, vars_of
+from remediator.config.template_uses import conditions, vars_of
 from remediator.config.var_checks import ANY_NODE, TemplateChecker
 from remediator.detect.conditions.keys import ProbeKeys
 from remediator.model.text import hint

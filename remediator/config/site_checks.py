@@ -9,7 +9,7 @@ from remediator.config.inventory_files import InventoryFiles
 from remediator.config.playbook import Playbook
 from remediator.config.problems import Problem
 from remediator.config.site import Site
-from remediator.config.uses import DISCOVERED, RESERVED, vars_of
+from remediator.config.template_uses import DISCOVERED, RESERVED, vars_of
 from remediator.config.var_checks import ANY_NODE, TemplateChecker, TemplateFault
 from remediator.model.text import hint
 

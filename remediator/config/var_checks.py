@@ -8,7 +8,7 @@ from remediator.actions.declaration import Catalogue, Definition, Parameter
 from remediator.config.inventory import Node
 from remediator.config.parameters import type_mismatch
 from remediator.config.playbook import Playbook
-from remediator.config.uses import RESERVED, Use, conditions, uses
+from remediator.config.template_uses import RESERVED, Use, conditions, uses
 from remediator.detect.conditions.keys import ProbeKeys
 from remediator.model.base import canonical
 from remediator.model.secrets import names_in

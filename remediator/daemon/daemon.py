@@ -13,7 +13,7 @@ from pathlib import Path
 
 from remediator.common.background import Job
 from remediator.config.load import load_site
-from remediator.daemon import reload, tuning
+from remediator.daemon import gc_tuning, reload
 from remediator.daemon.health import Health
 from remediator.daemon.heartbeat import Heartbeat
 from remediator.daemon.periodic import repeating
@@ -101,7 +101,7 @@ class Daemon:
             stack.enter_context(Health(self.controller, beat))
             saved_pauses.keep_spares(self._db.folder)
             repeat("Storing saved pauses", self._store_pauses)
-            collector = stack.enter_context(tuning.own_collector())
+            collector = stack.enter_context(gc_tuning.own_collector())
             repeat("Collecting garbage", lambda _: collector.collect_if_due())
             dispatcher = Dispatcher(self._db, lambda: self.controller.site, supervisor)
             dispatcher.start()
@@ -180,7 +180,7 @@ class Daemon:
             except RuntimeError:  # The system has no thread to spare. A later round tries again.
                 self._stop_watchers([monitor])
                 raise
-            tuning.size_for(len(self._scheduler.monitors))
+            gc_tuning.size_for(len(self._scheduler.monitors))
 
     def _stop_watchers(self, monitors: Iterable[Monitor]) -> None:
         leaving = [watcher for each in monitors for watcher in self._watchers.pop(each, ())]

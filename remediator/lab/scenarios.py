@@ -19,6 +19,7 @@ QUICK_VARS = {
     "verify_timeout": "4s",
     "grace": "3s",
     "free_for": "1s",
+    "steady": "1s",
 }
 
 
@@ -57,11 +58,35 @@ SCENARIOS = (
 )
 
 
-def scenario_named(name: str) -> Scenario:
-    for each in SCENARIOS:
-        if name.casefold() in (each.name, each.letter.casefold()):
+WINDOWS_SCENARIOS = (
+    Scenario(
+        "crash",
+        "",
+        "The Print Spooler service crashes, and Windows does not restart it.",
+        lambda lab: lab["EXCH01"].services.crash("Spooler"),
+        "service.running",
+    ),
+    Scenario(
+        "stop-pool",
+        "",
+        "IIS stops the application pool Shop after a series of failures.",
+        lambda lab: lab["EXCH01"].iis.fail(lab["EXCH01"].iis.add("Shop")),
+        "iis.pool_running",
+    ),
+)
+
+
+def scenarios_for(lab: Lab) -> tuple[Scenario, ...]:
+    if lab.profile.exchange:
+        return SCENARIOS
+    return () if lab.profile.cluster else WINDOWS_SCENARIOS
+
+
+def scenario_named(name: str, among: tuple[Scenario, ...] = SCENARIOS) -> Scenario:
+    for each in among:
+        if name and name.casefold() in (each.name, each.letter.casefold()):
             return each
-    names = ", ".join(each.name for each in SCENARIOS)
+    names = ", ".join(each.name for each in among) or "none for this profile"
     raise UserError(f"There is no scenario {name}. There are: {names}.")
 
 
@@ -73,7 +98,10 @@ def write_site(lab: Lab, folder: Path, **settings: Any) -> Path:
     config, nodes = folder / "remediator.yaml", folder / "inventory" / "lab.yaml"
     # Set as this file's defaults, so that the short waits never apply to real servers in other
     # files.
-    inventory = {"defaults": {"vars": QUICK_VARS}} | lab.inventory()
+    inventory: dict[str, Any] = {"defaults": {"vars": QUICK_VARS}} | lab.inventory()
+    if not lab.profile.exchange:
+        for node in inventory["nodes"].values():
+            node["groups"] = ["services", "iis"]
     try:
         is_ours = nodes.exists() and nodes.read_bytes().startswith(_MARK.strip().encode())
         if not is_ours and (config.exists() or nodes.exists()):

@@ -74,6 +74,11 @@ class Plan(Model):
     """None in a plan that version 0.1 stored."""
 
     @property
+    def destination(self) -> Destination | None:
+        """Where the change is to be sent. Version 0.1 did not store this."""
+        return self.binding.destinations.get(self.host) if self.binding else None
+
+    @property
     def fingerprint(self) -> str:
         """A hash of what the plan would do. An approval is for this hash and for `binding`."""
         shown = {"host", "call", "script_hash", "changes", "risk", "data", "undo"}

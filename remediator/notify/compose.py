@@ -11,14 +11,19 @@ from typing import Any
 from sqlalchemy import Row
 
 from remediator.approvals import links, requests, votes
-from remediator.approvals.wording import binding_lines, change_lines, subject, what_is_wrong
+from remediator.approvals.wording import (
+    binding_lines,
+    change_lines,
+    shown_parameters,
+    subject,
+    what_is_wrong,
+)
 from remediator.chats.message import Message
 from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.ladder import policy
 from remediator.model.notices import SEVERITIES, Notice
 from remediator.model.plans import Plan
-from remediator.model.secrets import conceal
 from remediator.model.text import clip
 from remediator.model.times import format_duration, format_time
 from remediator.notify.routing import Address
@@ -141,7 +146,7 @@ def _clock(moment: float) -> str:
 def _short_fine_print(plan: Plan) -> list[str]:
     """Each parameter is truncated separately, so that a long one does not hide the others."""
     shown = " ".join(change[:300] for change in plan.changes)
-    given = {k: v for k, v in conceal(plan.call.parameters).items() if k != "script"}
+    given = shown_parameters(plan.call.parameters)
     pairs = [f'"{name}": {json.dumps(x, ensure_ascii=False)}' for name, x in _leaves(given)]
     unseen = [clip(pair, 120) for pair in pairs if pair not in shown]
     parameters = [f"Parameters: {', '.join(unseen)}"] if unseen else []

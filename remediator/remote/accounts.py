@@ -57,8 +57,8 @@ class Account:
         return LogonRefused(
             f"{refuser} refused the logon of {self._username}. Check the user name and the "
             "password, which may have expired, and the account's rights there. To avoid locking "
-            f"the account, Remediator will not log on to {node} for {format_duration(left)}. "
-            "To try again sooner, correct the password or restart the controller."
+            f"the account, this process will not try that password on {node} for "
+            f"{format_duration(left)}. Each new command tries it once more, so correct it first."
         )
 
     @contextmanager

@@ -20,7 +20,7 @@ from remediator.remote.accounts import Accounts
 from remediator.remote.envelopes import Envelopes, prepare_once
 from remediator.remote.errors import NotSent
 from remediator.remote.trust import share_context
-from remediator.remote.weak import weakly
+from remediator.remote.weak_methods import weakly
 
 CONNECT_TIMEOUT = 10
 POLL = 21

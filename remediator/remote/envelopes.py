@@ -14,7 +14,7 @@ from pypsrp.exceptions import WinRMError, WinRMTransportError
 from pypsrp.wsman import NAMESPACES, OptionSet, SelectorSet, WSMan
 from requests import PreparedRequest, Request, Session
 
-from remediator.remote.weak import weakly
+from remediator.remote.weak_methods import weakly
 
 _SOAP = NAMESPACES["s"]
 _RANDOM = random.Random()

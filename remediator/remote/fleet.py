@@ -219,7 +219,7 @@ class Fleet:
 
         The inventory may have changed since, so that `usual` leads to another machine.
         """
-        then = plan.binding.destinations.get(plan.host) if plan.binding else None
+        then = plan.destination
         if then is None:
             return usual
         host = self._node(then.gateway or plan.host).with_destination(then)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from remediator.config.site import Site
 from remediator.model.times import format_duration, format_time
 from remediator.report.cases import Case
+from remediator.report.cluster_owners import Stay, read_stays
 from remediator.report.findings import (
     HOUR,
     LEAST_CASES,
@@ -15,7 +16,6 @@ from remediator.report.findings import (
     convincing,
     in_any_window,
 )
-from remediator.report.stays import Stay, read_stays
 from remediator.store.database import Tx
 
 # Delays are alike if the longest is at most this many times the shortest.

@@ -9,7 +9,7 @@ from operator import attrgetter
 from statistics import median
 
 from remediator.config.site import Site
-from remediator.report import events_first, one_node, rungs, same_time
+from remediator.report import one_node, rungs, same_time, warning_events
 from remediator.report.cases import Case, read_cases
 from remediator.report.findings import Finding
 from remediator.report.gaps import TrackingGap, read_gaps
@@ -55,7 +55,7 @@ def build(tx: Tx, site: Site, since: float) -> Report:
     findings = [
         *nightly,
         *one_node.find(tx, site, since, others),
-        *events_first.find(tx, site, since, cases),
+        *warning_events.find(tx, site, since, cases),
         *rungs.find(site, cases, records),
     ]
     name = attrgetter("playbook")

@@ -10,7 +10,7 @@ from remediator.store import audit, chain, tables
 from remediator.store.connect import connect
 from remediator.store.copying import copy_rows
 from remediator.store.database import SQLITE_FILE, Database, Tx, stage_of_move
-from remediator.store.sole_use import sole_use
+from remediator.store.exclusive_use import exclusive_use
 
 
 def move(settings: Settings, target: Database, actor: str) -> int:
@@ -20,7 +20,7 @@ def move(settings: Settings, target: Database, actor: str) -> int:
     with closing(connect(settings.model_copy(update={"database": None}), moving=True)) as source:
         rows = 0
         # The source commits first, so it is out of use before the target can be used.
-        with target.write() as to, source.write() as tx, sole_use(source, tx, "moved"):
+        with target.write() as to, source.write() as tx, exclusive_use(source, tx, "moved"):
             to.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '30min'")
             if not (stage_of_move(tx) and _is_already_copied(tx, to)):
                 rows = _copy(tx, to, target)

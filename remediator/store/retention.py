@@ -73,7 +73,7 @@ def prune_pauses(db: Database, before: float) -> int:
     return _remove(db, tables.pauses.c.seq, tables.pauses.c.until < before)
 
 
-def prune_tickets(db: Database, now: float) -> int:
+def prune_access_tokens(db: Database, now: float) -> int:
     return _remove(db, tables.tickets.c.hash, tables.tickets.c.expires_at < now)
 
 

@@ -10,8 +10,8 @@ from filelock import FileLock
 
 from remediator.store import backups, snapshot
 from remediator.store.database import REVISION, UPGRADE_LOCK, Database, revision_of
+from remediator.store.exclusive_use import exclusive_use
 from remediator.store.schema import migrate
-from remediator.store.sole_use import sole_use
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ def upgrade(db: Database) -> None:
             if revision in ("0", REVISION):
                 migrate(tx)
                 return
-            with sole_use(db, tx, "upgraded"), ExitStack() as on_failure:
+            with exclusive_use(db, tx, "upgraded"), ExitStack() as on_failure:
                 if db.is_sqlite:
                     for leftover in db.folder.glob(f"{backups.UNFINISHED}*"):
                         shutil.rmtree(leftover)

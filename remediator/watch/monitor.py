@@ -9,7 +9,7 @@ from remediator.config.site import Site
 from remediator.detect.detector import Detector
 from remediator.detect.rule import Rule
 from remediator.engine.controller import Controller
-from remediator.engine.folding import open_or_fold
+from remediator.engine.too_many_keys import open_or_fold
 from remediator.model.facts import Fact, Match
 from remediator.model.notices import Notice
 from remediator.model.text import one_line

@@ -12,7 +12,7 @@ from sqlalchemy import Row
 from remediator.approvals.actors import Actor, in_console
 from remediator.engine.controller import Controller
 from remediator.model.text import one_line
-from remediator.store import keys, tickets
+from remediator.store import access_tokens, keys
 from remediator.web.middleware import Failures
 from remediator.web.rendering import templates
 
@@ -60,7 +60,7 @@ class RequestContext:
             return self._user(one_line(name, 200), None)
         if secret := self.request.cookies.get(self.cookie):
             with self.db.read() as tx:
-                session = tickets.find(tx, "session", secret)
+                session = access_tokens.find(tx, "session", secret)
             return self._user(session.name, session) if session else None
         return None
 
@@ -120,7 +120,7 @@ def _token(
     if given is None:
         raise HTTPException(401, why, challenge)
     with context.db.read() as tx:
-        token = tickets.find(tx, "token", given.credentials)
+        token = access_tokens.find(tx, "token", given.credentials)
     if token is None:
         raise context.wrong_secret(401, why, **challenge)
     return token

@@ -1,4 +1,4 @@
-"""Models of the API's JSON, for its OpenAPI description. `operations.views` builds the JSON."""
+"""The shapes of the JSON that `operator_commands.views` makes, for the OpenAPI description."""
 
 from datetime import datetime
 from typing import Any, Literal

@@ -13,13 +13,14 @@ from markupsafe import Markup
 from remediator.approvals import wording
 from remediator.approvals.links import path_of
 from remediator.approvals.votes import LONGEST_REASON
+from remediator.model.audit_labels import label_of
 from remediator.model.base import sha256
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Plan
 from remediator.model.text import clip, printable
 from remediator.model.times import TO_THE_SECOND, format_duration, format_time, iso
 from remediator.store import pauses
-from remediator.store.tickets import SESSION_LASTS
+from remediator.store.access_tokens import SESSION_LASTS
 
 _TONES = {
     "good": "up approved applied held act low",
@@ -100,6 +101,7 @@ templates.globals |= {
     "query": _query,
     "wording": wording,
     "pause_subject": pauses.subject,
+    "label_of": label_of,
     "undo_line": wording.undo_line,
     "longest_reason": LONGEST_REASON,
     "session_days": round(SESSION_LASTS / 86400),

@@ -52,6 +52,25 @@ def test_the_lab_alone_can_be_broken_and_planned_against(pwsh, tmp_path):
     assert lab.returncode == 0
 
 
+@pytest.mark.parametrize(
+    ("scenario", "playbook", "key"),
+    [("crash", "crashed-service", "Print Spooler"), ("stop-pool", "stopped-app-pool", "Shop")],
+)
+def test_a_lab_with_no_exchange_has_faults_that_shipped_playbooks_fix(
+    pwsh, tmp_path, scenario, playbook, key
+):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*COMMAND, "lab", tmp_path, "--profile", "windows"], **pipes) as lab:
+        try:
+            print(scenario, file=lab.stdin, flush=True)
+            next(line for line in lab.stdout if line.startswith(("The Print", "IIS stops")))
+            fix = [*COMMAND, "--config", tmp_path / "remediator.yaml", "--json", "--key", key]
+            fix += ["--playbook", playbook, "--group", "services"]
+            assert json.loads(subprocess.check_output(fix))["outcome"] == "resolved"
+        finally:
+            lab.terminate()
+
+
 def test_a_second_lab_keeps_the_settings_and_lists_its_own_servers(tmp_path):
     for edit in ("policy: {mode: off}", None):
         with Lab("2003") as lab:

@@ -176,12 +176,17 @@ def test_warnings(files):
                 approvers: {me: {os_user: me}}
             """,
             "inventory/a.yaml": "nodes: {A: {groups: exchange, vars: {logpath: x}}}",
+            "playbooks/crash.yaml": """\
+                trigger: {event: {source: Service Control Manager, id: 7034}}
+                steps: [{action: queue.retry}]
+            """,
         }
     )
     found = check_site(files.settings)
     assert not found.errors
     assert [str(warning) for warning in found.warnings] == [
         "inventory/a.yaml:1: no playbook uses the var `logpath`; did you mean `log_path`?",
+        "playbooks/crash.yaml:1: Service Control Manager uses the System log; add `log: System`",
         "remediator.yaml:1: no node is in the group `exchnge`; did you mean `exchange`?",
         "remediator.yaml:2: high risk needs 2 approvers, but `approvers` has 1",
     ]

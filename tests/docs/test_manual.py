@@ -70,7 +70,9 @@ def test_its_examples_pass_check_in_the_order_that_a_reader_saves_them(page, tmp
             monkeypatch.setenv(name, "json://127.0.0.1")
         for name in re.findall(r"\$\{file:([^}]+)\}|([\w-]+\.pem)", example):
             site.write("".join(name), "json://127.0.0.1")
-        ran = site.run("test" if path.endswith(".test.yaml") else "check")
+        # The tutorial's test fails at first, on purpose.
+        is_test = "/tests/" in path and page.parent.name != "tutorial"
+        ran = site.run("test" if is_test else "check")
         assert ran.code == 0, f"{example}\n{ran.out}{ran.err}"
 
 

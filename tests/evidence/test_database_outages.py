@@ -12,7 +12,7 @@ from remediator.config.load import load_site
 from remediator.daemon import health
 from remediator.daemon.daemon import Daemon
 from remediator.ladder.guards import Pause
-from remediator.operations import executor
+from remediator.operator_commands import local_runner
 from remediator.store import controllers, disk, liveness, pauses, saved_pauses
 from tests.evidence.receivers import web_server
 from tests.harness import TestSite, node_entry, until
@@ -81,7 +81,9 @@ def test_a_daemon_that_cannot_write_is_not_taken_for_dead(site, monkeypatch):
         until(lambda: not site.run("status", "--json").json["daemons"])
         assert "Daemon: running, but not working" in site.run("status").out
         loaded = load_site(site.config)
-        with executor.executor_for_command(loaded, site.db, pytest.fail, dry_run=False) as start:
+        with local_runner.executor_for_command(
+            loaded, site.db, pytest.fail, dry_run=False
+        ) as start:
             assert start is None
     assert "Daemon: not running" in site.run("status").out
 
@@ -172,7 +174,7 @@ def test_on_postgres_a_command_gives_a_silent_daemon_time_to_write(site, postgre
         return found
 
     monkeypatch.setattr(controllers, "silent_daemons", and_then_it_writes)
-    with executor.executor_for_command(
+    with local_runner.executor_for_command(
         load_site(site.config), site.db, print, dry_run=False
     ) as start:
         assert start is None

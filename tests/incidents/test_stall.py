@@ -19,6 +19,7 @@ def test_row_8_a_restart_through_the_cluster_cures_it(cluster):
     with cluster.watching() as lab:
         online = lab.cluster.online()
         lab.mail.stall("restart", backlog=300)
+        until(lambda: "release-tracking-log-lock: nothing to do" in cluster.run("approvals").out)
         cluster.answer("approve", RESTART)
         assert cluster.outcome() == "resolved"
     rung, plan = plans(cluster)[0]

@@ -194,6 +194,14 @@ def test_a_missing_incident_is_explained(site):
     assert "No incident: spooled above 500: unknown (not in the timeline)" in out
 
 
+def test_an_event_in_another_log_than_the_triggers_is_pointed_out(site):
+    said = "App 1 is in the System log, but the trigger reads Application."
+    for log, expected in (("System", True), ("application", False)):
+        event = f"{{event: {{log: {log}, source: App, id: 1, params: a}}}}"
+        ran = run(site, "keyed", [f"timeline: [{event}], expect: {{incidents: 1}}"], "--story")
+        assert (said in ran.out, ran.code) == (expected, int(expected))
+
+
 def test_junit(site, tmp_path):
     tests = [f"{CURED}, expect: {{incidents: 1}}", f'{CURED}, expect: {{says: "<a>\\x01\\uFFFE"}}']
     assert run(site, "spool", tests, "--junit", tmp_path / "j.xml").code == 1

@@ -5,7 +5,7 @@ import pytest
 from remediator.config.load import load_site
 from remediator.lab.world import Lab
 from remediator.report.cases import Holder, read_cases
-from remediator.report.stays import read_stays
+from remediator.report.cluster_owners import read_stays
 from tests.incidents.conftest import ExchangeSite
 from tests.report.month import BACKLOG, DISABLE, FAILOVER, LOCK, RELEASE, RESTART, STALL
 

@@ -10,8 +10,8 @@ from remediator.config.rules import rules_for
 from remediator.daemon.daemon import Daemon
 from remediator.engine.controller import Controller
 from remediator.engine.engine import Engine
-from remediator.engine.folding import KEY
 from remediator.engine.opening import open_incident
+from remediator.engine.too_many_keys import KEY
 from remediator.ladder.guards import Pause
 from remediator.model.facts import Event, Match
 from remediator.simulation.clock import Clock

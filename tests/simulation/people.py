@@ -9,7 +9,7 @@ from remediator.ladder.guards import Pause
 from remediator.ladder.spec import Operator, spec_for
 from remediator.model.errors import UserError
 from remediator.model.plans import Status
-from remediator.operations import cancel, retry, settle
+from remediator.operator_commands import cancel, retry, settle
 from remediator.simulation.database import MemoryDatabase
 from remediator.store import pauses, runs
 from remediator.store.database import StoreError

@@ -17,7 +17,7 @@ from tests.simulation.receipts import Receipts
 
 def _lease_fence(stack):
     """A controller stores events for a node that has been taken from it."""
-    stack.enter_context(patch.object(Monitor, "_needs_lease", lambda self, tx: None))
+    stack.enter_context(patch.object(Monitor, "_require_lease", lambda self, tx: None))
 
 
 def _run_fence(stack):

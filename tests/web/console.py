@@ -14,7 +14,7 @@ from remediator.engine.controller import Controller
 from remediator.engine.opening import open_incident
 from remediator.model.facts import Event, Match, Sample
 from remediator.model.plans import Call, Plan, Risk
-from remediator.operations.access import sign_in_link
+from remediator.operator_commands.access import sign_in_link
 from remediator.remote.fleet import Fleet
 from remediator.store import facts, runs
 from remediator.web.server import serving

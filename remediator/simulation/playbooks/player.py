@@ -119,12 +119,23 @@ class Player:
                 name = nodes.owner(target)
                 nodes.logs[target].append(Event(node=name, computer=name, time=now, **fields))
                 self._deliver(target, nodes.logs[target][-1])
+                self._note_wrong_log(target, nodes.logs[target][-1])
         else:
             with self._db.write() as tx:
                 if entry.pause:
                     pauses.add(tx, Pause(TESTER, "a test", node, until=now + entry.pause))
                 else:
                     pauses.lift(tx, TESTER, "", node, None)
+
+    def _note_wrong_log(self, unit: str, event: Event) -> None:
+        """A forgotten `log` is easy to miss, because the trigger then only says that it saw 0."""
+        monitor = self._daemon.scheduler.monitors.get(unit)
+        filters = monitor.rules[0].filters if monitor else ()
+        source = event.source.casefold()
+        logs = {x.log for x in filters if x.source.casefold() == source and event.id in x.ids}
+        if logs and event.log.casefold() not in map(str.casefold, logs):
+            line = f"{event.source} {event.id} is in the {event.log} log, but the trigger reads"
+            self._trigger_states.setdefault(f"{line} {min(logs)}.", self._clock.now - START)
 
     def _deliver(self, unit: str, *facts: Fact) -> None:
         monitor = self._daemon.scheduler.monitors.get(unit)

@@ -11,8 +11,8 @@ from fastapi.responses import JSONResponse
 from remediator.approvals import requests
 from remediator.approvals.actors import Actor
 from remediator.model.outcomes import Outcome
-from remediator.operations import views
-from remediator.operations.answer import answer
+from remediator.operator_commands import views
+from remediator.operator_commands.answer import answer
 from remediator.store import browsing, incidents, runs, tables
 from remediator.store.rows import R
 from remediator.web import documents

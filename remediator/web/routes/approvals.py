@@ -10,7 +10,7 @@ from remediator.approvals import links, requests, votes
 from remediator.approvals.actors import Actor
 from remediator.ladder import policy
 from remediator.model.notices import Choice, Reply
-from remediator.operations.answer import answer
+from remediator.operator_commands.answer import answer
 from remediator.store import audit, runs, tables
 from remediator.store.database import Tx
 from remediator.web import timeline

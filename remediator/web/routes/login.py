@@ -9,7 +9,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 from sqlalchemy import Row
 
-from remediator.store import audit, tickets
+from remediator.store import access_tokens, audit
 from remediator.store.database import Tx
 from remediator.web.context import Anyone, FormUser, RequestContext, see
 
@@ -29,14 +29,20 @@ def sign_in(context: Anyone, secret: str) -> Response:
         _link(tx, context, secret)
     with context.db.write() as tx:
         link = _link(tx, context, secret)
-        tickets.revoke(tx, [link])
-        session = tickets.issue(tx, "session", link.name, time.time() + tickets.SESSION_LASTS)
+        access_tokens.revoke(tx, [link])
+        session = access_tokens.issue(
+            tx, "session", link.name, time.time() + access_tokens.SESSION_LASTS
+        )
         summary = f"{link.name} signs in to the console from {context.address}"
         audit.append(tx, "login.used", summary, actor=link.name)
     response = see("/")
     # The cookie keeps the default SameSite=Lax, so that a link from a chat opens signed in.
     response.set_cookie(
-        context.cookie, session, tickets.SESSION_LASTS, secure=context.is_secure, httponly=True
+        context.cookie,
+        session,
+        access_tokens.SESSION_LASTS,
+        secure=context.is_secure,
+        httponly=True,
     )
     return response
 
@@ -45,7 +51,7 @@ def sign_in(context: Anyone, secret: str) -> Response:
 def sign_out(context: Anyone, user: FormUser) -> Response:
     if user.session:
         with context.db.write() as tx:
-            tickets.revoke(tx, [user.session])
+            access_tokens.revoke(tx, [user.session])
     response = see("/")
     response.delete_cookie(context.cookie, secure=context.is_secure, httponly=True)
     return response
@@ -53,7 +59,7 @@ def sign_out(context: Anyone, user: FormUser) -> Response:
 
 def _link(tx: Tx, context: RequestContext, secret: str) -> Row[Any]:
     context.check_attempts()
-    if link := tickets.find(tx, "login", secret):
+    if link := access_tokens.find(tx, "login", secret):
         return link
     why = "This sign-in link is used, expired or wrong. Run `remediate login NAME` for a new one."
     raise context.wrong_secret(403, why)

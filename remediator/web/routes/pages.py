@@ -13,7 +13,7 @@ from remediator.approvals import requests
 from remediator.model.errors import UserError
 from remediator.model.secrets import conceal
 from remediator.model.times import parse_moment
-from remediator.operations import views
+from remediator.operator_commands import views
 from remediator.store import browsing, incidents, operations, pauses, runs, tables, undos
 from remediator.store.database import Tx
 from remediator.web import timeline

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from remediator.approvals.votes import LONGEST_REASON
 from remediator.model.errors import Forbidden, UserError
 from remediator.model.text import one_line
 from remediator.model.times import parse_duration
-from remediator.operations import pause
+from remediator.operator_commands import pause
 from remediator.store import pauses
 from remediator.web.context import Anyone, FormUser, RequestContext, SignedIn, see
 
@@ -37,7 +38,7 @@ def set_pause(
             context.db,
             context.site,
             user.actor,
-            reason=reason,
+            reason=one_line(reason, LONGEST_REASON),
             node=node.strip() or None,
             playbook=playbook or None,
             until=until,

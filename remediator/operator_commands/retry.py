@@ -5,9 +5,9 @@ from remediator.config.site import Site
 from remediator.engine import opening
 from remediator.ladder import policy
 from remediator.model.errors import UserError
-from remediator.operations.ids import runs_named
-from remediator.operations.rights import require_operator
-from remediator.operations.views import NO_DAEMON
+from remediator.operator_commands.ids import runs_named
+from remediator.operator_commands.rights import require_operator
+from remediator.operator_commands.views import NO_DAEMON
 from remediator.store import audit, controllers, incidents, runs
 from remediator.store.database import Database
 

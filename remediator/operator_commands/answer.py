@@ -6,7 +6,7 @@ from remediator.approvals import requests, votes
 from remediator.approvals.actors import Actor
 from remediator.config.site import Site
 from remediator.model.notices import Choice, Reply
-from remediator.operations import views
+from remediator.operator_commands import views
 from remediator.store import controllers
 from remediator.store.database import Database
 

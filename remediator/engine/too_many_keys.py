@@ -12,7 +12,7 @@ from remediator.ladder.state import State
 from remediator.model.facts import Match
 from remediator.model.outcomes import Outcome
 from remediator.model.text import counted, one_line
-from remediator.store import audit, folded, incidents, runs
+from remediator.store import audit, folded_keys, incidents, runs
 from remediator.store.database import Tx
 
 KEY = "too many keys"
@@ -29,7 +29,7 @@ def open_or_fold(tx: Tx, site: Site, matches: Sequence[Match]) -> list[str | Non
         if not match.key or opening.known_incident(tx, match):
             ids.append(opening.open_incident(tx, site, match)[0])
             continue
-        before = folded.find(tx, match)
+        before = folded_keys.find(tx, match)
         open_count = incidents.count_open(tx, match.playbook, match.target, but=KEY)
         # A controller replays recent events when it starts, so this match may be folded already.
         if before and before.matched_at >= match.at:
@@ -39,12 +39,12 @@ def open_or_fold(tx: Tx, site: Site, matches: Sequence[Match]) -> list[str | Non
         else:
             ids.append(None)
             overflow = _overflow_incident(tx, site, match, open_count)
-            folded.put(tx, match, overflow)
+            folded_keys.put(tx, match, overflow)
             if not before or before.incident != overflow:
                 added.setdefault(overflow, []).append(match)
     for overflow, new in added.items():
         keys = [match.key for match in new]
-        summary = f"{counted(len(keys), 'key')} more, {folded.count(tx, overflow):,} in all"
+        summary = f"{counted(len(keys), 'key')} more, {folded_keys.count(tx, overflow):,} in all"
         summary += f": {one_line(', '.join(keys))}"
         about = {"node": new[0].node, "incident": overflow}
         audit.append(tx, "incident.folded", summary, detail={"keys": keys}, **about)

@@ -4,8 +4,8 @@ from remediator.approvals import requests
 from remediator.approvals.actors import Actor
 from remediator.engine import ending, undoing
 from remediator.model.errors import UserError
-from remediator.operations.ids import runs_named
-from remediator.operations.rights import require_operator
+from remediator.operator_commands.ids import runs_named
+from remediator.operator_commands.rights import require_operator
 from remediator.store import controllers, incidents, runs, undos
 from remediator.store.database import Database
 from remediator.store.liveness import state_lock

@@ -21,7 +21,7 @@ _CONNECTED = text(
 
 
 @contextmanager
-def sole_use(db: Database, tx: Tx, purpose: str) -> Iterator[None]:
+def exclusive_use(db: Database, tx: Tx, purpose: str) -> Iterator[None]:
     """`tx` is a write transaction. `purpose` completes the error "The state cannot be ..."."""
     refusal = f"The state cannot be {purpose} while"
     with ExitStack() as stack:

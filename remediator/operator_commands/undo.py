@@ -4,11 +4,11 @@ from remediator.approvals.actors import Actor
 from remediator.engine import undoing
 from remediator.engine.controller import POLL
 from remediator.model.outcomes import Outcome
-from remediator.operations import views
-from remediator.operations.cancel import cancel_live
-from remediator.operations.ids import runs_named
-from remediator.operations.rights import require_operator
-from remediator.operations.run import Runner, RunOptions, operator_for
+from remediator.operator_commands import views
+from remediator.operator_commands.cancel import cancel_live
+from remediator.operator_commands.ids import runs_named
+from remediator.operator_commands.rights import require_operator
+from remediator.operator_commands.run import Runner, RunOptions, operator_for
 from remediator.store import undos
 from remediator.store.database import Database
 

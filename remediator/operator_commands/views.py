@@ -8,7 +8,7 @@ from remediator.config.site import Site
 from remediator.model.plans import Plan
 from remediator.model.secrets import conceal
 from remediator.model.times import iso
-from remediator.operations.ids import runs_named
+from remediator.operator_commands.ids import runs_named
 from remediator.store import (
     audit,
     controllers,

@@ -13,8 +13,8 @@ from remediator.ladder.guards import OVERRIDABLE
 from remediator.ladder.spec import Operator, Spec, spec_for
 from remediator.model.errors import UserError
 from remediator.model.outcomes import Outcome
-from remediator.operations import views
-from remediator.operations.rights import require_approver, require_operator
+from remediator.operator_commands import views
+from remediator.operator_commands.rights import require_approver, require_operator
 from remediator.store import controllers, runs
 from remediator.store.database import Database, new_id
 

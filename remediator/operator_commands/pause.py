@@ -8,14 +8,12 @@ import time
 from typing import NamedTuple
 
 from remediator.approvals.actors import Actor
-from remediator.approvals.votes import LONGEST_REASON
 from remediator.config.problems import SiteError
 from remediator.config.site import Site
 from remediator.config.site_checks import SiteAsRead
 from remediator.ladder.guards import Pause
 from remediator.model.errors import UserError
-from remediator.model.text import one_line
-from remediator.operations.rights import require_operator
+from remediator.operator_commands.rights import require_operator
 from remediator.store import liveness, pauses, saved_pauses
 from remediator.store.database import Database
 
@@ -47,7 +45,7 @@ def pause(
         raise UserError(
             "A pause cannot be over ten years long. Give no end, and it lasts until `resume`."
         )
-    reason = one_line(reason, LONGEST_REASON) or "no reason given"
+    reason = reason or "no reason given"
     made = Pause(actor.name, reason, *_names(site, as_read, node, playbook), until=until)
     if db is None:
         return _save(site, as_read, made)

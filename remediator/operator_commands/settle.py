@@ -6,8 +6,8 @@ from remediator.engine.controller import Controller
 from remediator.model.errors import UserError
 from remediator.model.plans import Result, Status
 from remediator.model.times import iso
-from remediator.operations.ids import runs_named
-from remediator.operations.rights import require_operator
+from remediator.operator_commands.ids import runs_named
+from remediator.operator_commands.rights import require_operator
 from remediator.store import operations
 from remediator.store.operations import Attempt
 

@@ -4,7 +4,7 @@ import weakref
 
 import pytest
 
-from remediator.daemon import tuning
+from remediator.daemon import gc_tuning
 
 
 class Loop:
@@ -17,7 +17,7 @@ def old_garbage():
     """A collector, and a reference cycle that is too old for any but a full collection."""
     loop = Loop()
     gc.collect()
-    with tuning.own_collector() as collector:
+    with gc_tuning.own_collector() as collector:
         gone = weakref.ref(loop)
         del loop
         yield collector, gone
@@ -37,6 +37,6 @@ def test_a_full_collection_waits_until_memory_has_grown(old_garbage):
 
 def test_one_is_made_in_time_even_so(old_garbage, monkeypatch):
     collector, garbage = old_garbage
-    monkeypatch.setattr(tuning, "LONGEST", -1)
+    monkeypatch.setattr(gc_tuning, "LONGEST", -1)
     collector.collect_if_due()
     assert not garbage()

@@ -10,7 +10,7 @@ from remediator.engine.controller import POLL, Controller
 from remediator.engine.workers import Workers
 from remediator.ladder.spec import Spec
 from remediator.notify.dispatcher import Dispatcher
-from remediator.operations import settle
+from remediator.operator_commands import settle
 from remediator.remote.fleet import Fleet
 from remediator.store import controllers, operations
 from remediator.store.database import Database

@@ -8,8 +8,8 @@ from remediator.config.site import Site
 from remediator.model.errors import UserError
 from remediator.model.text import one_line
 from remediator.model.times import iso
-from remediator.operations.rights import require_owner
-from remediator.store import audit, tickets
+from remediator.operator_commands.rights import require_owner
+from remediator.store import access_tokens, audit
 from remediator.store.database import Database
 
 LONGEST_NAME = 100
@@ -44,7 +44,7 @@ def sign_in_link(db: Database, site: Site, actor: Actor, name: str) -> str:
     require_owner(actor, "make a sign-in link")
     base = _console(site)
     with db.write() as tx:
-        secret = tickets.issue(tx, "login", name, time.time() + tickets.LOGIN_LASTS)
+        secret = access_tokens.issue(tx, "login", name, time.time() + access_tokens.LOGIN_LASTS)
         audit.append(tx, "login.issued", f"A sign-in link for {name} is made", actor=actor.name)
     return f"{base}/login/{secret}"
 
@@ -56,7 +56,7 @@ def sign_out(db: Database, actor: Actor, name: str) -> int:
 
 def tokens(db: Database) -> list[Token]:
     with db.read() as tx:
-        found = tickets.valid(tx, "token")
+        found = access_tokens.valid(tx, "token")
         return [Token(row.name, row.detail["approver"], row.expires_at) for row in found]
 
 
@@ -70,24 +70,24 @@ def issue_token(db: Database, site: Site, actor: Actor, token: Token) -> str:
     if approver is not None and approver not in site.settings.approvers:
         raise UserError(f"--approver {approver}: the settings' `approvers` has no such key.")
     with db.write() as tx:
-        if tickets.valid(tx, "token", name=_checked(name)):
+        if access_tokens.valid(tx, "token", name=_checked(name)):
             raise UserError(f"There is a token {name} already. End it first, with --revoke.")
         audit.append(tx, "token.issued", str(token), actor=actor.name)
-        return tickets.issue(tx, "token", name, end, approver=approver)
+        return access_tokens.issue(tx, "token", name, end, approver=approver)
 
 
 def revoke_token(db: Database, actor: Actor, name: str) -> int:
     return _revoke(db, actor, _checked(name), "token")
 
 
-def _revoke(db: Database, actor: Actor, name: str, *kinds: tickets.Kind) -> int:
+def _revoke(db: Database, actor: Actor, name: str, *kinds: access_tokens.Kind) -> int:
     require_owner(actor, "revoke access")
     with db.write() as tx:
-        found = [row for kind in kinds for row in tickets.valid(tx, kind)]
+        found = [row for kind in kinds for row in access_tokens.valid(tx, kind)]
         found = [row for row in found if row.name == name or _is_person(row.kind, row.name, name)]
         if not found:
             raise UserError(f"There is no {' or '.join(kinds)} named {name} to revoke.")
-        tickets.revoke(tx, found)
+        access_tokens.revoke(tx, found)
         summary = f"The access of {name} is revoked"
         audit.append(tx, f"{kinds[0]}.revoked", summary, actor=actor.name)
     return len(found)

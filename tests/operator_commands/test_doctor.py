@@ -6,7 +6,7 @@ import sys
 import pytest
 import yaml
 
-from remediator.operations.doctor import examine
+from remediator.operator_commands.doctor import examine
 from tests.actions.served import serve
 
 pytestmark = pytest.mark.slow
