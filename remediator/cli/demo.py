@@ -45,7 +45,7 @@ def demo(
     from remediator.lab.world import Lab
 
     story, console = scenario_named(scenario), err if as_json else out
-    _interrupt_on_sigterm()
+    _interrupt_on_signals()
     find_pwsh(console.print)
     console.print(Text("A simulated two-node Exchange 2003 cluster, and the real daemon.", "bold"))
     console.print("The client, WinRM and PowerShell are real. The playbooks' minutes are seconds.")
@@ -108,7 +108,7 @@ def lab(
     from remediator.lab.scenarios import scenario_named, scenarios_for, write_site
     from remediator.lab.world import Lab
 
-    _interrupt_on_sigterm()
+    _interrupt_on_signals()
     find_pwsh(out.print)
     with Lab(profile) as servers, suppress(KeyboardInterrupt):
         config = write_site(servers, folder, policy={"mode": "observe"})
@@ -140,6 +140,8 @@ def _wait_for_interrupt() -> None:
         time.sleep(0.2)
 
 
-def _interrupt_on_sigterm() -> None:
+def _interrupt_on_signals() -> None:
     """So that the lab's PowerShell processes end with it."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT too, because a shell makes its background jobs ignore it.
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, signal.default_int_handler)

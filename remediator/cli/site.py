@@ -108,5 +108,7 @@ def _watching(site: "Site") -> Table:
             for mode, nodes in modes.items()
         )
         groups = "all nodes" if playbook.groups is None else ", ".join(playbook.groups)
-        table.add_row(name, groups, doing or "watch no node", style="" if doing else "dim")
+        is_off = any(node.in_any(playbook.groups) for node in site.inventory.nodes.values())
+        idle = "watch no node (mode: off)" if is_off else "watch no node"
+        table.add_row(name, groups, doing or idle, style="" if doing else "dim")
     return table

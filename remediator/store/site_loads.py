@@ -3,7 +3,7 @@
 from remediator.config import outline
 from remediator.config.site import Site
 from remediator.model.notices import Notice
-from remediator.model.text import clip
+from remediator.model.text import clip, counted
 from remediator.store import audit, outbox
 from remediator.store.database import Tx
 
@@ -12,7 +12,8 @@ def record_load(tx: Tx, site: Site) -> None:
     last = next(audit.search(tx, kind="site.loaded", last=1), None)
     now = outline.outline(site)
     changes = outline.changes(last["detail"]["outline"], now) if last else []
-    summary = f"Loaded {len(site.inventory.nodes)} nodes and {len(site.playbooks)} playbooks"
+    nodes, playbooks = len(site.inventory.nodes), len(site.playbooks)
+    summary = f"Loaded {counted(nodes, 'node')} and {counted(playbooks, 'playbook')}"
     if changes:
         summary += f". {clip('; '.join(changes), 1000)}"
     audit.append(tx, "site.loaded", summary, detail={"changes": changes, "outline": now})
