@@ -1,7 +1,7 @@
 """`remediate check`: the checks made on loading, plus those that other commands make on use."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from remediator.config.site_checks import SiteAsRead, check_vars, inventory_vars
 from remediator.config.template_uses import DISCOVERED, conditions, vars_of
 from remediator.model.errors import UserError
 from remediator.model.secrets import REFERENCE, Secret, look_up
-from remediator.model.text import nearest
+from remediator.model.text import suggestion
 
 _Warning = tuple[Document, Place, str]
 _SYSTEM_SOURCES = {"service control manager", "microsoft-windows-was", "was", "eventlog"}
@@ -124,20 +124,15 @@ def _group_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
                 yield (
                     document,
                     place,
-                    f"no node is in the group `{group}`{_suggestion(group, real.values())}",
+                    f"no node is in the group `{group}`{suggestion(group, real.values())}",
                 )
-
-
-def _suggestion(word: str, choices: Iterable[str]) -> str:
-    near = nearest(word, choices)
-    return f"; did you mean `{near}`?" if near else ""
 
 
 def _var_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
     known = set(DISCOVERED).union(*map(vars_of, as_read.site.playbooks.values()))
     for document, place, key in inventory_vars(as_read):
         if "." not in key and key not in known:
-            yield document, place, f"no playbook uses the var `{key}`{_suggestion(key, known)}"
+            yield document, place, f"no playbook uses the var `{key}`{suggestion(key, known)}"
 
 
 def _quorum_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from remediator.config.rules import rules_for
 from remediator.config.settings import Retention
 from remediator.config.site import Site
 from remediator.engine.controller import Controller
@@ -32,4 +33,6 @@ class Pruner:
 
 
 def prune(db: Database, site: Site, stopping: threading.Event) -> None:
-    pruning.prune(db, site, stopping, window=history_needed(site), answers_for=LOOK_BACK)
+    rules = rules_for(site)
+    window, cooldown = history_needed(rules), max((rule.cooldown for rule in rules), default=0)
+    pruning.prune(db, site, stopping, window=window, cooldown=cooldown, answers_for=LOOK_BACK)

@@ -31,11 +31,17 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     return folded[near[0]] if near else None
 
 
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """The end of a sentence that offers the nearest choice. Empty if none is near."""
+    near = nearest(word, choices)
+    return f"; did you mean `{near}`?" if near else ""
+
+
 def hint(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown `word`: the closest choice, or the list of choices."""
     names = sorted(choices)
-    if near := nearest(word, names):
-        return f"; did you mean `{near}`?"
+    if near := suggestion(word, names):
+        return near
     if not names:
         return "; there are none"
     return f"; there are: {', '.join(names[:30])}{', ...' if names[30:] else ''}"

@@ -1,4 +1,4 @@
-"""What a person can do or ask. The command, the API and the console all call these functions.
+"""What a person can do or ask: one function each, shared by the command, the API and the console.
 
-Each takes the `Actor` who asks, checks their rights, and raises `UserError` to refuse.
+A function that changes the state takes the `Actor` who asks, and checks their rights.
 """

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from remediator.config.rules import rules_for
 from remediator.config.site import Site
 from remediator.model.notices import Notice
 from remediator.model.times import iso
@@ -17,15 +16,20 @@ _BATCH_PAUSE = 0.1
 
 
 def prune(
-    db: Database, site: Site, stopping: threading.Event, *, window: float, answers_for: float
+    db: Database,
+    site: Site,
+    stopping: threading.Event,
+    *,
+    window: float,
+    cooldown: float,
+    answers_for: float,
 ) -> None:
     """Delete in batches until nothing is left that is old enough.
 
-    Events and samples are kept for at least `window` seconds. A request in a chat is kept for at
-    least `answers_for` seconds after it expires.
+    Events and samples are kept for at least `window` seconds, and runs for `cooldown` seconds more.
+    A request in a chat is kept for at least `answers_for` seconds after it expires.
     """
-    now, keep, rules = time.time(), site.settings.retention, rules_for(site)
-    cooldown = max((rule.cooldown for rule in rules), default=0)
+    now, keep = time.time(), site.settings.retention
     finished_before = now - max(keep.runs, site.settings.guards.longest_lookback, window + cooldown)
     batches: list[Callable[[], int]] = [
         partial(retention.prune_events, db, now - max(keep.events, window)),

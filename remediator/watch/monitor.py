@@ -4,8 +4,6 @@ import logging
 import threading
 from collections.abc import Iterable
 
-from remediator.config.rules import rules_for
-from remediator.config.site import Site
 from remediator.detect.detector import Detector
 from remediator.detect.rule import Rule
 from remediator.engine.controller import Controller
@@ -138,6 +136,6 @@ def restore(tx: Tx, monitors: list[Monitor]) -> None:
             monitor.restore_fact(fact)
 
 
-def history_needed(site: Site) -> float:
+def history_needed(rules: list[Rule]) -> float:
     """How many seconds of facts to keep, to rebuild detectors and recognise late duplicates."""
-    return max((rule.horizon for rule in rules_for(site)), default=0) + TOO_OLD + MAX_AGE
+    return max((rule.horizon for rule in rules), default=0) + TOO_OLD + MAX_AGE

@@ -45,7 +45,7 @@ class Recorder:
         cluster = inventory.node(node).cluster
         members = inventory.members(cluster) if cluster else []
         self._node = node
-        self._unit = cluster or node
+        self._unit = inventory.node(node).unit
         self._peers = [member.name for member in members if member.name != node]
         self._db = db
         self._stopping = stopping

@@ -102,7 +102,6 @@ templates.globals |= {
     "wording": wording,
     "pause_subject": pauses.subject,
     "label_of": label_of,
-    "undo_line": wording.undo_line,
     "longest_reason": LONGEST_REASON,
     "session_days": round(SESSION_LASTS / 86400),
     "now": time.time,

@@ -71,6 +71,18 @@ def test_a_lab_with_no_exchange_has_faults_that_shipped_playbooks_fix(
             lab.terminate()
 
 
+def test_sigint_ends_a_lab_that_a_shell_started_in_the_background(pwsh, tmp_path):
+    ignoring = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *COMMAND, "lab", tmp_path]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*ignoring, "--profile", "windows"], **pipes) as lab:
+        try:
+            next(line for line in lab.stdout if "Ctrl-C ends the lab" in line)
+            lab.send_signal(signal.SIGINT)
+            assert lab.wait(60) == 0
+        finally:
+            lab.terminate()
+
+
 def test_a_second_lab_keeps_the_settings_and_lists_its_own_servers(tmp_path):
     for edit in ("policy: {mode: off}", None):
         with Lab("2003") as lab:

@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from remediator.cli import main
+from tests.harness import TestSite
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 
@@ -104,3 +105,10 @@ def test_the_schema_takes_the_shipped_playbooks_and_marks_a_wrong_key(remediate)
             validator.validate(yaml.safe_load(path.read_text(encoding="utf-8")))
     assert not validator.is_valid({"step": []})
     assert not validator.is_valid({"steps": [{"action": "powershell", "with": {"scrip": ""}}]})
+
+
+def test_check_says_when_the_mode_is_why_a_playbook_watches_no_node(tmp_path):
+    site = TestSite(tmp_path, {"nodes": {"WEB01": {"groups": ["iis"]}}}, policy={"mode": "off"})
+    rows = {x.split()[0]: x.strip() for x in site.run("check").out.splitlines() if x.strip()}
+    assert rows["stopped-app-pool"].endswith("watch no node (mode: off)")
+    assert rows["filling-disk"].endswith("watch no node")
