@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from remediator.config.template_uses import DISCOVERED, vars_of
 from remediator.config.var_checks import ANY_NODE, TemplateChecker
 from remediator.model.errors import UserError
 from remediator.model.plans import Binding, Plan
-from remediator.model.text import hint
+from remediator.model.text import hint, nearest
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,8 @@ class Site:
     def playbook(self, name: str) -> Playbook:
         if name in self.playbooks:
             return self.playbooks[name]
-        near = get_close_matches(name, self.playbooks, n=1)
-        remedy = f"Did you mean {near[0]}?" if near else f"There are: {', '.join(self.playbooks)}."
+        near = nearest(name, self.playbooks)
+        remedy = f"Did you mean {near}?" if near else f"There are: {', '.join(self.playbooks)}."
         raise UserError(f"No playbook is named {name}. {remedy}")
 
     def mode(self, playbook: Playbook, node: Node) -> Mode:

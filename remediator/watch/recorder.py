@@ -42,10 +42,10 @@ class Recorder:
     def __init__(
         self, inventory: Inventory, node: str, db: Database, stopping: threading.Event
     ) -> None:
-        cluster = inventory.node(node).cluster
-        members = inventory.members(cluster) if cluster else []
+        entry = inventory.node(node)
+        members = inventory.members(entry.cluster) if entry.cluster else []
         self._node = node
-        self._unit = inventory.node(node).unit
+        self._unit = entry.unit
         self._peers = [member.name for member in members if member.name != node]
         self._db = db
         self._stopping = stopping

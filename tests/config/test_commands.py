@@ -112,3 +112,10 @@ def test_check_says_when_the_mode_is_why_a_playbook_watches_no_node(tmp_path):
     rows = {x.split()[0]: x.strip() for x in site.run("check").out.splitlines() if x.strip()}
     assert rows["stopped-app-pool"].endswith("watch no node (mode: off)")
     assert rows["filling-disk"].endswith("watch no node")
+
+
+@pytest.mark.parametrize("typed", ["filing-disk", "FILLING-DISK"])
+def test_a_mistyped_playbook_is_refused_with_the_nearest_name(tmp_path, typed):
+    site = TestSite(tmp_path, {"nodes": {"WEB01": {}}})
+    refused = site.run("--playbook", typed, "--node", "WEB01")
+    assert f"No playbook is named {typed}. Did you mean filling-disk?" in refused.err
