@@ -24,7 +24,7 @@ REGION = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL
 # Required fields that the loader supplies: always, and where a file has none.
 UNWRITTEN = {("Node", "name")}
 FILLED_IN = {("Node", "address"), ("Playbook", "name")}
-TOLD_ELSEWHERE = {"Condition", "Verify", "Step"}
+TOLD_ELSEWHERE = {"Condition", "Verify", "Step", "Rollback"}
 
 
 def table(heads, rows):

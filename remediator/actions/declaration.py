@@ -40,6 +40,9 @@ class ActionDeclaration(Declaration):
     """The risk that a plan has if `plan.ps1` does not state one."""
     idempotent: bool = False
     """Whether running the action twice does no harm. If so, a step may use `retry`."""
+    read_only: bool = False
+    """Whether the action only reads. If so, a step may use `read_only`. An action that writes
+    anything, even a dump of a process, does not only read."""
     undoable: bool = False
     """Whether the action's change can be undone. If so, a step may use `undo_after`."""
     follows_cluster: bool = False

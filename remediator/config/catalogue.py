@@ -16,6 +16,8 @@ from remediator.config.document import Document
 from remediator.config.parameters import resolve_boolean, type_mismatch
 from remediator.config.problems import Problem, SiteError
 from remediator.config.yaml_reader import read_site_file
+from remediator.model.plans import HTTP_REQUEST
+from remediator.model.scripts import OWN_SCRIPT
 from remediator.model.text import hint
 from remediator.model.times import parse_duration
 
@@ -48,8 +50,9 @@ def read_catalogue(own: Path | None, problems: list[Problem]) -> tuple[Catalogue
             if path.stem == "action":
                 if action := document.load(ActionDeclaration):
                     _check_duration(document, "timeout", action.timeout)
-                    # `powershell` is planned on the controller, and its script is a parameter.
-                    stems = [] if name == "powershell" and folder == SHIPPED else ["plan", "apply"]
+                    # `powershell` is given its script, and `http.request` runs on the controller.
+                    bare = name in (OWN_SCRIPT, HTTP_REQUEST) and folder == SHIPPED
+                    stems = [] if bare else ["plan", "apply"]
                     sources = _sources(document, action, stems, libraries)
                     catalogue.actions[name] = Action(name, _typed(document, action), *sources)
                     continue

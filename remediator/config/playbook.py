@@ -1,52 +1,26 @@
 """A playbook as it is written. Its thresholds and durations may still be templates."""
 
-from typing import Any, Literal, Self
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, TypeAdapter, ValidationInfo, model_validator
 
+from remediator.config.steps import ActionKeys, Listed, Step, in_order
 from remediator.detect.conditions.condition import Condition
 from remediator.detect.playbook import OwnProbe, Verify
 from remediator.model.base import Model
-from remediator.model.plans import Risk
-from remediator.model.references import Values
-from remediator.model.templates import Context, render
 from remediator.model.values import Duration, Names
 
-
-class Retry(Model):
-    attempts: int = Field(default=3, ge=1, le=100)
-    """The most attempts that are made, including the first."""
-    wait: Duration = "2s"
-    """How long to wait between attempts."""
+OnFailure = Literal["rollback"] | list[Step]
 
 
-class Step(Model):
-    id: str | None = None
-    """A name for the step. Later steps can read this step's result as `steps.<id>`."""
-    action: str
-    """The name of the action to run: one of the [shipped actions](catalogue.md#actions), or one of
-    the site's own."""
-    with_: Values = Field(default={}, alias="with")
-    """The action's parameters."""
-    when: str | None = None
-    """An expression, such as `steps.start.changed`. The step is skipped unless the expression is
-    true."""
-    risk: Risk | None = None
-    """The step's risk: `none`, `low`, `medium` or `high`. A `powershell` step without this key is
-    high risk. For any other action, this key can raise the risk of the plan but cannot lower it."""
-    idempotent: bool = False
-    """Set this to `true` if running the step twice does no harm."""
-    retry: Retry | None = None
-    """Tries the step again if it fails. The step or its action must be `idempotent`."""
-    timeout: Duration | None = None
-    """How long the controller waits for the step. If the key is left out, the action's own
-    `timeout` is used. The work on the node is never stopped when the time runs out."""
-    undo_after: Duration | None = None
-    """Remediator undoes the change after this long. The action must be one that has an undo."""
-
-    def parameters(self, context: Context) -> dict[str, Any]:
-        """`with`, with its templates rendered. A `script` is never treated as a template."""
-        return {k: x if k == "script" else render(x, context) for k, x in self.with_.items()}
+def _rollback_or_steps(value: Any, info: ValidationInfo) -> Any:
+    """With a union, pydantic would report each mistake in a step twice, and at the wrong line."""
+    if value == "rollback" or value == []:
+        return value
+    if not isinstance(value, list):
+        raise ValueError("write `rollback`, or a list of steps")
+    return TypeAdapter(list[Step]).validate_python(value, context=info.context)
 
 
 class Playbook(Model):
@@ -83,6 +57,13 @@ class Playbook(Model):
     ladder: Names = []
     """The names of other playbooks to try in order, as the rungs of a [ladder](#ladders). Use this
     key in place of `steps`."""
+    on_failure: Annotated[
+        OnFailure, PlainValidator(_rollback_or_steps, json_schema_input_type=OnFailure)
+    ] = []
+    """What to do if the run fails after it began a change: `rollback`, which puts the applied steps
+    back, latest first, or a list of [steps](#steps)."""
+    finally_: list[Step] = Field(default=[], alias="finally")
+    """The [steps](#steps) to run at the end of any run that began a change, however it ended."""
     verify: Verify | None = None
     """The [condition](conditions.md) that shows that the fix has worked. It may have a
     `timeout`."""
@@ -99,3 +80,21 @@ class Playbook(Model):
         if self.grace and not self.verify:
             raise ValueError("`grace` needs `verify`, to tell whether the incident has cleared")
         return self
+
+    @property
+    def step_lists(self) -> dict[str, list[Step]]:
+        """Each list of steps, by its key."""
+        on_failure = [] if self.on_failure == "rollback" else self.on_failure
+        return {"steps": self.steps, "on_failure": on_failure, "finally": self.finally_}
+
+    def every_step(self) -> Iterator[Listed]:
+        for key, steps in self.step_lists.items():
+            yield from in_order(steps, (key,))
+
+    def every_action(self) -> Iterator[tuple[tuple[str | int, ...], ActionKeys]]:
+        """Each step and each rollback that names an action, with its place in the file."""
+        for step, place, _ in self.every_step():
+            if step.action:
+                yield place, step
+            for at, rollback in enumerate(step.rollback):
+                yield (*place, "rollback", at), rollback

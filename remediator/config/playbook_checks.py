@@ -5,22 +5,17 @@ from typing import Any
 
 from remediator.actions.declaration import Catalogue, Definition
 from remediator.config.document import Document, Place
+from remediator.config.name_checks import check_names
 from remediator.config.parameters import resolve_boolean, type_mismatch
-from remediator.config.playbook import Playbook, Step
-from remediator.config.template_uses import RESERVED, Use, conditions, uses
+from remediator.config.playbook import Playbook
+from remediator.config.steps import ActionKeys, Step
+from remediator.config.template_uses import RESERVED, conditions, uses
 from remediator.detect.conditions.keys import ProbeKeys
-from remediator.model.templates import TemplateError, is_template
+from remediator.model.scripts import OWN_SCRIPT
+from remediator.model.templates import is_template
 from remediator.model.text import hint
 
 MOST_RUNGS = 50
-_EVENT = ("log", "source", "id", "level", "time", "computer", "params", "message")
-_RESULT = ("status", "changed", "output")
-_FIELDS: dict[tuple[str, ...], tuple[str, ...]] = {
-    ("node",): ("name", "address", "groups", "cluster", "via"),
-    ("event",): _EVENT,
-    ("incident",): ("key", "event", "events"),
-    ("incident", "event"): _EVENT,
-}
 
 
 def check_playbook(
@@ -53,27 +48,38 @@ def check_playbook(
         else:
             near = hint(leaf.probe_name, [*catalogue.probes, *playbook.probes])
             document.report([*place, leaf.kind()], f"unknown probe `{leaf.probe_name}`{near}")
-    for at, step in enumerate(playbook.steps):
-        if step.id and step.id in (earlier.id for earlier in playbook.steps[:at]):
-            document.report(["steps", at, "id"], f"an earlier step has the id `{step.id}` too")
-        if step.action in catalogue.actions:
-            _check_step(document, ("steps", at), step, catalogue)
-        elif step.action not in broken:
-            near = hint(step.action, catalogue.actions)
-            document.report(["steps", at, "action"], f"unknown action `{step.action}`{near}")
+    ids: set[str] = set()
+    for step, place, _ in playbook.every_step():
+        if step.id in ids:
+            document.report([*place, "id"], f"an earlier step has the id `{step.id}` too")
+        ids |= {step.id} if step.id else set()
+        if step.rollback and place[0] != "steps":
+            document.report([*place, "rollback"], f"a step of `{place[0]}` is never put back")
+        if step.undo_after and place[0] != "steps":
+            document.report([*place, "undo_after"], f"a step of `{place[0]}` is never put back")
+    for place, keys in playbook.every_action():
+        if keys.action in catalogue.actions:
+            _check_step(document, place, keys, catalogue)
+        elif keys.action not in broken:
+            near = hint(keys.action, catalogue.actions)
+            document.report([*place, "action"], f"unknown action `{keys.action}`{near}")
     document.report_ambiguous()
-    parsed = [_check_names(document, playbook, use) for use in uses(playbook)]
+    parsed = [check_names(document, use) for use in uses(playbook)]
     return all(parsed)
 
 
-def _check_step(document: Document, place: Place, step: Step, catalogue: Catalogue) -> None:
+def _check_step(document: Document, place: Place, step: ActionKeys, catalogue: Catalogue) -> None:
     action = catalogue.actions[step.action]
     _check_parameters(document, place, action, step.with_)
-    if step.retry and not (step.idempotent or action.declaration.idempotent):
+    read_only = isinstance(step, Step) and step.read_only
+    if step.retry and not (step.idempotent or action.declaration.idempotent or read_only):
         cause = "`retry` could make the change twice; say `idempotent: true` if that is harmless"
         document.report([*place, "retry"], cause)
-    if step.undo_after and not action.declaration.undoable:
+    if isinstance(step, Step) and step.undo_after and not action.declaration.undoable:
         document.report([*place, "undo_after"], f"{step.action} has no undo; remove `undo_after`")
+    if read_only and not (step.action == OWN_SCRIPT or action.declaration.read_only):
+        cause = f"{step.action} is not declared `read_only`, so it counts as a change"
+        document.report([*place, "read_only"], f"{cause}; remove `read_only`")
 
 
 def _check_parameters(
@@ -94,27 +100,6 @@ def _check_parameters(
     for name, parameter in declared.items():
         if parameter.required and given.get(name) is None:
             document.report([*place, "with"], f"{definition.name} needs `{name}` under `with`")
-
-
-def _check_names(document: Document, playbook: Playbook, use: Use) -> bool:
-    try:
-        names = use.names
-    except TemplateError as error:
-        document.report(use.place, str(error))
-        return False
-    for name in (names.read & RESERVED) - use.sees - {"node"}:
-        sees = ", ".join(f"`{each}`" for each in sorted(use.sees | {"node"}))
-        also = "; write `incident.event`" if name == "event" and "incident" in use.sees else ""
-        document.report(use.place, f"`{name}` is not known here, only {sees} and the vars{also}")
-    done = playbook.steps[: int(use.place[1])] if use.place[0] == "steps" else playbook.steps
-    ids = tuple(step.id for step in done if step.id)
-    fields = _FIELDS | {("steps", each): _RESULT for each in ids}
-    for *owner, field in names.paths:
-        known = ids if owner == ["steps"] and playbook.steps else fields.get(tuple(owner))
-        if known is not None and field not in known and not hasattr(dict, field):
-            what = "no earlier step has the id" if owner == ["steps"] else f"`{owner[-1]}` has no"
-            document.report(use.place, f"{what} `{field}`{hint(field, known)}")
-    return True
 
 
 def valid_ladders(

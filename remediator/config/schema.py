@@ -75,7 +75,8 @@ def _add_catalogue(parts: dict[str, Any], catalogue: Catalogue) -> None:
     The names are only suggestions, because the site may add an action after the schema is saved.
     """
     probing = [key for key, kind in KINDS.items() if issubclass(kind, ProbeKeys)]
-    named: list[tuple[str, str, Mapping[str, Definition]]] = [("Step", "action", catalogue.actions)]
+    named: list[tuple[str, str, Mapping[str, Definition]]]
+    named = [(part, "action", catalogue.actions) for part in ("Step", "Rollback")]
     named += [(part, key, catalogue.probes) for part in ("Condition", "Verify") for key in probing]
     for part, key, definitions in named:
         parts[part]["properties"][key]["examples"] = sorted(definitions)

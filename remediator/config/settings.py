@@ -41,6 +41,9 @@ class Terms(Model):
     not listed needs one approver."""
     self_approval: bool = True
     """Whether the person who started a manual run may approve that run's plans."""
+    dry_run_reads: bool = True
+    """Whether `read_only` steps run in a dry run and in the mode `observe`. With `false`, they are
+    only planned there."""
 
 
 class Override(Terms):
@@ -68,6 +71,7 @@ _STRICTER: dict[str, Callable[[Any, Any], Any]] = {
     "approval_timeout": min,
     "quorum": lambda a, b: {risk: max(a.get(risk, 1), b.get(risk, 1)) for risk in a | b},
     "self_approval": min,
+    "dry_run_reads": min,
 }
 
 
@@ -130,6 +134,7 @@ class Window(Model):
 
 _BUDGETS = {
     "cluster.move": Allowance.model_construct(max=1, per=12 * 3600),
+    "node.reboot": Allowance.model_construct(max=1, per=12 * 3600),
     "service.restart": Allowance.model_construct(max=2, per=24 * 3600),
 }
 
@@ -148,8 +153,8 @@ class Breaker(Model):
 class Guards(Model):
     budgets: dict[str, Allowance] = {}
     """Limits on how often each action may be used on one node or cluster, by the action's name.
-    Unless you set them here, `cluster.move` is limited to once in 12 hours and `service.restart` to
-    twice in 24 hours."""
+    Unless you set them here, `cluster.move` and `node.reboot` are each limited to once in 12 hours,
+    and `service.restart` to twice in 24 hours."""
     recurrence: Allowance = Allowance.model_construct(max=3, per=24 * 3600)
     """How often the same incident may be fixed. If the incident comes back after `max` fixes within
     `per`, Remediator changes nothing and tells a person."""

@@ -69,7 +69,8 @@ class Site:
         nodes = [host] if (host := inventory.find(plan.host)) else []
         if host and host.cluster and plan.undo:
             nodes = inventory.members(host.cluster)
-        names = [call.action for call in (plan.call, *plan.undo)]
+        nodes += filter(None, (inventory.find(name) for name, _ in plan.risks))
+        names = [x.action for x in (plan.call, *plan.undo, *(each.call for each in plan.cleanup))]
         return Binding(
             destinations={node.name: inventory.destination(node) for node in nodes},
             actions={name: actions[name].digest for name in names if name in actions},

@@ -1,7 +1,7 @@
 """Every template and expression in a playbook, and the names that each one reads."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -9,12 +9,15 @@ from jinja2 import TemplateSyntaxError, meta, nodes
 
 from remediator.config.document import Place
 from remediator.config.playbook import Playbook
+from remediator.config.steps import ActionKeys, Step
 from remediator.detect.conditions.condition import Condition
 from remediator.detect.conditions.keys import ConditionKeys, ProbeKeys
+from remediator.detect.playbook import Verify
 from remediator.model import templates
 from remediator.model.templates import Evaluator, duration, holds, interval, render
 
 RESERVED = frozenset({"node", "event", "incident", "steps"})
+_IN_RUN = frozenset({"incident", "steps"})
 DISCOVERED = frozenset({"windows_version", "exchange_version", "log_path"})
 """Vars that are passed to every script. They override what the script would discover on the
 node."""
@@ -27,6 +30,8 @@ class NamesRead:
     """The names that must have a value, because no `| default` or `is defined` guards them."""
     paths: frozenset[tuple[str, ...]]
     """The attribute paths that are read, such as ("incident", "event", "id")."""
+    steps: frozenset[str]
+    """The ids of the steps whose results are read. `*` stands for any that is chosen later."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,13 @@ class Use:
     read: Evaluator
     sees: frozenset[str] = frozenset()
     """The names that the template may read, besides `node` and the vars."""
+    earlier: tuple[str, ...] | None = None
+    """The ids of the steps whose results the template may read, where that is known."""
+
+    @property
+    def given_by_run(self) -> frozenset[str]:
+        """The names that are not vars. `item` is one only in a step that has `for_each`."""
+        return RESERVED | self.sees
 
     @property
     def names(self) -> NamesRead:
@@ -62,7 +74,21 @@ def _names(source: str) -> NamesRead:
         and isinstance(guard.node, nodes.Name)
     }
     paths = (_path(each) for each in tree.find_all(nodes.Getattr))
-    return NamesRead(read, read - guarded, frozenset(path for path in paths if path[0] in read))
+    own = frozenset(path for path in paths if path[0] in read)
+    return NamesRead(read, read - guarded, own, frozenset(_steps_in(tree)))
+
+
+def _steps_in(node: nodes.Node) -> Iterator[str]:
+    steps = nodes.Name("steps", "load")
+    if isinstance(node, nodes.Getattr) and node.node == steps:
+        yield "*" if hasattr(dict, node.attr) else node.attr
+    elif isinstance(node, nodes.Getitem) and node.node == steps:
+        yield str(node.arg.value) if isinstance(node.arg, nodes.Const) else "*"
+    elif node == steps:
+        yield "*"
+    else:
+        for child in node.iter_child_nodes():
+            yield from _steps_in(child)
 
 
 def _path(node: nodes.Node) -> tuple[str, ...]:
@@ -71,19 +97,23 @@ def _path(node: nodes.Node) -> tuple[str, ...]:
     return (node.name if isinstance(node, nodes.Name) else "",)
 
 
+def _leaves(place: Place, condition: Condition) -> Iterator[tuple[Place, ConditionKeys]]:
+    parts = condition.all or condition.any or []
+    for at, part in enumerate(parts):
+        yield from _leaves((*place, "all" if condition.all else "any", at), part)
+    if not parts:
+        yield place, condition.leaf()
+
+
 def conditions(playbook: Playbook) -> Iterator[tuple[Place, ConditionKeys]]:
-    """Each single condition in `trigger` and `verify`, with `all` and `any` expanded."""
-
-    def walk(place: Place, condition: Condition) -> Iterator[tuple[Place, ConditionKeys]]:
-        parts = condition.all or condition.any or []
-        for at, part in enumerate(parts):
-            yield from walk((*place, "all" if condition.all else "any", at), part)
-        if not parts:
-            yield place, condition.leaf()
-
+    """Each single condition in `trigger`, `verify` and `wait_until`, with `all` and `any`
+    expanded."""
     for key, top in (("trigger", playbook.trigger), ("verify", playbook.verify)):
         if top:
-            yield from walk((key,), top)
+            yield from _leaves((key,), top)
+    for step, place, _ in playbook.every_step():
+        if step.wait_until:
+            yield from _leaves((*place, "wait_until"), step.wait_until)
 
 
 def _values(place: Place, value: Any, sees: frozenset[str]) -> Iterator[Use]:
@@ -106,29 +136,58 @@ def _condition(place: Place, leaf: ConditionKeys, sees: frozenset[str]) -> Itera
         yield from _values((*place, "with"), leaf.with_, sees)
 
 
+def _awaited(place: Place, condition: Verify, sees: frozenset[str]) -> Iterator[Use]:
+    for here, leaf in _leaves(place, condition):
+        yield from _condition(here, leaf, sees)
+    if condition.timeout:
+        yield Use((*place, "timeout"), condition.timeout, interval, sees)
+
+
+def _action(place: Place, keys: ActionKeys, sees: frozenset[str]) -> Iterator[Use]:
+    yield from _values((*place, "with"), keys.templated, sees)
+    yield from _values((*place, "node"), keys.node, sees)
+    if keys.timeout:
+        yield Use((*place, "timeout"), keys.timeout, interval, sees)
+    if keys.retry:
+        yield Use((*place, "retry", "wait"), keys.retry.wait, duration, sees)
+
+
+def uses_of_step(step: Step, place: Place = ()) -> Iterator[Use]:
+    """A step's own templates, without those of the steps in its block."""
+    sees = _IN_RUN if step.for_each is None else _IN_RUN | {"item"}
+    yield from _values((*place, "for_each"), step.for_each, _IN_RUN)
+    yield from _action(place, step, sees)
+    for at, rollback in enumerate(step.rollback):
+        yield from _action((*place, "rollback", at), rollback, sees)
+    if step.when:
+        yield Use((*place, "when"), step.when, holds, sees)
+    if step.undo_after:
+        yield Use((*place, "undo_after"), step.undo_after, interval, sees)
+    if step.wait:
+        yield Use((*place, "wait"), step.wait, duration, sees)
+    if step.wait_until:
+        yield from _awaited((*place, "wait_until"), step.wait_until, sees)
+
+
 def uses(playbook: Playbook) -> Iterator[Use]:
-    in_run = frozenset({"incident", "steps"})
-    for place, leaf in conditions(playbook):
-        yield from _condition(place, leaf, in_run if place[0] == "verify" else frozenset())
+    for place, leaf in _leaves(("trigger",), playbook.trigger) if playbook.trigger else ():
+        yield from _condition(place, leaf, frozenset())
     triggering = playbook.trigger.probes if playbook.trigger else set()
     for name, probe in playbook.probes.items():
-        sees = frozenset() if name in triggering else in_run
+        sees = frozenset() if name in triggering else _IN_RUN
         yield from _values(("probes", name, "parameters"), probe.parameters, sees)
         yield Use(("probes", name, "every"), probe.every, interval)
     yield from _values(("per",), playbook.per, frozenset({"event"}))
-    for at, step in enumerate(playbook.steps):
-        # A script is never a template.
-        given = {key: value for key, value in step.with_.items() if key != "script"}
-        yield from _values(("steps", at, "with"), given, in_run)
-        if step.when:
-            yield Use(("steps", at, "when"), step.when, holds, in_run)
-        for key in ("timeout", "undo_after"):
-            if getattr(step, key):
-                yield Use(("steps", at, key), getattr(step, key), interval, in_run)
-        if step.retry:
-            yield Use(("steps", at, "retry", "wait"), step.retry.wait, duration, in_run)
-    if playbook.verify and playbook.verify.timeout:
-        yield Use(("verify", "timeout"), playbook.verify.timeout, interval, in_run)
+    ids: dict[str, str | int] = {}
+    for step, place, _ in playbook.every_step():
+        earlier = tuple(id for id, key in ids.items() if key in ("steps", place[0]))
+        yield from (replace(use, earlier=earlier) for use in uses_of_step(step, place))
+        ids |= {step.id: place[0]} if step.id else {}
+    if playbook.verify:
+        every = tuple(ids) if playbook.steps else None
+        yield from (
+            replace(x, earlier=every) for x in _awaited(("verify",), playbook.verify, _IN_RUN)
+        )
     if playbook.grace:
         yield Use(("grace",), playbook.grace, duration)
     yield Use(("cooldown",), playbook.cooldown, duration)
@@ -136,4 +195,4 @@ def uses(playbook: Playbook) -> Iterator[Use]:
 
 def vars_of(playbook: Playbook) -> set[str]:
     """The names of the vars that the playbook declares or reads."""
-    return set(playbook.vars).union(*(use.names.read for use in uses(playbook))) - RESERVED
+    return set(playbook.vars).union(*(use.names.read - use.given_by_run for use in uses(playbook)))

@@ -38,13 +38,13 @@ class TemplateChecker:
     def faults(self, context: Mapping[str, Any]) -> Iterator[TemplateFault]:
         for use, parameter in self.uses:
             names = use.names
-            lacking = names.needed - RESERVED - context.keys()
+            lacking = names.needed - use.given_by_run - context.keys()
             values = {name: context[name] for name in names.read & context.keys()}
             for name in sorted(lacking):
                 near = hint(name, context.keys() - RESERVED)
                 yield TemplateFault(use, f"unknown variable `{name}`{near}", missing=name)
             # A template that reads the node, an incident or a secret can be evaluated only on use.
-            if lacking or names.read & RESERVED or any(names_in(values)):
+            if lacking or names.read & use.given_by_run or any(names_in(values)):
                 continue
             cache_key = canonical([use.place, values])
             if use.read is holds or cache_key in self.tried:
@@ -65,8 +65,8 @@ def _parameter(playbook: Playbook, catalogue: Catalogue, use: Use) -> Parameter 
     if use.place[-2:-1] != ("with",):
         return None
     definition: Definition | None
-    if use.place[0] == "steps":
-        definition = catalogue.actions.get(playbook.steps[int(use.place[1])].action)
+    if keys := dict(playbook.every_action()).get(tuple(use.place[:-2])):
+        definition = catalogue.actions.get(keys.action)
     else:
         leaf = dict(conditions(playbook)).get(use.place[:-2])
         name = leaf.probe_name if isinstance(leaf, ProbeKeys) else ""

@@ -8,10 +8,20 @@ from typing import Protocol
 
 from remediator.common.background import Supervisor
 from remediator.config.site import Site
-from remediator.model.calls import Answer, Inquire, MakePlans, Plans, Read, Reading
+from remediator.engine import rebooting
+from remediator.model.calls import (
+    Answer,
+    Collect,
+    Diagnose,
+    Inquire,
+    MakePlans,
+    Plans,
+    Read,
+    Reading,
+)
 from remediator.model.errors import UserError
 from remediator.model.facts import EventFilter, Heard, Probe, Sample
-from remediator.model.plans import Call, Operation, Plan, Result
+from remediator.model.plans import REBOOT, Call, Operation, Plan, Result
 from remediator.remote.errors import RemoteError
 from remediator.remote.events import Batch, Bookmarks
 from remediator.store import runs
@@ -30,6 +40,7 @@ class Nodes(Protocol):
     def sample(self, node: str, probe: Probe, *, target: str) -> Sample: ...
     def events(self, node: str, filters: Iterable[EventFilter], bookmarks: Bookmarks) -> Batch: ...
     def inquire(self, operation: Operation) -> Result: ...
+    def diagnose(self, request: Diagnose, *, stop: Callable[[], bool]) -> Result: ...
     def apply(
         self, operation: Operation, *, timeout: float, stop: Callable[[], bool], first: bool
     ) -> Result: ...
@@ -54,10 +65,19 @@ class Controller:
         if isinstance(request, Read):
             return self._read(request)
         if isinstance(request, Inquire):
-            return self.fleet.inquire(request.operation)
-        # Only the process that recorded an operation sends it. Any other reads the receipt.
+            return self.inquire(request.operation)
         stop = partial(self.should_stop_waiting, call)
+        if isinstance(request, Diagnose):
+            return self.fleet.diagnose(request, stop=stop)
+        if isinstance(request, Collect):
+            raise NotImplementedError
+        # Only the process that recorded an operation sends it. Any other reads the receipt.
         return self.fleet.apply(request.operation, timeout=request.timeout, stop=stop, first=True)
+
+    def inquire(self, operation: Operation) -> Result:
+        if operation.plan.call.action == REBOOT:
+            return rebooting.inquire(self.fleet, operation)
+        return self.fleet.inquire(operation)
 
     def should_stop_waiting(self, call: NodeCall) -> bool:
         """Whether to stop waiting for a change: its run was cancelled, ended or taken over.

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from remediator.config.playbook import Step
 from remediator.config.settings import Terms
 from remediator.config.site import Site
+from remediator.config.steps import Step
 from remediator.ladder.guards import MOVE, TEMPORARY
 from remediator.ladder.spec import Cause, Spec, source_of
 from remediator.ladder.state import State

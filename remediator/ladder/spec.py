@@ -6,8 +6,9 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 
 from remediator.config.inventory import Node
-from remediator.config.playbook import Playbook, Step
+from remediator.config.playbook import Playbook
 from remediator.config.site import Site
+from remediator.config.steps import Step
 from remediator.model.base import Model, canonical, sha256
 from remediator.model.plans import Binding, Call, Plan
 from remediator.model.references import Values

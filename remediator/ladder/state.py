@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from remediator.config.playbook import Step
+from remediator.config.steps import Step
 from remediator.ladder.spec import Spec
 from remediator.model.base import Model
 from remediator.model.outcomes import Outcome, Verdict

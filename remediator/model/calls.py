@@ -42,7 +42,29 @@ class Inquire(Model):
     operation: Operation
 
 
-Request = Annotated[MakePlans | Read | Apply | Inquire, Field(discriminator="kind")]
+class Diagnose(Model):
+    """Runs a `read_only` step. It has no receipt, because running it again does no harm."""
+
+    kind: Literal["diagnose"] = "diagnose"
+    id: str
+    """Names this attempt at the step, as an operation's id does."""
+    plan: Plan
+    timeout: float
+
+
+class Collect(Model):
+    """Brings back the files that a step's `collect` names, as artifacts of the run."""
+
+    kind: Literal["collect"] = "collect"
+    id: str
+    """The id of the step's operation, or of its `Diagnose`."""
+    node: str
+    paths: list[str]
+
+
+Request = Annotated[
+    MakePlans | Read | Apply | Inquire | Diagnose | Collect, Field(discriminator="kind")
+]
 
 
 @dataclass(frozen=True)
@@ -62,4 +84,10 @@ class Reading:
     """The owner's new positions in its event logs, if they were read."""
 
 
-Answer = Plans | Reading | Result
+@dataclass(frozen=True)
+class Collected:
+    summary: str
+    """How many files were brought back, and what was left out and why. It quotes no content."""
+
+
+Answer = Plans | Reading | Result | Collected

@@ -6,6 +6,9 @@ from typing import Any, Literal
 from remediator.model.base import Model, canonical, sha256
 from remediator.model.references import Values
 
+REBOOT = "node.reboot"
+HTTP_REQUEST = "http.request"
+
 
 class Risk(StrEnum):
     NONE = "none"
@@ -47,9 +50,28 @@ class Binding(Model):
     """What a plan's node and action names referred to in the site's files when it was made."""
 
     destinations: dict[str, Destination] = {}
-    """The destination of the plan's host and, if there is an undo, of the rest of its cluster."""
+    """The destination of the plan's host and of its cleanup's hosts. If there is an undo, those of
+    the rest of its cluster too."""
     actions: dict[str, str] = {}
-    """The `Action.digest` of the plan's action and of each action in its undo, by name."""
+    """The `Action.digest` of the plan's action and of those in its undo and cleanup, by name."""
+
+
+Part = Literal["rollback", "on_failure", "finally"]
+
+
+class Cleanup(Model):
+    """A step that may follow a change, and is approved with it."""
+
+    part: Part
+    call: Call
+    hosts: list[str]
+    """The node that it runs on, or the members of the cluster whose owner it runs on. It is empty
+    if the step rests on a result that is not known yet, and so cannot be approved in advance."""
+    risk: Risk
+    when: list[str] = []
+    """The expressions that must hold for it to run."""
+    keys: dict[str, Any] = {}
+    """For a rollback, its `risk`, `timeout` and `retry`."""
 
 
 class Plan(Model):
@@ -66,6 +88,9 @@ class Plan(Model):
     """The exact things to be changed, for the apply script."""
     undo: list[Call] = []
     """The calls that restore the state that the plan found."""
+    cleanup: list[Cleanup] = []
+    """The step's `rollback`, and the steps of `on_failure` and `finally` that no earlier change
+    was approved with."""
     notes: list[str] = []
     """Evidence for people. It may differ between plans, so an approval does not depend on it."""
     evidence: dict[str, Any] = {}
@@ -82,7 +107,23 @@ class Plan(Model):
     def fingerprint(self) -> str:
         """A hash of what the plan would do. An approval is for this hash and for `binding`."""
         shown = {"host", "call", "script_hash", "changes", "risk", "data", "undo"}
+        # Left out when empty, so that a hash which an earlier release stored still matches.
+        shown |= {"cleanup"} if self.cleanup else set()
         return sha256(canonical(self.model_dump(mode="json", include=shown)))
+
+    @property
+    def rollback(self) -> list[Cleanup]:
+        return [each for each in self.cleanup if each.part == "rollback"]
+
+    @property
+    def risks(self) -> list[tuple[str, Risk]]:
+        """Each node that approving the plan may change, with the risk of that change."""
+        later = [(host, each.risk) for each in self.cleanup for host in each.hosts]
+        return list(dict.fromkeys([(self.host, self.risk), *later]))
+
+    @property
+    def highest_risk(self) -> Risk:
+        return max((risk for _, risk in self.risks), key=lambda risk: risk.rank)
 
 
 class Operation(Model):
@@ -130,6 +171,8 @@ class Result(Model):
     summary: str = ""
     """What was done, or what went wrong and the state it left."""
     output: str = ""
+    value: Any = None
+    """The output as data."""
     undo: list[Call] | None = None
     """If this is set, it replaces the plan's undo. The apply script may know better than the
     plan."""

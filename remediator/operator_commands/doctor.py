@@ -10,9 +10,10 @@ from typing import Any, Literal
 
 from remediator.config.catalogue import SHIPPED
 from remediator.config.inventory import Node
-from remediator.config.playbook import Playbook, Step
+from remediator.config.playbook import Playbook
 from remediator.config.rules import rule_for
 from remediator.config.site import Site
+from remediator.config.steps import Step
 from remediator.detect.verify import Verifier
 from remediator.model.base import canonical
 from remediator.model.errors import UserError

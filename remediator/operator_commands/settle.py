@@ -50,7 +50,7 @@ def _settle(controller: Controller, attempt: Attempt, actor: str, applied: bool,
 
 def ask_receipt(controller: Controller, attempt: Attempt) -> Result:
     """Settle an unknown operation from its receipt, if the receipt gives the result."""
-    result = controller.fleet.inquire(attempt.operation)
+    result = controller.inquire(attempt.operation)
     if result.status.is_known:
         with controller.db.write() as tx:
             results.settle(tx, attempt.id, result)

@@ -16,6 +16,7 @@ from remediator.model.base import sha256
 from remediator.model.facts import Probe, Sample
 from remediator.model.plans import Call, Plan, Result, Risk
 from remediator.model.references import MARK, Reference, has_look_alike
+from remediator.model.scripts import OWN_SCRIPT, describe
 from remediator.model.text import clip, one_line
 from remediator.remote.errors import Failed, NotSent, RemoteError
 from remediator.remote.jobs import (
@@ -28,7 +29,6 @@ from remediator.remote.jobs import (
 )
 from remediator.remote.session import Output
 
-OWN_SCRIPT = "powershell"
 LONGEST_PLAN = 1_000_000
 
 
@@ -54,9 +54,7 @@ def local_plan(site: Site, node: Node, call: Call) -> Plan | None:
     if not own:
         return None
     place = f"{node.via}, the gateway of {node.name}" if node.via else node.name
-    changes = [f"Run this script on {place}:\n{call.parameters['script'].strip()}"]
-    if given := secrets.conceal(call.parameters.get("parameters")):
-        changes.append(f"With the parameters {json.dumps(given, ensure_ascii=False, default=str)}")
+    changes = describe(call.parameters, place)
     return Plan.model_validate(head | {"status": "change", "changes": changes, "risk": Risk.HIGH})
 
 

@@ -10,10 +10,11 @@ from typing import Any, Self
 
 from remediator.config.inventory import Inventory, Node
 from remediator.config.site import Site
+from remediator.model.calls import Diagnose
 from remediator.model.errors import UserError
 from remediator.model.facts import EventFilter, Probe, Sample
-from remediator.model.plans import Call, Operation, Plan, Result, Status
-from remediator.remote import actions
+from remediator.model.plans import HTTP_REQUEST, Call, Operation, Plan, Result, Status
+from remediator.remote import actions, http_request
 from remediator.remote.accounts import Accounts
 from remediator.remote.errors import Failed, NotSent, RemoteError
 from remediator.remote.events import Batch, Bookmarks, events_job, read_batch
@@ -134,10 +135,24 @@ class Fleet:
 
     def plan(self, node: str, call: Call) -> Plan:
         site, entry = self.site, self.node(node)
+        if call.action == HTTP_REQUEST:
+            return site.bound(http_request.plan(site, entry.name, call))
         if plan := actions.local_plan(site, entry, call):
             return site.bound(plan)
         answer = self._read(entry, actions.plan_job(site, entry, call), PLAN_TIMEOUT)
         return site.bound(actions.read_plan(site, entry, call, answer.value))
+
+    def diagnose(self, request: Diagnose, *, stop: Stop = _never) -> Result:
+        """Run a `read_only` step. It is APPLIED or FAILED, and is stopped when its time is up."""
+        plan, site = request.plan, self.site
+        try:
+            entry = self.node(plan.host)
+            job = actions.apply_job(site, entry, plan)
+            job = replace(job, request=job.request | {"Mode": "bare", "Expires": 1e12})
+            answer = self._read(entry, job, request.timeout, stop, repeatable=False)
+        except RemoteError as error:
+            return Result(status=Status.FAILED, summary=str(error))
+        return actions.read_result(site, entry, plan.call, answer.value)
 
     def events(self, node: str, filters: Iterable[EventFilter], bookmarks: Bookmarks) -> Batch:
         """One page from each log. A log with no bookmark starts at its end.
@@ -185,6 +200,8 @@ class Fleet:
         `first` promises that no process has sent this id before. Only then does an unreachable node
         give NOT_SENT instead of UNKNOWN.
         """
+        if operation.plan.call.action == HTTP_REQUEST:
+            return http_request.send(self.site, operation, timeout)
         try:
             sender = self._sender(operation)
         except NotSent as error:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from remediator.approvals.wording import shown_parameters
-from remediator.config.playbook import Step
+from remediator.config.steps import Step
 from remediator.detect.conditions.check import CheckState
 from remediator.ladder.spec import with_incident
 from remediator.model.errors import UserError

@@ -210,6 +210,12 @@ runs = Table(
     Column("outcome", Text),
     Column("reason", Text),
     Column("blocked_by", Text),
+    # The unit whose lock it is waiting for.
+    Column("queued_for", Text),
+    # For a cleanup, the run that owed it. For a run of a rollout, the rollout.
+    Column("parent", Text, index=True),
+    # In words, the cleanup that it has ended without. It keeps its lock until that is done.
+    Column("owed", Text),
     Index("live_runs", "started_at", **_where("ended_at IS NULL")),
     Index("active_runs", "wake_at", **_where("wake_at IS NOT NULL")),
     Index("queued_runs", "queued_at", **_where("queued_at IS NOT NULL")),
@@ -303,6 +309,11 @@ operations = Table(
     # When the operation was known to be no longer running. Its result may still be unknown.
     Column("stopped_at", Double),
     Column("settled_at", Double),
+    # The operation that this one puts back, if it is a rollback.
+    Column("undoes", Text),
+    # When its run stopped part way and left this change in place. Cleared once that is dealt with.
+    Column("left_at", Double),
+    Index("left_operations", "run", **_where("left_at IS NOT NULL")),
     Index("one_live_attempt", "run", "rung", "step", unique=True, **_where("stopped_at IS NULL")),
     Index("one_change_at_a_time", "unit", unique=True, **_where("stopped_at IS NULL")),
     Index("operations_of_scope", "unit", "sent_at"),
@@ -312,7 +323,13 @@ operations = Table(
 
 # One row for each cluster or node that is being changed, so that one run changes it at a time.
 locks = Table(
-    "locks", metadata, _unit(primary_key=True), _required("run"), _required("since", Double)
+    "locks",
+    metadata,
+    _unit(primary_key=True),
+    _required("run"),
+    _required("since", Double),
+    # The other units whose locks the run may need while it holds this one.
+    Column("may_need", JSON(none_as_null=True)),
 )
 
 undos = Table(

@@ -7,7 +7,7 @@ import pytest
 from pydantic_core import PydanticSerializationError
 
 from remediator.config.inventory import Inventory, Node
-from remediator.config.playbook import Step
+from remediator.config.steps import Step
 from remediator.ladder.spec import Rung, Spec, call_of, spec_for, undo_spec
 from remediator.ladder.state import State
 from remediator.model.base import canonical, sha256

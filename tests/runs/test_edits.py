@@ -5,7 +5,7 @@ import logging
 import pytest
 import yaml
 
-from remediator.config.playbook import Step
+from remediator.config.steps import Step
 from remediator.lab.winrm.endpoint import Endpoint
 from remediator.store import runs
 from tests.harness import until

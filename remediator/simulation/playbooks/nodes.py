@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from remediator.config.inventory import Cluster, Inventory, Node
-from remediator.config.playbook import Playbook, Step
+from remediator.config.playbook import Playbook
 from remediator.config.playbook_tests import Answer, Scenario, TimelineEntry
 from remediator.config.settings import Policy, Settings
 from remediator.config.site import Site
+from remediator.config.steps import Step
 from remediator.ladder.guards import MOVE
+from remediator.model.calls import Diagnose
 from remediator.model.facts import Event, EventFilter, Probe, Sample
 from remediator.model.plans import Call, Operation, Plan, Result, Risk, Status
 from remediator.remote.events import Batch, Bookmarks
@@ -29,7 +31,7 @@ class ScriptedNodes:
         self.logs: dict[str, list[Event]] = defaultdict(list)
         self.readings: list[tuple[TimelineEntry, str | None]] = []
         """The timeline's probe entries so far, each with its node, or with None for all nodes."""
-        self.run, self.step = "", Step(action="")
+        self.run, self.step = "", Step.model_construct()
         """The run and the step that the current call belongs to."""
         self._owner = self.names[0]
         self._attempts: Counter[tuple[str, str, bool]] = Counter()
@@ -86,6 +88,10 @@ class ScriptedNodes:
             self._owner = plan.data.get("to", self._owner)
         self._results[operation.id] = result
         return result
+
+    def diagnose(self, request: Diagnose, *, stop: Callable[[], bool]) -> Result:
+        operation = Operation(id=request.id, plan=request.plan, expires_at=0)
+        return self.apply(operation, timeout=request.timeout, stop=stop, first=True)
 
     def inquire(self, operation: Operation) -> Result:
         return self._results[operation.id]

@@ -6,10 +6,10 @@ from itertools import count
 from typing import Any
 
 from remediator.approvals import actors, requests, votes
-from remediator.config.playbook import Step
 from remediator.config.playbook_test_files import Test
 from remediator.config.playbook_tests import LONGEST_TEST, TimelineEntry
 from remediator.config.site import Site
+from remediator.config.steps import Step
 from remediator.engine.controller import Controller
 from remediator.engine.measurement import Measurement
 from remediator.ladder.guards import TEMPORARY, Pause
