@@ -31,6 +31,8 @@ class LoggedEvent(Model):
     id: int = Field(ge=0, le=0xFFFF)
     level: Literal["critical", "error", "warning", "information", "verbose"] = "error"
     params: Annotated[list[str], BeforeValidator(listed, json_schema_input_type=Any)] = []
+    data: dict[str, Annotated[str, Field(coerce_numbers_to_str=True)]] = {}
+    """The event's named values, which a playbook reads as `event.data.NAME`."""
     message: str = ""
 
 

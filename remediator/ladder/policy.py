@@ -38,7 +38,8 @@ def cause_of(match: Match, id: str, opened_at: float, evidence: Iterable[str] = 
 
 def _for_templates(event: Event) -> dict[str, Any]:
     seen = {key: getattr(event, key) for key in ("log", "source", "id", "level", "computer")}
-    return seen | {"time": iso(event.time), "params": list(event.params), "message": event.message}
+    values = {"params": list(event.params), "data": dict(event.data or {})}
+    return seen | values | {"time": iso(event.time), "message": event.message}
 
 
 def at_stated_risk(step: Step, plan: Plan) -> Plan:

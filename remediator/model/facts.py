@@ -25,6 +25,8 @@ class Event:
     raw_time: float | None = None
     """The time as the node wrote it, or None if no correction was made."""
     record: int | None = None
+    data: dict[str, str] | None = None
+    """The named values of EventData or UserData, or None if the log or export gives no names."""
 
 
 @dataclass(slots=True)

@@ -90,6 +90,7 @@ events = Table(
     _required("message"),
     Column("raw_time", Double),
     Column("record", BigInteger),
+    Column("data", JSON(none_as_null=True)),
     Index("one_row_a_record", "digest", "held_by", "record", unique=True),
 )
 

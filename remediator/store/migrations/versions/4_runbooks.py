@@ -32,3 +32,4 @@ def upgrade() -> None:
         "left_operations", "operations", ["run"], sqlite_where=left, postgresql_where=left
     )
     op.add_column("locks", sa.Column("may_need", sa.JSON()))
+    op.add_column("events", sa.Column("data", sa.JSON()))
