@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from remediator.model.base import canonical, sha256
 from remediator.model.references import Values
@@ -77,11 +78,15 @@ class Probe:
     script: str | None = None
     """The script of a playbook's own probe. Other probes are looked up in the catalogue by name."""
     on_gateway: bool = False
+    options: dict[str, Any] = field(default_factory=dict)
+    """An own probe's other keys, as the `powershell` action takes them. With `contents` among
+    them, those files are run and `script` is empty."""
 
     @cached_property
     def key(self) -> str:
         """An identifier that is equal for probes that read the same thing."""
-        own = f"#{sha256(self.script)[:8]}" if self.script else ""
+        source = (self.script or "") + (canonical(self.options) if self.options else "")
+        own = f"#{sha256(source)[:8]}" if source else ""
         return self.name + own + (canonical(self.parameters) if self.parameters else "")
 
 
