@@ -5,7 +5,7 @@ from remediator.config.template_uses import RESERVED, Use
 from remediator.model.templates import TemplateError
 from remediator.model.text import hint
 
-_EVENT = ("log", "source", "id", "level", "time", "computer", "params", "message")
+_EVENT = ("log", "source", "id", "level", "time", "computer", "params", "data", "message")
 _RESULT = ("status", "changed", "output", "value")
 _FIELDS: dict[tuple[str, ...], tuple[str, ...]] = {
     ("node",): ("name", "address", "groups", "cluster", "via"),

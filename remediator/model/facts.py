@@ -26,8 +26,8 @@ class Event:
     raw_time: float | None = None
     """The time as the node wrote it, or None if no correction was made."""
     record: int | None = None
-    data: dict[str, str] | None = None
-    """The named values of EventData or UserData, or None if the log or export gives no names."""
+    data: dict[str, str] = field(default_factory=dict)
+    """The named values of EventData or UserData. It is empty if the log or export has no names."""
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from remediator.config.inventory import Inventory, Node
+from remediator.model.event_data import named_values
 from remediator.model.facts import Event, EventFilter
 from remediator.model.text import one_line, printable
 from remediator.remote.jobs import ScriptJob, join_scripts, script_job
@@ -130,13 +131,14 @@ def _logs(filters: Iterable[EventFilter], bookmarks: Bookmarks) -> dict[str, dic
 
 
 def _unpack(node: str, log: str, line: str) -> Event:
-    record, written, id, level, source, computer, message, *params = map(
+    record, written, id, level, xml, source, computer, message, *params = map(
         printable, line.split("\x1f")
     )
     at = int(written) / 1000
     level = _LEVELS.get(level, "information")
+    said = (tuple(params), message)
     return Event(
-        node, log, source, int(id), at, level, computer, tuple(params), message, at, int(record)
+        node, log, source, int(id), at, level, computer, *said, at, int(record), named_values(xml)
     )
 
 

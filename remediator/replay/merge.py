@@ -135,3 +135,4 @@ def _enrich(kept: Event, copy: Event) -> None:
     kept.log = kept.log or copy.log
     kept.message = kept.message or copy.message
     kept.params = max(kept.params, copy.params, key=len)
+    kept.data = kept.data or copy.data

@@ -1,5 +1,6 @@
 """Notes that tell the user what a backtest assumed or lacked, and how to supply it."""
 
+import re
 from collections.abc import Iterator
 from math import inf
 
@@ -7,6 +8,11 @@ from remediator.model.text import counted, one_line
 from remediator.replay.backtest import Backtest
 from remediator.replay.readers.counters import COUNTERS
 from remediator.replay.recording import Recording
+
+_NO_NAMES = (
+    " Only .evtx and XML hold the names of an event's values,"
+    " and the history has none for events that version 0.3 or earlier stored."
+)
 
 
 def notes(result: Backtest) -> list[str]:
@@ -59,8 +65,10 @@ def _assumptions(result: Backtest) -> Iterator[str]:
 def _triggers(result: Backtest) -> Iterator[str]:
     bare = any(not event.params for event in result.past.events)
     hint = " Text exports hold no parameters; .evtx, .evt and XML do." if bare else ""
+    nameless = any(not event.data for event in result.past.events)
     for playbook, fault in result.faults.items():
-        yield f"{playbook}: {fault}.{hint}"
+        named = nameless and re.search(r"event\W+data\b", fault)
+        yield f"{playbook}: {fault.removesuffix('.')}.{_NO_NAMES if named else hint}"
     if result.past.nodes and not result.rules:
         yield "No playbook watches these nodes. Name one with --playbook."
     if _reopens(result):

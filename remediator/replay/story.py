@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from remediator.approvals.wording import shown_parameters
-from remediator.config.steps import Step
+from remediator.config.steps import MOST_ITEMS, Step
 from remediator.detect.conditions.check import CheckState
+from remediator.detect.conditions.keys import ProbeKeys
+from remediator.ladder.policy import cause_of
 from remediator.ladder.spec import with_incident
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Match, Sample, probe_name
-from remediator.model.templates import Context, duration, holds
+from remediator.model.secrets import conceal
+from remediator.model.templates import Context, duration, holds, render
 from remediator.model.text import counted, one_line
 from remediator.model.times import format_duration, format_time, iso
 from remediator.replay.backtest import Backtest
@@ -155,26 +158,58 @@ def _remedy_lines(result: Backtest, opening: Match | NearMiss) -> list[tuple[Mar
     path, *later = result.site.rungs(playbook)
     node = result.site.inventory.node(opening.node)
     context = result.site.context(path, node, result.selection.variables)
-    context = with_incident(context, opening.key, list(map(asdict, events)))
-    steps = filter(None, (_step(step, context) for step in path[-1].steps))
-    text = ", then ".join(steps) or "nothing, because every step's `when` is false"
+    match = Match(playbook.name, opening.target, opening.key, node.name, opening.at, tuple(events))
+    context = with_incident(context, opening.key, cause_of(match, "", opening.at).events)
+    text = _steps(path[-1].steps, context) or "nothing, because every step's `when` is false"
     if len(path) > 1:
         text = f"{path[-1].name}: {text}"
     if playbook.grace:
         grace = format_duration(duration(playbook.grace, rule.context))
         text += f", unless the fault clears within {grace}"
-    lines: list[tuple[Mark, str]] = [("first try", one_line(text))]
+    lines: list[tuple[Mark, str]] = [("first try", one_line(text, 1000))]
     if later:
         lines.append(("if needed", ", then ".join(rung[-1].name for rung in later)))
     return lines
 
 
+def _steps(steps: Sequence[Step], context: Context) -> str:
+    return ", then ".join(filter(None, (_step(step, context) for step in steps)))
+
+
 def _step(step: Step, context: Context) -> str | None:
-    name = f"{step.action} ({step.id})" if step.id and "script" in step.with_ else step.action
+    """The step in words, or None if it would be skipped."""
     try:
-        if step.when and not holds(step.when, context):
-            return None
-        given = step.parameters(context)
+        if step.for_each is None:
+            return _once(step, context)
+        items = render(step.for_each, context)
+        if isinstance(items, list):
+            each = (_once(step, {**context, "item": item}) for item in items[:MOST_ITEMS])
+            return ", then ".join(filter(None, each))
     except UserError:
-        return f"{name} (its details need data that this replay does not have)"
-    return name + "".join(f" {key}={value}" for key, value in shown_parameters(given).items())
+        pass
+    if step.steps:
+        inside = _steps(step.steps, context)
+        return inside and f"(if {step.when}: {inside})"
+    return f"{_name(step)} (its details need data that this replay does not have)"
+
+
+def _once(step: Step, context: Context) -> str | None:
+    if step.when and not holds(step.when, context):
+        return None
+    if step.steps:
+        return _steps(step.steps, context)
+    if step.wait:
+        return f"wait {format_duration(duration(step.wait, context))}"
+    given = shown_parameters(step.parameters(context))
+    place = f" on {conceal(render(step.node, context))}" if step.node else ""
+    return _name(step) + "".join(f" {key}={value}" for key, value in given.items()) + place
+
+
+def _name(step: Step) -> str:
+    if step.wait_until:
+        leaves = step.wait_until.leaves()
+        names = (x.probe_name if isinstance(x, ProbeKeys) else x.kind() for x in leaves)
+        return f"wait_until {', '.join(names)}"
+    if step.id and "script" in step.with_:
+        return f"{step.action} ({step.id})"
+    return step.action or "wait"

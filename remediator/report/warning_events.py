@@ -25,6 +25,7 @@ from remediator.model.times import format_duration, format_time
 from remediator.report.cases import Case
 from remediator.report.findings import LEAST_CASES, Finding, at_least, convincing
 from remediator.store.database import Tx
+from remediator.store.facts import event_of
 from remediator.store.tables import events, samples
 
 
@@ -104,7 +105,7 @@ def _event_times(tx: Tx, rule: Rule, check: EventCheck, since: float) -> list[fl
     times = []
     for row in tx.execute(query.where(events.c.time >= since - check.within)):
         with suppress(UserError):  # The detector leaves such an event out too.
-            if check.pattern.matches(Event(*row)):
+            if check.pattern.matches(event_of(row._mapping)):
                 times.append(row.time)
     return times
 

@@ -92,7 +92,8 @@ def add_events(
             standing = "late" if event.time < late_before else "counted"
         held[digest][held_by] += 1
         by_standing[standing].append(event)
-        rows.append(_row(event) | {"digest": digest, "held_by": held_by, "standing": standing})
+        own = {"digest": digest, "held_by": held_by, "standing": standing}
+        rows.append(_row(event) | own | {"data": event.data or None})
     if rows:
         tx.execute(_insert(tables.events), rows)
     return by_standing["counted"], by_standing["late"]
@@ -131,9 +132,14 @@ def last_samples(tx: Tx, target: str, probe: str, since: float, most: int) -> li
 def history(tx: Tx, since: float, until: float | None = None) -> Iterator[Event | Sample]:
     """The events and samples that the detector saw, in time order. Skips copies and late events."""
     rows = tx.execute(_COUNTED, _span(since, until)).mappings()
-    events = (Event(**{**row, "params": tuple(row["params"])}) for row in rows)
+    events = map(event_of, rows)
     readings = tx.execute(_SAMPLES, _span(since, until)).mappings()
     return heapq.merge(events, (Sample(**row) for row in readings), key=attrgetter("time"))
+
+
+def event_of(row: Mapping[Any, Any]) -> Event:
+    """The event in a row that has a column for each of its fields."""
+    return Event(**{**row, "params": tuple(row["params"]), "data": row["data"] or {}})
 
 
 def node_health(tx: Tx, names: Iterable[str] | None = None) -> dict[str, NodeHealth]:
@@ -148,6 +154,7 @@ def set_health(tx: Tx, health: NodeHealth) -> None:
 
 
 def _digest(unit: str, event: Event) -> str:
+    """Leaves out `data`: an event that was stored without its names is still the same event."""
     names = [name.casefold() for name in (unit, event.log, event.computer, event.source)]
     written = event.time if event.raw_time is None else event.raw_time
     return sha256(canonical([*names, event.id, written, event.params]))[:32]

@@ -1,6 +1,7 @@
 """Two logs that Windows wrote, against the counts that other readers give."""
 
 from collections import Counter
+from xml.etree import ElementTree
 
 import pytest
 from evtx import PyEvtxParser
@@ -29,6 +30,32 @@ def test_the_counts_of_an_evtx(logs):
     assert (ids[7036], ids[7040], ids[7045]) == (3434, 1018, 25)
     shutdown = next(event for event in log.events if event.id == 1074)
     assert shutdown.params[4:7] == ("restart", "", "NT AUTHORITY\\SYSTEM")
+
+
+def test_the_named_values_of_an_evtx_are_those_that_an_xml_parser_finds(logs):
+    def named(xml):
+        _, body = ElementTree.fromstring(xml)
+        if body.tag.endswith("UserData"):
+            pairs = [(each.tag.rpartition("}")[2], each.text) for each in body[0]]
+        else:
+            pairs = [(each.get("Name"), each.text) for each in body]
+        return {name: text or "" for name, text in pairs if name}
+
+    records = PyEvtxParser(str(logs / "System.evtx"), number_of_threads=1, indent=False).records()
+    found = [event.data for event in read(logs / "System.evtx").events]
+    assert found == [named(record["data"]) for record in records]
+    assert sum("DriverFileName" in data for data in found) == 67  # These are UserData.
+
+
+def test_a_trigger_by_name_fires_on_an_evtx_and_says_why_not_on_an_evt(replay, playbook, logs):
+    kernel = "event.data.ServiceType == 'kernel mode driver'"
+    trigger = f'{{event: {{log: System, id: [7045, 7031], where: "{kernel}"}}}}'
+    flags = playbook(trigger, "per: '{{ event.data.ServiceName }}'")
+    first = replay(flags=(*flags, logs / "System.evtx"))["incidents"][0]
+    assert first["key"] == "Intel(R) PRO/1000 NDIS 6 Adapter Driver"
+    classic = replay(flags=(*flags, logs / "SysEvent.Evt"))
+    assert not classic["incidents"]
+    assert "Only .evtx and XML hold the names" in classic["notes"][0]
 
 
 def test_the_counts_of_an_evt(logs):

@@ -56,6 +56,32 @@ def test_the_first_try_has_the_events_values_and_obeys_when(replay, tmp_path):
     )
 
 
+def test_the_first_try_goes_through_blocks_loops_and_waits(replay, tmp_path):
+    (tmp_path / "own.yaml").write_text(
+        """
+        trigger: {event: {id: 5007}}
+        steps:
+          - {id: look, action: powershell, with: {script: x}, read_only: true}
+          - {when: incident.event.id == 1, steps: [{action: cluster.move}]}
+          - when: steps.look.value.MB > 1
+            steps:
+              - action: service.start
+                for_each: [A, B, C]
+                when: item != 'B'
+                node: LB01
+                with: {name: "{{ item }}"}
+              - wait: 90s
+          - wait_until: {probe: queue.local, below: 1}
+          - {action: service.start, for_each: "{{ steps.look.value }}", with: {name: "{{ item }}"}}
+        """
+    )
+    assert (
+        "first try powershell (look), then (if steps.look.value.MB > 1: service.start name=A on"
+        " LB01, then service.start name=C on LB01, then wait 1m30s), then wait_until queue.local,"
+        " then service.start (its details need data"
+    ) in " ".join(replay(XML, flags=("--playbook", "own.yaml")).split())
+
+
 def test_a_trigger_that_lacks_only_a_probes_data_says_so(replay):
     text = replay(XML, flags=())
     assert "14:30:00  possible  tracking-stall on EXCH01" in text

@@ -61,6 +61,18 @@ def test_only_wanted_events_come_and_each_comes_once_and_whole(reader):
     assert reader.read().events == []
 
 
+@pytest.mark.parametrize("user_data", [False, True], ids=["EventData", "UserData"])
+def test_values_have_their_names_only_where_the_log_gives_them(reader, user_data):
+    data = {"TargetUserName": "R&D <ä> 'x' </System>", "Empty": "", "Lines": "a\r\nb\x1fc"}
+    reader.write(data=data | {"Long": "&" * 9000}, user_data=user_data)
+    reader.write("unnamed")
+    named, unnamed = reader.read().events
+    assert named.params[0] == data["TargetUserName"]
+    whole = data | {"Lines": "a\nb c", "Long": "&" * 4000 + " [cut]"}
+    assert named.data == ({} if reader.logs.classic else whole)
+    assert (unnamed.params, unnamed.data) == (("unnamed",), {})
+
+
 def test_filters_without_ids_and_with_more_than_a_query_holds(reader):
     start = reader.bookmarks
     reader.write("a", id=25)

@@ -3,7 +3,7 @@
 import itertools
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 
@@ -36,6 +36,9 @@ class Entry:
     """None if the message cannot be rendered, as when the source's message file is missing."""
     computer: str
     time: float
+    names: tuple[str, ...] = ()
+    """The names of `params`, which only the event's XML shows."""
+    user_data: bool = False
 
 
 @dataclass
@@ -115,10 +118,16 @@ class EventLogs(Part):
         *,
         ago: float = 0,
         count: int = 1,
+        data: Mapping[str, str] | None = None,
+        user_data: bool = False,
     ) -> None:
+        """`data` gives named values in place of `params`, as EventData or else as UserData."""
+        values, names = tuple(data.values() if data else params), tuple(data or ())
         written = self.now() - ago
         written = int(written) if self.classic else written
-        entry = Entry(source, id, level, tuple(params), message, self.server.name, written)
+        entry = Entry(
+            source, id, level, values, message, self.server.name, written, names, user_data
+        )
         with self.lab.lock:
             for server in self.lab.servers.values() if self.replicates else [self.server]:
                 server.part(EventLogs)[log].append(entry, count)

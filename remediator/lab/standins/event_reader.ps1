@@ -24,11 +24,18 @@ $global:LabEventMethods = @{
     FormatDescription = [psscriptmethod]::new('FormatDescription', {
         $this.Text ?? $(throw [IO.IOException]::new('The description string for parameter reference (%1) could not be found'))
     })
+    # EventData names a value with an attribute, and UserData with an element of the provider's own.
     # Exchange's own channels put their fields under UserData.
     ToXml = [psscriptmethod]::new('ToXml', {
-        $fields = -join @($this.Properties | ForEach-Object { "<Data>$([Security.SecurityElement]::Escape($_.Value))</Data>" })
-        $data = $this.ProviderName -like 'Microsoft-Exchange-*' ? "<UserData><EventXML xmlns='myNs'>$fields</EventXML></UserData>" : "<EventData>$fields</EventData>"
-        "<Event xmlns='http://schemas.microsoft.com/win/2004/08/events/event'><System><EventID>$($this.Id)</EventID></System>$data</Event>"
+        $at = 0
+        $fields = -join @(foreach ($property in $this.Properties) {
+                $name, $text = $this.Names[$at++], [Security.SecurityElement]::Escape($property.Value)
+                if (-not $name) { "<Data>$text</Data>" }
+                elseif ($this.UserData) { "<$name>$text</$name>" }
+                else { "<Data Name='$name'>$text</Data>" }
+            })
+        $data = $this.UserData -or $this.ProviderName -like 'Microsoft-Exchange-*' ? "<UserData><EventXML xmlns='myNs'>$fields</EventXML></UserData>" : "<EventData>$fields</EventData>"
+        "<Event xmlns='http://schemas.microsoft.com/win/2004/08/events/event'><System><Provider Name='$($this.ProviderName)'/><EventID>$($this.Id)</EventID></System>$data</Event>"
     })
     # It fetches a batch at a time, and cannot be read again once it has given its end.
     ReadEvent = [psscriptmethod]::new('ReadEvent', {
@@ -42,6 +49,7 @@ $global:LabEventMethods = @{
         $record = [pscustomobject]@{
             RecordId = [long]$row.record; Id = [int]$row.id; Level = [byte]$row.level; ProviderName = $row.source
             MachineName = "$($row.computer.ToLower()).lab.example"; Text = $row.message
+            Names = @($row.names); UserData = $row.user_data
             TimeCreated = [DateTimeOffset]::FromUnixTimeMilliseconds($row.time).LocalDateTime
             Properties = @(foreach ($value in $row.params) { [pscustomobject]@{ Value = $value } })
         }

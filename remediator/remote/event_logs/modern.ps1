@@ -25,8 +25,11 @@ function Add-Record($page, $found) {
     # A message whose file is missing or broken must not block the log.
     try { $message = $found.FormatDescription() } catch { $message = '' }
     $values = @(foreach ($property in @($found.Properties)) { if ($property) { , $property.Value } })
+    # Only the XML has the values' names. The controller reads them, as it does from an export.
+    try { $xml = $found.ToXml() -replace '(?s)^.*?</System>', '' } catch { $xml = '' }
+    if ($xml -cnotmatch 'Name=|<UserData') { $xml = '' }
     Add-Event $page $found.RecordId $found.TimeCreated $found.Id $found.Level `
-        $found.ProviderName $found.MachineName $message $values
+        $found.ProviderName $found.MachineName $message $values $xml
 }
 
 function Get-PageQuery($log, $known, $last) {

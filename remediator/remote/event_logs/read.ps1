@@ -16,6 +16,7 @@ $watch = [Diagnostics.Stopwatch]::StartNew()
 $readers = @()
 $lookEvery = 400        # milliseconds
 $pageCharacters = 200000
+$xmlCharacters = 200000 # Windows keeps an event to 64 KB, but its XML is longer.
 $pageSeconds = 5        # The classic log is filtered here, record by record.
 $separator = [string][char]31
 $epoch = New-Object DateTime 1970, 1, 1
@@ -40,7 +41,7 @@ function Test-Wanted($log, $source, $id) {
 }
 
 # One string an event, which travels many times faster than an object.
-function Add-Event($page, $record, $time, $id, $level, $source, $computer, $message, $values) {
+function Add-Event($page, $record, $time, $id, $level, $source, $computer, $message, $values, [string]$xml) {
     $texts = @([string]$source, [string]$computer, [string]$message)
     if ($values.Count -gt $ParamLimit) { $values = @($values[0..($ParamLimit - 1)]) + '[cut]' }
     $fields = foreach ($text in $texts + $values) {
@@ -49,7 +50,9 @@ function Add-Event($page, $record, $time, $id, $level, $source, $computer, $mess
         if ($text.Length -gt $TextLimit) { $text = $text.Substring(0, $TextLimit) + ' [cut]' }
         $text -replace '[\x00\x1f]', ' '
     }
-    $line = (@("$record", "$(Get-Milliseconds $time)", "$id", "$level") + $fields) -join $separator
+    if ($xml.Length -gt $xmlCharacters) { $xml = $xml.Substring(0, $xmlCharacters) }
+    $xml = $xml -replace '[\x00\x1f]', ' '
+    $line = (@("$record", "$(Get-Milliseconds $time)", "$id", "$level", $xml) + $fields) -join $separator
     [void]$page.events.Add($line)
     $page.characters += $line.Length
     $page.full = $page.events.Count -ge $PageEvents -or $page.characters -ge $pageCharacters

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from html import escape, unescape
 
+from remediator.model.event_data import named_values
 from remediator.model.facts import Event
 from remediator.replay.readers.dates import utc_time
 from remediator.replay.readers.fields import event_id, level
@@ -44,6 +45,7 @@ def xml_event(text: str, source: Source) -> Event:
         body, _, rendered = body.partition("<RenderingInfo")
         event.log, event.level = _text(system, "</Channel>"), level(_text(system, "</Level>"))
         event.params, event.message = _params(body), _message(rendered)
+        event.data = named_values(body)
     return event
 
 
