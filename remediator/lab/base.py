@@ -92,6 +92,7 @@ class ServerBase:
         self.folder = lab.folder / name
         self.endpoint: Endpoint | None = None
         """None on a system that has no remoting."""
+        self.is_on = True
         self.parts: list[Part] = []
         self.routes: dict[tuple[str, ...], Callable[..., Any]] = {}
 
@@ -112,6 +113,12 @@ class Part:
 
     def tick(self, now: float) -> None:
         """Advances the part to `now`. Called many times a second, and before each answer."""
+
+    def shut_down(self) -> None:
+        """The server is being switched off."""
+
+    def start_up(self) -> None:
+        """The server has been switched on again."""
 
     def close(self) -> None:
         """Ends whatever the part started."""

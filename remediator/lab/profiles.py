@@ -42,9 +42,12 @@ class Profile:
     cluster: Literal["", "group", "dag"] = ""
     sites: tuple[str, ...] = ("Main", "Main")
     """The Active Directory site of each node of a cluster, from EXCH01 on."""
+    web: bool = False
 
 
 GATEWAY = Profile(WINDOWS_2008_R2, 0)
+LOAD_BALANCER = Profile(WINDOWS_2019, 0)
+WEB_SERVERS = 6
 
 PROFILES = {
     "5.5": Profile(NT4, 55),
@@ -60,4 +63,5 @@ PROFILES = {
     "2019-dag-two-sites": Profile(WINDOWS_2019, 2019, "dag", ("Main", "Recovery", "Main", "Main")),
     "windows": Profile(WINDOWS_2019, 0),
     "windows-cluster": Profile(WINDOWS_2019, 0, "group"),
+    "web": Profile(WINDOWS_2019, 0, web=True),
 }

@@ -63,14 +63,14 @@ WINDOWS_SCENARIOS = (
         "crash",
         "",
         "The Print Spooler service crashes, and Windows does not restart it.",
-        lambda lab: lab["EXCH01"].services.crash("Spooler"),
+        lambda lab: lab.first.services.crash("Spooler"),
         "service.running",
     ),
     Scenario(
         "stop-pool",
         "",
         "IIS stops the application pool Shop after a series of failures.",
-        lambda lab: lab["EXCH01"].iis.fail(lab["EXCH01"].iis.add("Shop")),
+        lambda lab: lab.first.iis.fail(lab.first.iis.add("Shop")),
         "iis.pool_running",
     ),
 )
@@ -101,7 +101,7 @@ def write_site(lab: Lab, folder: Path, **settings: Any) -> Path:
     inventory: dict[str, Any] = {"defaults": {"vars": QUICK_VARS}} | lab.inventory()
     if not lab.profile.exchange:
         for node in inventory["nodes"].values():
-            node["groups"] = ["services", "iis"]
+            node["groups"] = [*node.get("groups", []), "services", "iis"]
     try:
         is_ours = nodes.exists() and nodes.read_bytes().startswith(_MARK.strip().encode())
         if not is_ours and (config.exists() or nodes.exists()):

@@ -12,6 +12,8 @@ from remediator.lab.parts.installation import Installation
 from remediator.lab.parts.locks import Locks
 from remediator.lab.parts.mail import Counters, Mail
 from remediator.lab.parts.management import MailboxDatabase, Management
+from remediator.lab.parts.power import Power
+from remediator.lab.parts.processes import Processes
 from remediator.lab.parts.rights import Rights
 from remediator.lab.parts.services import Services
 from remediator.lab.parts.tracking import Tracking
@@ -42,6 +44,7 @@ class Server(ServerBase):
         self.wmi = Wmi(self)
         self.events = EventLogs(self)
         self.log_event = self.events.write
+        self.power = Power(self)
         self.services = Services(self)
         self.cluster_node = ClusterNode(self, cluster)
         self.installation = Installation(self, cluster)
@@ -50,10 +53,13 @@ class Server(ServerBase):
         self.management = Management(self, mail_servers, databases)
         self.tracking = Tracking(self)
         self.locks = Locks(self)
+        self.processes = Processes(self)
         self.rights = Rights(self)
         self.disks = Disks(self)
         self.iis = Iis(self)
         self.transport = Transport(self)
+        if profile.web:
+            self.iis.install_web_server()
 
     def write_init(self) -> Path:
         """Joins the stand-ins into one script, because a shell starts faster with a single file."""

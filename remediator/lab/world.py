@@ -13,7 +13,7 @@ from remediator.lab.parts.cluster import Cluster
 from remediator.lab.parts.mail import Mail
 from remediator.lab.parts.management import first_databases
 from remediator.lab.powershell import find_pwsh
-from remediator.lab.profiles import GATEWAY, PROFILES
+from remediator.lab.profiles import GATEWAY, LOAD_BALANCER, PROFILES, WEB_SERVERS
 from remediator.lab.server import STANDINS, Server
 from remediator.lab.winrm.endpoint import Endpoint
 from remediator.model.errors import UserError
@@ -24,7 +24,8 @@ _TICK = 0.05
 class Lab(LabBase):
     """`with Lab("2003-cluster") as lab:` gives EXCH01, and from EXCH02 on if it is a cluster.
 
-    A system without remoting is reached through a gateway, JUMP01.
+    A system without remoting is reached through a gateway, JUMP01. The profile `web` gives WEB01 to
+    WEB06, and LB01.
     """
 
     servers: dict[str, Server]
@@ -43,11 +44,12 @@ class Lab(LabBase):
             self.folder = Path(folder).resolve()
             self._bridge = Bridge(self._answer)
             stack.callback(self._bridge.close)
-            stack.callback(self._close_parts)
             self.reset()
             for server in self.servers.values():
                 if server.profile.windows.has_remoting:
                     server.endpoint = stack.enter_context(self._endpoint(server))
+            # Before the endpoints close, so that no reboot opens one again.
+            stack.callback(self._close_parts)
             closing = threading.Event()
             clock = threading.Thread(target=self._tick_until, args=(closing,), daemon=True)
             clock.start()
@@ -63,6 +65,11 @@ class Lab(LabBase):
         return self.servers[name.upper()]
 
     @property
+    def first(self) -> Server:
+        """EXCH01, or WEB01."""
+        return next(iter(self.servers.values()))
+
+    @property
     def mail(self) -> Mail:
         """The queues and faults of EXCH01, or of the cluster's virtual server."""
         return self["EXCH01"].mail
@@ -72,6 +79,9 @@ class Lab(LabBase):
         profiles = {"EXCH01": self.profile}
         if self.profile.cluster:
             profiles = {f"EXCH{n + 1:02}": self.profile for n in range(len(self.profile.sites))}
+        if self.profile.web:
+            profiles = {f"WEB{n + 1:02}": self.profile for n in range(WEB_SERVERS)}
+            profiles["LB01"] = LOAD_BALANCER
         if not self.profile.windows.has_remoting:
             profiles["JUMP01"] = GATEWAY
         with self.lock:
@@ -112,6 +122,8 @@ class Lab(LabBase):
                 nodes[name] = {"via": "JUMP01", **account}
             if server.profile.exchange:
                 nodes[name]["groups"] = ["exchange"]
+            if server.profile.web:
+                nodes[name]["groups"] = ["web"]
             if server.profile.cluster:
                 nodes[name]["cluster"] = "mail"
         if self.profile.cluster and not self.profile.windows.has_remoting:
@@ -146,7 +158,7 @@ class Lab(LabBase):
             name = request["computer"].lstrip("\\").upper().removesuffix(f".{self.domain.upper()}")
             name = self.cluster.owner if name == self.group else name
             if name not in ("", ".", "LOCALHOST", server.name):
-                if name not in self.servers:
+                if name not in self.servers or not self[name].is_on:
                     raise Refusal("The RPC server is unavailable. (0x800706BA)", "COMException")
                 self.authenticate(request["credential"])
                 server = self[name]
@@ -164,6 +176,7 @@ class Lab(LabBase):
                 part.tick(now)
 
     def _close_parts(self) -> None:
-        for server in self.servers.values():
-            for part in server.parts:
-                part.close()
+        with self.lock:
+            for server in self.servers.values():
+                for part in server.parts:
+                    part.close()

@@ -22,7 +22,8 @@ class Served:
 
     def renewed(self):
         self.lab.reset()
-        self.services = self.lab["EXCH01"].services
+        self.server = self.lab.first
+        self.services = self.server.services
         return self
 
     def plan(self, action, **parameters):

@@ -11,8 +11,10 @@ from remediator.lab.powershell import find_pwsh
 NEEDED = {
     # They compile the code that finds a file's holders, or a service's recovery actions.
     *("tracking.log_locked", "file.release", "service.restart"),
+    # They compile the same code, to end a process or to ask whether Windows is shutting down.
+    *("process.stop", "node.ready"),
     # They read the properties of a cluster resource, or of a search result in Active Directory.
-    *("cluster.move", "service.start", "tracking.set"),
+    *("cluster.move", "service.start", "service.stop", "tracking.set"),
 }
 
 

@@ -23,11 +23,11 @@ OPTIONAL = {
         Get-MailboxDatabase Get-MailboxDatabaseCopyStatus Get-MailboxServer Get-Queue
         Get-ServerComponentState Move-ActiveMailboxDatabase Move-ClusteredMailboxServer
         Retry-Queue""",
-    "IIS": "Get-WebAppPoolState Start-WebAppPool",
+    "IIS": "Get-WebAppPoolState Restart-WebAppPool Start-WebAppPool",
     # 5.1's file has these two, so their parameters are checked.
     "SMB": "Close-SmbOpenFile Get-SmbOpenFile",
 }
-PROGRAMS = ["cmd.exe", "whoami.exe"]
+PROGRAMS = ["cmd.exe", "shutdown.exe", "whoami.exe"]
 
 WRONG = {
     "Get-Proces": "5.1, line 1: there is no command Get-Proces",

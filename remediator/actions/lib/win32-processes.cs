@@ -73,6 +73,34 @@ namespace Remediator
         [DllImport("advapi32.dll")]
         static extern bool CloseServiceHandle(IntPtr manager);
 
+        [DllImport("kernel32.dll", SetLastError = true)]
+        static extern bool IsProcessCritical(IntPtr process, out bool critical);
+
+        [DllImport("user32.dll")]
+        static extern int GetSystemMetrics(int index);
+
+        public static bool IsShuttingDown()
+        {
+            const int shuttingDown = 0x2000;
+            return GetSystemMetrics(shuttingDown) != 0;
+        }
+
+        // Whether Windows stops with an error if the process ends.
+        public static bool IsCritical(int id)
+        {
+            IntPtr process = OpenProcess(QueryRight, false, id);
+            if (process == IntPtr.Zero) throw new Win32Exception();
+            try
+            {
+                bool critical;
+                if (!IsProcessCritical(process, out critical)) throw new Win32Exception();
+                return critical;
+            }
+            // Before Windows 2012 R2, there is no such function.
+            catch (EntryPointNotFoundException) { return false; }
+            finally { CloseHandle(process); }
+        }
+
         // Another server's are read through its Remote Registry service. '' is this one.
         public static RunningProcess[] Processes(string server)
         {

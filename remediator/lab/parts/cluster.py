@@ -1,5 +1,6 @@
 """A Windows cluster with one group, whose resources start and stop the owner's services."""
 
+import math
 import time
 from dataclasses import dataclass, field
 
@@ -16,6 +17,7 @@ from remediator.lab.base import (
 from remediator.lab.parts.services import Service, Services
 
 _NAMESPACE = r"root\MSCluster"
+_CORE_GROUP = "Cluster Group"
 _NODE_STATES = {"up": 0, "down": 1, "paused": 2, "joining": 3}
 _STATES = {"online": 2, "offline": 3, "failed": 4, "online pending": 129, "offline pending": 130}
 
@@ -32,6 +34,7 @@ class Resource:
     """Whether the cluster is working to have it online."""
     barred: set[str] = field(default_factory=set)
     """Nodes that are not possible owners."""
+    core: bool = False
 
 
 class Cluster:
@@ -48,6 +51,13 @@ class Cluster:
         """If true, a move changes the owner but brings nothing online."""
         self.neighbour = ""
         """The node that runs EVS2, a second Exchange virtual server, if there is one."""
+        self.witness = "online"
+        """The state of the quorum disk or the file share witness, or "" for a cluster with none."""
+        self.dynamic_quorum = True
+        """It has no effect before Windows 2012."""
+        self.without_vote: set[str] = set()
+        self.joining_takes = 0.0
+        """Seconds from a node's start until it is a member again."""
         self._destination = ""
         self._arrival = 0.0
         if lab.profile.cluster == "group":
@@ -82,6 +92,14 @@ class Cluster:
         if self._destination or any(to in each.barred for each in self.resources.values()):
             raise Refusal("The group is not in the correct state to be moved there.")
         self._destination, self._arrival = to, time.time() + self.move_takes
+
+    def lose(self, node: str) -> None:
+        """The group fails over if the node had it and another is up."""
+        self.nodes[node] = "down"
+        if node == self.owner:
+            self.owner = next((x for x, state in self.nodes.items() if state == "up"), node)
+            for each in self.resources.values():
+                each.state = "offline"
 
     @property
     def group_state(self) -> int:
@@ -142,24 +160,49 @@ class ClusterNode(Part):
     def __init__(self, server: ServerBase, cluster: Cluster) -> None:
         super().__init__(server)
         self.cluster = cluster
+        self._joins_as, self._started = "up", math.inf
         if server.profile.cluster:
             self.cluster.nodes[server.name] = "up"
             server.part(Services).add(Service("ClusSvc", "Cluster Service", "clussvc.exe"))
 
     def tick(self, now: float) -> None:
-        if self.server.name == self.cluster.owner:
+        if now >= self._started + self.cluster.joining_takes:
+            self.cluster.nodes[self.server.name], self._started = self._joins_as, math.inf
+        if self.server.name == self.cluster.owner and self.server.is_on:
             self.cluster.tick(now)
+
+    def shut_down(self) -> None:
+        if state := self.cluster.nodes.get(self.server.name):
+            self._joins_as, self._started = "paused" if state == "paused" else "up", math.inf
+            self.cluster.lose(self.server.name)
+
+    def start_up(self) -> None:
+        if self.server.name in self.cluster.nodes:
+            self.cluster.nodes[self.server.name], self._started = "joining", time.time()
+
+    @wmi_class("MSCluster_Cluster", _NAMESPACE)
+    def clusters(self) -> list[Row]:
+        dynamic = {"DynamicQuorumEnabled": int(self._connect().dynamic_quorum)}
+        return [{"Name": "CLUSTER1"} | self._since((6, 2), dynamic)]
 
     @wmi_class("MSCluster_Node", _NAMESPACE)
     def nodes(self) -> list[Row]:
         nodes = self._connect().nodes
-        return [{"Name": name, "State": _NODE_STATES[state]} for name, state in nodes.items()]
+        return [
+            {"Name": name, "State": _NODE_STATES[state]}
+            | self._since((6, 2), {"NodeWeight": int(name not in self.cluster.without_vote)})
+            for name, state in nodes.items()
+        ]
 
     @wmi_class("MSCluster_ResourceGroup", _NAMESPACE)
     def groups(self) -> list[Row]:
         state = self._connect().group_state
-        others = [{"Name": group, "State": 0} for _, group, _ in self._other_groups()]
-        return [*others, {"Name": self.lab.group, "State": state}]
+        states = {group: 0 for _, group, _ in self._other_groups()} | {self.lab.group: state}
+        return [
+            {"Name": name, "State": state}
+            | self._since((6, 2), {"GroupType": 1 if name == _CORE_GROUP else 9999})
+            for name, state in states.items()
+        ]
 
     @wmi_class("MSCluster_Resource", _NAMESPACE)
     def resources(self) -> list[Row]:
@@ -169,6 +212,7 @@ class ClusterNode(Part):
                 "Type": each.type,
                 "State": _STATES[each.state],
                 "PrivateProperties": each.private,
+                "CoreResource": each.core,
             }
             for each in [
                 *self._connect().resources.values(),
@@ -178,7 +222,7 @@ class ClusterNode(Part):
 
     @wmi_class("MSCluster_NodeToActiveGroup", _NAMESPACE)
     def owners(self) -> list[Row]:
-        others = [(node, group) for node, group, _ in self._other_groups()]
+        others = list(dict.fromkeys((node, group) for node, group, _ in self._other_groups()))
         return _components(
             "Node", "ResourceGroup", [*others, (self._connect().owner, self.lab.group)]
         )
@@ -232,11 +276,17 @@ class ClusterNode(Part):
         self.lab.record(self.server, by, "move", self.lab.group)
 
     def _other_groups(self) -> list[tuple[str, str, Resource]]:
-        """The groups that never change: each one's owner, name and only resource."""
-        name = Resource("Cluster Name", "Network Name", private={"Name": "CLUSTER1"})
+        """The resources of the groups that never change, each with its owner and group."""
+        core = [Resource("Cluster Name", "Network Name", private={"Name": "CLUSTER1"}, core=True)]
+        if state := self.cluster.witness:
+            kind = "File Share Witness" if self.server.profile.cluster == "dag" else "Physical Disk"
+            core.append(Resource("Witness", kind, state=state, core=True))
         attendant = Resource("Attendant (EVS2)", "Microsoft Exchange System Attendant")
-        groups = [("EXCH01", "Cluster Group", name), (self.cluster.neighbour, "EVS2", attendant)]
-        return [group for group in groups if group[0]]
+        neighbour = [(self.cluster.neighbour, "EVS2", attendant)] if self.cluster.neighbour else []
+        return [*(("EXCH01", _CORE_GROUP, each) for each in core), *neighbour]
+
+    def _since(self, version: tuple[int, int], properties: Row) -> Row:
+        return properties if self.server.profile.windows.version >= version else {}
 
     def _record(self, verb: str, name: str) -> None:
         self.lab.record(self.server, "cluster", verb, name)

@@ -36,6 +36,13 @@ class Iis(Part):
             self.server.part(Services).add(Service("WAS", "Windows Process Activation Service"))
         return self.pools.setdefault(name.lower(), Pool(name))
 
+    def install_web_server(self) -> None:
+        """The services as Windows sets them up, and the pool `shop`."""
+        self.add("shop").has_worker = True
+        services = self.server.part(Services)
+        services["WAS"].start_mode = "Manual"
+        services.add(Service("W3SVC", "World Wide Web Publishing Service", needs=["WAS"]))
+
     def fail(self, pool: Pool, stop_takes: float = 0.0) -> None:
         """Rapid-fail protection stops the pool, which is Stopping until its workers have gone."""
         pool.state = "Stopping" if stop_takes else "Stopped"
@@ -68,6 +75,10 @@ class Iis(Part):
             "System", "Microsoft-Windows-WAS", id, level, [pool.name], message
         )
 
+    def start_up(self) -> None:
+        for pool in self.pools.values():
+            pool.state, pool.has_worker = "Starting", False
+
     def tick(self, now: float) -> None:
         for pool in self.pools.values():
             if pool.state == "Starting" and pool.keeps_failing:
@@ -82,6 +93,15 @@ class Iis(Part):
         if name.lower() not in self.pools:
             raise Refusal(rf"Cannot find path 'IIS:\AppPools\{name}' because it does not exist.")
         return self.pools[name.lower()].state
+
+    @answers("iis.recycle")
+    def recycle(self, name: str) -> None:
+        if self.state(name) != "Started":
+            raise Refusal("You have to start stopped object before restarting it.")
+        pool = self.pools[name.lower()]
+        if pool.keeps_failing:
+            self.fail(pool)
+        self.lab.record(self.server, "iis", "recycle", name)
 
     @answers("iis.start")
     def start(self, name: str) -> None:

@@ -18,10 +18,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from remediator.lab.base import Part, Refusal, Row, ServerBase, answers, wmi_class
+from remediator.lab.base import Part, Refusal, Row, ServerBase, answers
 from remediator.lab.parts import holder as holder_script
 from remediator.lab.parts.event_logs import EventLogs
-from remediator.lab.parts.iis import Iis
 from remediator.lab.parts.services import Service, Services
 from remediator.lab.parts.tracking import Tracking
 
@@ -29,7 +28,7 @@ Mode = Literal["range", "exclusive", "deny-write", "writer", "open"]
 """How a holder has the file open. `writer` shares only for reading, and `open` blocks nobody."""
 
 SYSTEM = r"NT AUTHORITY\SYSTEM"
-_SYSTEM_PID = 4
+SYSTEM_PID = 4
 _NOT_FOUND, _SHARING_VIOLATION, _LOCK_VIOLATION = 2, 32, 33
 _RANGE = 16
 _LOG_EVERY = 30.0
@@ -55,6 +54,10 @@ class Holder:
     @property
     def alive(self) -> bool:
         return self.process.poll() is None
+
+
+def file_time(nanoseconds: int) -> int:
+    return nanoseconds // 100 + 116_444_736_000_000_000
 
 
 def _has_open(pid: int, path: str) -> bool:
@@ -115,7 +118,7 @@ class Locks(Part):
             process = subprocess.Popen(
                 [sys.executable, "-I", "-S", *script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
             )
-            started = time.time_ns() // 100 + 116_444_736_000_000_000
+            started = file_time(time.time_ns())
             holder = Holder(name, pid or next(self._ids), user, file, mode, process, started)
             holder.writes = mode == "writer"
             self.holders.append(holder)
@@ -152,6 +155,9 @@ class Locks(Part):
         if now >= self._logged_at + _LOG_EVERY and not self.writable:
             self._log_lock_events(now)
 
+    def shut_down(self) -> None:
+        self.close()
+
     def close(self) -> None:
         for holder in list(self.holders):
             self.release(holder)
@@ -159,7 +165,7 @@ class Locks(Part):
     def _holders_of(self, file: str | Path) -> list[Holder]:
         return [holder for holder in self.holders if holder.alive and holder.file == Path(file)]
 
-    def _shells(self) -> list[int]:
+    def shells(self) -> list[int]:
         """The real PIDs of this server's remote shells."""
         shells = list(self.server.endpoint.shells.values()) if self.server.endpoint else []
         return [shell.process.pid for shell in shells]
@@ -216,51 +222,15 @@ class Locks(Part):
     def openers(self, path: str, restart_manager: bool) -> list[Row]:
         if restart_manager and self.server.profile.windows.version < (6, 0):
             raise Refusal("Unable to load DLL 'rstrtmgr.dll'.", "DllNotFoundException")
-        shells = [pid for pid in self._shells() if _has_open(pid, path)]
+        shells = [pid for pid in self.shells() if _has_open(pid, path)]
         return [{"Id": pid, "Critical": False, "Writes": False} for pid in shells] + [
             {
-                "Id": _SYSTEM_PID if holder.client else holder.pid,
+                "Id": SYSTEM_PID if holder.client else holder.pid,
                 "Critical": restart_manager and bool(holder.client),
                 "Writes": holder.writes and not restart_manager,
             }
             for holder in self._holders_of(path)
         ]
-
-    @answers("processes.list")
-    def processes(self) -> list[Row]:
-        rows = {_SYSTEM_PID: {"Name": "System", "User": SYSTEM, "Started": 0}}
-        for pid in self._shells():
-            rows[pid] = {"Name": "wsmprovhost", "User": r"LAB\lab", "Started": 0}
-        for service in self.server.part(Services).all.values():
-            if service.state != "Stopped":
-                name = service.program.removesuffix(".exe")
-                rows[service.pid] = {"Name": name, "User": service.account, "Started": 0}
-        for holder in self.holders:
-            if holder.alive and not holder.client:
-                facts = {"Name": holder.name, "User": holder.user, "Started": holder.started}
-                rows[holder.pid] = facts
-        return [{"Id": pid, **row} for pid, row in rows.items()]
-
-    @wmi_class("Win32_Process")
-    def wmi_processes(self) -> list[Row]:
-        rows = [{"Name": f"{x['Name']}.exe", "ProcessId": x["Id"]} for x in self.processes()]
-        return rows + self.server.part(Iis).workers()
-
-    @answers("processes.services")
-    def running_services(self) -> list[Row]:
-        services = self.server.part(Services).all.values()
-        return [{"Name": s.name, "ProcessId": s.pid} for s in services if s.state != "Stopped"]
-
-    @answers("processes.end")
-    def end(self, pid: int, started: int) -> bool:
-        for holder in self.holders:
-            if holder.alive and (holder.pid, holder.started) == (pid, started):
-                if not holder.endable:
-                    raise Refusal("Access is denied")
-                self.release(holder)
-                self.lab.record(self.server, "process", "end", holder.name)
-                return True
-        return False
 
     @answers("smb.opens")
     def smb_opens(self) -> list[Row]:

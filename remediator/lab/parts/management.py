@@ -111,6 +111,16 @@ class Management(Part):
                 if copy.status == "Healthy" and not (blocked or copy.activation_suspended):
                     _activate(database, preferred)
 
+    def shut_down(self) -> None:
+        """A DAG mounts each of this member's databases on another healthy copy, if there is one."""
+        if self.server.profile.cluster != "dag":
+            return
+        for database in self._databases.values():
+            healthy = [name for name, copy in database.copies.items() if copy.status == "Healthy"]
+            others = [name for name in healthy if self.lab[name].is_on]
+            if database.active == self.server.name and others:
+                _activate(database, others[0])
+
     @answers("exchange.snap_in")
     def snap_in(self, name: str) -> list[str]:
         if name != f"Microsoft.Exchange.Management.PowerShell.{_SNAP_INS.get(self.generation)}":
@@ -142,11 +152,12 @@ class Management(Part):
     def is_serving(self) -> bool:
         """Exchange's endpoint lives in IIS, so it needs its pools and the web server."""
         pools, services = self.server.part(Iis).pools, self.server.part(Services)
-        return all(
-            pools[name.lower()].state == "Started"
-            for name in _ENDPOINT_POOLS
-            if name.lower() in pools
-        ) and all(name in services.running() for name in ("WAS", "W3SVC") if name in services)
+        needed = [pools[name.lower()] for name in _ENDPOINT_POOLS if name.lower() in pools]
+        return (
+            self.server.is_on
+            and all(pool.state == "Started" for pool in needed)
+            and all(name in services.running() for name in ("WAS", "W3SVC") if name in services)
+        )
 
     @answers("exchange.close")
     def close_session(self) -> None:

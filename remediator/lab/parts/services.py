@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -141,6 +142,19 @@ class Services(Part):
         self.server.part(EventLogs).write(
             "System", source, 7034, "error", [service.display, "1"], message
         )
+
+    def shut_down(self) -> None:
+        for service in self.all.values():
+            if service.state != "Stopped":
+                service.become("Stopped")
+                service.on_stop()
+
+    def start_up(self) -> None:
+        """A Manual service starts only if an Automatic one depends on it."""
+        for service in self.all.values():
+            if service.start_mode == "Auto" and service.state == "Stopped":
+                with suppress(Refusal):
+                    self.start(service)
 
     def tick(self, now: float) -> None:
         for service in self.all.values():

@@ -7,6 +7,7 @@ from typing import Any
 
 from remediator.lab.base import Part, Refusal, Row, answers, wmi_class
 from remediator.lab.parts.event_logs import EventLogs, wmi_time
+from remediator.lab.parts.power import Power
 
 Test = Callable[[Row], bool]
 
@@ -46,7 +47,8 @@ class Wmi(Part):
         windows = self.server.profile.windows
         version = ".".join(map(str, windows.version))
         row = {"CSName": self.server.name, "Caption": windows.caption, "Version": version}
-        return [row | {"LocalDateTime": wmi_time(self.server.part(EventLogs).now())}]
+        row["LocalDateTime"] = wmi_time(self.server.part(EventLogs).now())
+        return [row | {"LastBootUpTime": wmi_time(self.server.part(Power).boot_time)}]
 
     @wmi_class("Win32_ComputerSystem")
     def computer_system(self) -> list[Row]:

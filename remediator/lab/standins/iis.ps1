@@ -9,3 +9,9 @@ function global:Start-WebAppPool {
     param([Parameter(Position = 0)][string]$Name)
     Invoke-Lab iis.start @{ name = $Name }
 }
+
+function global:Restart-WebAppPool {
+    [CmdletBinding()]
+    param([Parameter(Position = 0)][string]$Name)
+    Invoke-Lab iis.recycle @{ name = $Name }
+}

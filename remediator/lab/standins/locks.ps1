@@ -40,6 +40,10 @@ class LabWin32 {
 
     static [string] User([int]$Id) { return (Invoke-Lab processes.list | Where-Object Id -EQ $Id).User }
 
+    static [bool] IsCritical([int]$Id) { return Invoke-Lab processes.critical @{ pid = $Id } }
+
+    static [bool] IsShuttingDown() { return Invoke-Lab power.shutting_down }
+
     static [object[]] RunningServices() { return @(Invoke-Lab processes.services) }
 
     static [int[]] RecoveryActions([string]$Server, [string]$Name) {

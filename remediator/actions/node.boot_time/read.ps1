@@ -1,0 +1,4 @@
+param()
+
+$times = Get-BootTimes
+@{ value = $times.Boot; detail = "up since $($times.Since)" }
