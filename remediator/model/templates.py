@@ -3,16 +3,17 @@
 import math
 import re
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
-from jinja2 import StrictUndefined, Undefined
-from jinja2.sandbox import ImmutableSandboxedEnvironment
-
 from remediator.model.errors import UserError
 from remediator.model.references import Reference
-from remediator.model.secrets import is_reference, look_up, names_in, reveal
+from remediator.model.secrets import conceal, is_reference, look_up, names_in, reveal
+from remediator.model.template_faults import reworded
+from remediator.model.template_filters import PLACEHOLDER, plain_data
+from remediator.model.template_sandbox import environment as environment
+from remediator.model.text import one_line, printable
 from remediator.model.times import parse_duration
 
 Context = Mapping[str, Any]
@@ -20,22 +21,10 @@ Evaluator = Callable[[Any, Context], Any]
 """Evaluates a key's value. Raises TemplateError if the result has the wrong type for the key."""
 
 _WHOLE = re.compile(r"\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
-_PLACEHOLDER = re.compile(r"(\0[0-9]{39}\0)")
 
 
 class TemplateError(UserError):
     pass
-
-
-class _Environment(ImmutableSandboxedEnvironment):
-    def getattr(self, obj: Any, attribute: str) -> Any:
-        # Otherwise `thing.items` would be the dict's method, even if the dict has that key.
-        if isinstance(obj, dict) and attribute in obj:
-            return obj[attribute]
-        return super().getattr(obj, attribute)
-
-
-environment = _Environment(undefined=StrictUndefined, keep_trailing_newline=True)
 
 
 @cache
@@ -58,24 +47,16 @@ def _truth(source: str) -> Callable[[Context], Any]:
 
 def _run(compile: Callable[[str], Callable[[Context], Any]], source: str, context: Context) -> Any:
     try:
-        return _plain_data(compile(source)(context))
+        return plain_data(compile(source)(context))
     except Exception as error:  # An expression can raise whatever its operators do.
-        by_hand = "incident" in _words(source) and "incident" not in context
-        cause = f"{error} (a run by hand has no incident)" if by_hand else error
-        raise TemplateError(f"{source!r} cannot be worked out: {cause}") from None
+        cause = reworded(error) or "one of its values does not suit what is done with it"
+        if "incident" in _words(source) and "incident" not in context:
+            cause += " (a run by hand has no incident)"
+        raise TemplateError(f"{_shown(source)} cannot be worked out: {cause}") from None
 
 
-def _plain_data(value: Any) -> Any:
-    """Converts a result to plain data. `| map` is lazy, and a list can hide an undefined name."""
-    if isinstance(value, Undefined):
-        return str(value)  # Raises, unless it comes from an `if` with no `else`.
-    if isinstance(value, dict):
-        return {str(key): _plain_data(item) for key, item in value.items()}
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        return [_plain_data(item) for item in value]
-    if callable(value):
-        raise TypeError("it names a method; call it with ()")
-    return value
+def _shown(source: str) -> str:
+    return f"`{one_line(source, 200)}`"
 
 
 def is_template(value: Any) -> bool:
@@ -105,7 +86,7 @@ def _with_references(value: Any, names: Mapping[str, str]) -> Any:
     if not isinstance(value, str):
         return value
     parts = [""]
-    for piece in _PLACEHOLDER.split(value):
+    for piece in PLACEHOLDER.split(value):
         if piece in names:
             parts += [names[piece], ""]
         else:
@@ -115,14 +96,22 @@ def _with_references(value: Any, names: Mapping[str, str]) -> Any:
 
 def _render(source: str, context: Context) -> Any:
     placeholders = {name: _placeholder() for name in set(names_in(context))}
-    result = _run(_template, source, reveal(context, placeholders))
+    try:
+        result = _run(_template, source, reveal(context, placeholders))
+    except TemplateError as error:
+        cause = str(error)
+        for name, text in placeholders.items():
+            cause = cause.replace(printable(text), f"${{{name}}}")
+        raise TemplateError(cause) from None
     if not placeholders:
         return result
     result = _with_references(result, {text: name for name, text in placeholders.items()})
     left = repr(result)
     for name, text in placeholders.items():
         if text.strip("\0") in left:
-            raise TemplateError(f"{source!r} alters ${{{name}}}; a secret can only be passed whole")
+            raise TemplateError(
+                f"{_shown(source)} alters ${{{name}}}; a secret can only be passed whole"
+            )
     return result
 
 
@@ -152,12 +141,16 @@ def holds(expression: str, context: Context) -> bool:
     secrets = {name: look_up(name) for name in set(names_in(read))}
     try:
         return bool(_run(_truth, expression, reveal(read, secrets) if secrets else read))
+    except TemplateError:
+        if not secrets:
+            raise
+    # That message could quote a part of a secret, so find the fault again without the secrets.
+    hidden = ", ".join(f"${{{name}}}" for name in sorted(secrets))
+    try:
+        _run(_truth, expression, conceal(read))
     except TemplateError as error:
-        cause = str(error)
-        for name, text in sorted(secrets.items(), key=lambda item: -len(item[1])):
-            if text:
-                cause = cause.replace(repr(text)[1:-1], text).replace(text, f"${{{name}}}")
-        raise TemplateError(cause) from None
+        raise TemplateError(f"{error} (tried without the value of {hidden})") from None
+    raise TemplateError(f"{_shown(expression)} cannot be worked out with the value of {hidden}")
 
 
 def plain(value: Any, context: Context) -> Any:

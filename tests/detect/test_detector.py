@@ -208,7 +208,7 @@ def test_rules_follow_groups_modes_and_vars():
     ("trigger", "cause"),
     [
         ("{probe: nope, above: 1}", "no probe is named nope"),
-        ("{probe: depth, above: '{{ nope }}'}", "'nope' is undefined"),
+        ("{probe: depth, above: '{{ nope }}'}", "`nope` has no value"),
         ("{event: {id: 1}, count: 0}", "whole number"),
         ("{schedule: daily}", "not a cron schedule"),
         ("{schedule: '0 0 31 2 *'}", "not a cron schedule"),
