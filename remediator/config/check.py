@@ -7,11 +7,12 @@ from pathlib import Path
 
 from remediator.config.document import Document, Place
 from remediator.config.load import read_site
+from remediator.config.name_checks import findings
 from remediator.config.playbook_test_files import files_under, read_tests
 from remediator.config.problems import Problem, short
 from remediator.config.site import Site
 from remediator.config.site_checks import SiteAsRead, check_vars, inventory_vars
-from remediator.config.template_uses import DISCOVERED, conditions, vars_of
+from remediator.config.template_uses import DISCOVERED, conditions, uses, vars_of
 from remediator.model.errors import UserError
 from remediator.model.secrets import REFERENCE, Secret, look_up
 from remediator.model.text import suggestion
@@ -156,4 +157,10 @@ def _log_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
                     yield as_read.playbooks[name], (*place, key), cause
 
 
-_WARNINGS = (_group_warnings, _var_warnings, _quorum_warnings, _log_warnings)
+def _template_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
+    for name, playbook in as_read.site.playbooks.items():
+        for use in uses(playbook):
+            yield from ((as_read.playbooks[name], use.place, x) for x in findings(use).warnings)
+
+
+_WARNINGS = (_group_warnings, _var_warnings, _quorum_warnings, _log_warnings, _template_warnings)

@@ -1,44 +1,46 @@
-"""Checks that the names which a template reads can exist where the template stands."""
+"""Checks that what a template reads can exist where the template stands."""
+
+from functools import cache
+
+from jinja2 import TemplateSyntaxError, nodes
 
 from remediator.config.document import Document
+from remediator.config.expression_checks import Findings
 from remediator.config.template_uses import RESERVED, Use
+from remediator.model import templates
 from remediator.model.templates import TemplateError
-from remediator.model.text import hint
 
-_EVENT = ("log", "source", "id", "level", "time", "computer", "params", "data", "message")
-_RESULT = ("status", "changed", "output", "value")
-_FIELDS: dict[tuple[str, ...], tuple[str, ...]] = {
-    ("node",): ("name", "address", "groups", "cluster", "via"),
-    ("event",): _EVENT,
-    ("incident",): ("key", "event", "events"),
-    ("incident", "event"): _EVENT,
-}
+
+@cache
+def tree_of(source: str) -> nodes.Template:
+    return templates.environment.parse(source)
+
+
+def findings(use: Use) -> Findings:
+    """Raises TemplateError if the template cannot be parsed."""
+    source = templates.braced(use.source) if use.read is templates.holds else use.source
+    try:
+        return Findings(tree_of(source if templates.is_template(source) else ""), use)
+    except TemplateSyntaxError as error:
+        raise TemplateError(f"not a valid template: {error.message}") from None
+    except RecursionError:
+        raise TemplateError("not a valid template: it is nested too deeply") from None
 
 
 def check_names(document: Document, use: Use) -> bool:
-    """Returns False if the template cannot be parsed."""
+    """Returns False if the template cannot be parsed, or trying it would only repeat an error."""
+    causes: list[str] = []
     try:
+        causes = list(dict.fromkeys(findings(use).errors))
+        for cause in causes:
+            document.report(use.place, cause)
         names = use.names
     except TemplateError as error:
-        document.report(use.place, str(error))
+        if not causes:
+            document.report(use.place, str(error))
         return False
     for name in (names.read & RESERVED) - use.sees - {"node"}:
         sees = ", ".join(f"`{each}`" for each in sorted(use.sees | {"node"}))
         also = "; write `incident.event`" if name == "event" and "incident" in use.sees else ""
         document.report(use.place, f"`{name}` is not known here, only {sees} and the vars{also}")
-    fields = _FIELDS | {("steps", each): _RESULT for each in use.earlier or ()}
-    for *owner, field in names.paths:
-        known = use.earlier if owner == ["steps"] else fields.get(tuple(owner))
-        if known is not None and field not in known and not hasattr(dict, field):
-            what = "no earlier step has the id" if owner == ["steps"] else f"`{owner[-1]}` has no"
-            document.report(use.place, f"{what} `{field}`{_hint(use, field, known)}")
-    return True
-
-
-def _hint(use: Use, field: str, known: tuple[str, ...]) -> str:
-    if "rollback" in use.place and known is use.earlier:
-        return (
-            "; a rollback is approved before its step runs,"
-            " so read what it needs in an earlier `read_only` step"
-        )
-    return hint(field, known)
+    return not causes or bool(names.read & use.given_by_run)

@@ -89,7 +89,7 @@ PLAYBOOKS = [
     ("steps:\n- action: lamp.set\n  with:\n    name: {{ x }}", 4, "needs quotes around it"),
     ("steps:\n- action: lamp.set\n  with:\n    name: {{ x }}.log", 4, "needs quotes around it"),
     ("steps:\n- action: lamp.set\n  with: {name: '{{ x '}", 3, "not a valid template"),
-    ("steps:\n- action: lamp.set\n  with: {name: '{{ 1 | nope }}'}", 3, "No filter named"),
+    ("steps:\n- action: lamp.set\n  with: {name: '{{ 1 | nope }}'}", 3, "no filter `nope`"),
     ("vars: {lamp: a}\nsteps:\n- {action: lamp.set, with: {name: '{{ lamb }}'}}", 3, "`lamp`?"),
     ("steps:\n- action: lamp.set\n  with: {name: '{{ node.nam }}'}", 3, "did you mean `name`?"),
     ("steps:\n- action: lamp.set\n  with: {name: '{{ event.id }}'}", 3, "`incident.event`"),
