@@ -11,6 +11,7 @@ from remediator.config.inventory_files import InventoryFiles
 from remediator.config.playbook import Playbook
 from remediator.config.playbook_checks import check_playbook, valid_ladders
 from remediator.config.problems import Problem, SiteError, short
+from remediator.config.request_checks import check_requests
 from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.config.site_checks import (
@@ -176,5 +177,6 @@ def _read_playbooks(
             continue
         documents[name] = document
         if playbook:
+            check_requests(document, playbook)
             playbooks[name] = playbook
     return playbooks, documents
