@@ -36,6 +36,7 @@ nav:
       - how-to/write-a-playbook.md
       - how-to/test-a-playbook.md
       - how-to/write-an-action.md
+      - how-to/call-a-web-api.md
       - how-to/replay-logs.md
       - how-to/read-the-report.md
       - how-to/keep-the-audit-log.md
@@ -47,6 +48,7 @@ nav:
       - reference/settings.md
       - reference/playbooks.md
       - reference/conditions.md
+      - reference/templates.md
       - reference/catalogue.md
       - reference/api.md
       - reference/stored-formats.md
