@@ -33,6 +33,7 @@ nav:
       - how-to/set-up-approvals.md
       - how-to/use-the-console.md
       - how-to/operate.md
+      - how-to/reboot-a-server.md
       - how-to/write-a-playbook.md
       - how-to/test-a-playbook.md
       - how-to/write-an-action.md

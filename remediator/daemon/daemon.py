@@ -26,6 +26,7 @@ from remediator.model.errors import UserError
 from remediator.notify import syslog
 from remediator.notify.dispatcher import Dispatcher
 from remediator.remote.fleet import Fleet
+from remediator.remote.pool import in_background
 from remediator.store import audit, pauses, saved_pauses, site_loads
 from remediator.store.connect import connect
 from remediator.store.database import StoreError
@@ -56,7 +57,7 @@ class Daemon:
         self.fleet = fleet or Fleet(site, self._shells)
         self.fleet.update(site)
         self.controller = Controller(me, site, db, self.fleet, supervisor=supervisor)
-        self._scheduler = Scheduler(self.controller, rules, self._stop_watchers)
+        self._scheduler = Scheduler(self.controller, rules, self._stop_watchers, in_background)
         self.ready = threading.Event()
         self._db = self.controller.db
         self._heartbeat = Heartbeat(self.controller)

@@ -35,8 +35,7 @@ def open_incident(tx: Tx, site: Site, match: Match) -> tuple[str, str | None]:
 
 def add_incident(tx: Tx, site: Site, match: Match) -> Cause:
     events = match.events[-policy.EVENTS_KEPT :]
-    lines = [*_readings(match.samples), *map(event_line, reversed(events))]
-    cause = policy.cause_of(match, id_from(tx, "i"), time_of(tx), lines)
+    cause = policy.cause_of(match, id_from(tx, "i"), time_of(tx), evidence_of(match))
     about = {"playbook": match.playbook, "target": match.target, "key": match.key}
     incidents.add(
         tx,
@@ -119,6 +118,11 @@ def _trip_breaker_if_due(tx: Tx, site: Site, name: str) -> None:
     within = format_duration(breaker.within)
     why = f"{what} within {within}, which suggests one cause behind them all"
     pauses.add(tx, Pause("daemon", why, breaker=True))
+
+
+def evidence_of(match: Match) -> list[str]:
+    events = match.events[-policy.EVENTS_KEPT :]
+    return [*_readings(match.samples), *map(event_line, reversed(events))]
 
 
 def event_line(event: Event) -> str:

@@ -13,6 +13,7 @@ from remediator.model.notices import Notice
 from remediator.model.text import one_line
 from remediator.store import audit, controllers, facts, incidents, outbox
 from remediator.store.database import StoreError, Tx, time_of
+from remediator.watch.held_matches import Ask, HeldMatches, ask_at_once
 from remediator.watch.recorder import MAX_AGE, WatchEnded
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,13 @@ MATCHES_AT_ONCE = 100
 
 
 class Monitor:
-    def __init__(self, controller: Controller, lease: controllers.Lease, rules: list[Rule]) -> None:
+    def __init__(
+        self,
+        controller: Controller,
+        lease: controllers.Lease,
+        rules: list[Rule],
+        ask: Ask = ask_at_once,
+    ) -> None:
         self.lease, self.unit, self.rules = lease, lease.unit, rules
         self.nodes = sorted({node for rule in rules for node in rule.nodes})
         self.db = controller.db.fenced(self._require_lease)
@@ -34,6 +41,8 @@ class Monitor:
         self._controller = controller
         self._lock = threading.Lock()
         self._matches: list[Match] = []
+        self._held = HeldMatches(controller, self.db, self.unit, rules, ask)
+        self._to_open: list[Match] = []
         self._open: set[str] = set()
         self._faulty: set[str] = set()
         self._idle_period = (0.0, 0.0)
@@ -56,8 +65,8 @@ class Monitor:
             else:
                 self._discard(match)
 
-    def _discard(self, match: Match) -> None:
-        self.detector.close(match.playbook, match.target, match.key, match.at, cooled=True)
+    def _discard(self, match: Match, at: float | None = None) -> None:
+        self.detector.close(match.playbook, match.target, match.key, at or match.at, cooled=True)
 
     def _require_lease(self, tx: Tx) -> None:
         """Refuse to write without the lease: the new holder's detector would miss those facts."""
@@ -73,7 +82,8 @@ class Monitor:
 
     def tick(self, still_open: set[str]) -> None:
         now = self.db.now()
-        if not (self._open or self._matches) and self._idle_period[0] <= now < self._idle_period[1]:
+        busy = self._open or self._matches or self._held or self._to_open
+        if not busy and self._idle_period[0] <= now < self._idle_period[1]:
             return
         # A monitor that is busy with a flood of events must not delay the other monitors.
         if not self._lock.acquire(blocking=False):
@@ -107,18 +117,24 @@ class Monitor:
     def _open_incidents(self) -> None:
         """Open incidents for the queued matches, which stay queued while the database is down."""
         try:
-            while self._matches:
-                matches = self._matches[:MATCHES_AT_ONCE]
+            self._to_open += self._held.hold(self._matches)
+            self._matches.clear()
+            faults, ignored = self._held.release()
+            self._to_open += faults
+            for match, reboot in ignored:
+                self._discard(match, reboot.quiet_until)
+            while self._to_open:
+                matches = self._to_open[:MATCHES_AT_ONCE]
                 with self.db.write() as tx:
                     ids = open_or_fold(tx, self._controller.site, matches)
-                del self._matches[: len(matches)]
+                del self._to_open[: len(matches)]
                 for match, id in zip(matches, ids, strict=True):
                     if id:
                         self._open.add(id)
                     else:
                         self._discard(match)
         except WatchEnded:
-            self._matches.clear()  # The lease's new holder finds them in the stored rows.
+            self._to_open.clear()  # The lease's new holder finds them in the stored rows.
         except StoreError as error:
             log.warning("An incident on %s waits for the database: %s", self.unit, error.orig)
 

@@ -1,7 +1,7 @@
 """Decides when a trigger's probe counts as unreadable, and when that is over."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from remediator.detect.rule import Rule
 from remediator.model.facts import Sample
@@ -9,6 +9,7 @@ from remediator.model.text import one_line
 from remediator.remote.fleet import OWNER, PROBE_TIMEOUT
 from remediator.store import audit, facts, outbox, unreadable_probes
 from remediator.store.database import Database, Tx, time_of
+from remediator.store.reboots import Reboot
 from remediator.store.unreadable_probes import UnreadableProbe
 from remediator.watch import reports
 
@@ -31,8 +32,12 @@ def _needs(node: str, rules: Iterable[Rule]) -> dict[tuple[str, str], set[str]]:
 class ProbeHealth:
     """Judges the probes of one node. Each method returns what people must be told."""
 
-    def __init__(self, node: str, rules: Sequence[Rule]) -> None:
-        self._node = node
+    def __init__(
+        self, node: str, rules: Sequence[Rule], reboot_at: Callable[[Tx, float], Reboot | None]
+    ) -> None:
+        self._node, self._reboot_at = node, reboot_at
+        self._ignored: dict[tuple[str, str], str] = {}
+        """By target and probe, the last reboot during which it was found unreadable."""
         self._needs = _needs(node, rules)
         intervals = [probe.every for x in rules if x.target != node for probe in x.probes]
         self._owner_every = min(intervals, default=0)
@@ -60,8 +65,15 @@ class ProbeHealth:
         row = UnreadableProbe(
             sample.target, sample.probe, self._node, sorted(playbooks), why, since, now
         )
+        if not told and (reboot := self._reboot_at(tx, sample.time)):
+            return self._ignore(row, reboot)
         unreadable_probes.put(tx, row)
         return [] if told else [reports.probe_unreadable(row)]
+
+    def _ignore(self, row: UnreadableProbe, reboot: Reboot) -> list[reports.Announcement]:
+        is_new = self._ignored.get((row.target, row.probe)) != reboot.id
+        self._ignored[row.target, row.probe] = reboot.id
+        return [reports.probe_ignored(row, reboot)] if is_new else []
 
     def after_answer(self, tx: Tx, answering_since: float) -> list[reports.Announcement]:
         if self._owner_every and (row := unreadable_probes.find(tx, self._node, _OWNER)):

@@ -14,9 +14,10 @@ from remediator.detect.rule import Rule
 from remediator.model.facts import Event, Sample
 from remediator.model.text import one_line
 from remediator.remote.events import Batch, Bookmarks
-from remediator.store import audit, facts, outbox
+from remediator.store import audit, facts, outbox, reboots
 from remediator.store.database import Database, Tx
 from remediator.store.facts import NodeHealth
+from remediator.store.reboots import Reboot
 from remediator.watch import reports
 from remediator.watch.probe_health import ProbeHealth
 
@@ -54,12 +55,14 @@ class Recorder:
         self._node = node
         self._unit = entry.unit
         self._peers = [member.name for member in members if member.name != node]
+        self._way_in = inventory.node(entry.via) if entry.via else entry
+        """The machine that is connected to: the node, or its gateway."""
         self._db = db
         self._stopping = stopping
         self._rates: dict[tuple[str, str, int], tuple[float, int]] = {}
         self._notified_at: dict[str, float] = {}
         self._stored: NodeHealth | None = None
-        self._probes = ProbeHealth(node, rules)
+        self._probes = ProbeHealth(node, rules, self._reboot_at)
         self._answering_since: float | None = None
         """None while the node is down. Its probes then fail too, which is not worth a notice."""
 
@@ -70,17 +73,18 @@ class Recorder:
         """Returns the events to act on."""
         now = self._db.now()
         self._answering_since = since = self._answering_since or now
-        after = NodeHealth(self._node, True, now, "", batch.unreadable, batch.computer, batch.skew)
-        if not (batch.moved or batch.events or batch.gaps) and self._is_stored(after, now):
+        seen = NodeHealth(self._node, True, now, "", batch.unreadable, batch.computer, batch.skew)
+        if not (batch.moved or batch.events or batch.gaps) and self._is_stored(seen, now):
             return []
         events, cut = self._limit_rate(batch.events)
         timely: list[Event] = []
 
-        def record(tx: Tx) -> None:
+        def record(tx: Tx) -> NodeHealth | None:
             # The last try was committed after all, and only its answer was lost.
             if timely and facts.has_event(tx, timely[0], held_by=self._node, unit=self._unit):
-                return
+                return None
             before = self._health(tx)
+            after = self._allowing_for_reboot(tx, before, seen, now)
             facts.set_health(tx, after)
             facts.set_bookmarks(tx, self._node, batch.bookmarks)
             new, late = facts.add_events(
@@ -98,10 +102,24 @@ class Recorder:
             changes = reports.changes(before, after) + self._probes.after_answer(tx, since)
             self._announce(tx, changes, losses)
             timely[:] = new
+            return after
 
-        self._commit(record)
-        self._stored = after
+        self._stored = self._commit(record)
         return timely
+
+    def _reboot_at(self, tx: Tx, at: float) -> Reboot | None:
+        under_way = reboots.under_way(tx, self._way_in.unit, at)
+        return next((each for each in under_way if each.host == self._way_in.name), None)
+
+    def _allowing_for_reboot(
+        self, tx: Tx, before: NodeHealth, seen: NodeHealth, now: float
+    ) -> NodeHealth:
+        """A log that fails while Windows stops or starts is shown as trouble, with no notice."""
+        new = sorted(seen.unreadable.keys() - before.unreadable.keys())
+        if not (new and (reboot := self._reboot_at(tx, now))):
+            return seen
+        known = {log: why for log, why in seen.unreadable.items() if log not in new}
+        return replace(seen, unreadable=known, trouble=reports.rebooting(reboot, new))
 
     def _is_stored(self, health: NodeHealth, now: float) -> bool:
         stored = self._stored
@@ -126,12 +144,33 @@ class Recorder:
 
         def record(tx: Tx) -> None:
             before = self._health(tx)
-            after = replace(before, up=False, tried=tried, trouble=one_line(why, 1000))
-            if after != before:
-                facts.set_health(tx, after)
-                self._announce(tx, reports.changes(before, after), [])
+            down = replace(before, up=False, tried=tried, trouble=one_line(why, 1000))
+            self._change(tx, before, self._as_rebooting(tx, before) or down)
 
         self._commit(record)
+
+    def record_dropped(self) -> None:
+        """One failure does not make a node down, but is enough to show that its reboot began."""
+
+        def record(tx: Tx) -> None:
+            before = self._health(tx)
+            if after := self._as_rebooting(tx, before):
+                self._stored = None
+                self._change(tx, before, after)
+
+        self._commit(record)
+
+    def _as_rebooting(self, tx: Tx, health: NodeHealth) -> NodeHealth | None:
+        # People who were told that the node is down must also hear when it is back.
+        if not (health.up or reports.is_rebooting(health)):
+            return None
+        reboot = reboots.keeping_away(tx, self._way_in.unit, self._way_in.name, self._db.now())
+        return replace(health, up=False, trouble=reports.rebooting(reboot)) if reboot else None
+
+    def _change(self, tx: Tx, before: NodeHealth, after: NodeHealth) -> None:
+        if after != before:
+            facts.set_health(tx, after)
+            self._announce(tx, reports.changes(before, after), [])
 
     def _commit(self, work: Callable[[Tx], T]) -> T:
         """Retry until `work` commits. Meanwhile new events wait unread in the node's log."""
@@ -160,7 +199,8 @@ class Recorder:
         for report in changes + losses:
             audit.append(tx, report.kind, report.summary, node=self._node, detail=report.detail)
         for report in changes:
-            outbox.post(tx, report.notice)
+            if not report.silent:
+                outbox.post(tx, report.notice)
         for report in losses:
             if abs(self._db.now() - self._notified_at.get(report.notice.title, 0)) >= _REMIND:
                 self._notified_at[report.notice.title] = self._db.now()

@@ -1,7 +1,7 @@
 """Notices about a node, log or probe that fails or comes back, and about missed events."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from remediator.model.facts import Event, probe_name
@@ -9,8 +9,11 @@ from remediator.model.notices import Notice, Severity
 from remediator.model.times import format_duration, iso
 from remediator.remote.events import Gap
 from remediator.store.facts import NodeHealth
+from remediator.store.reboots import Reboot
 from remediator.store.unreadable_probes import UnreadableProbe
 
+IGNORED = "reboot.ignored"
+_REBOOTING = "Rebooting: "
 _DOCTOR = "Run `remediate doctor` for the remedy."
 _OVER = "It can be read, or no playbook needs it now."
 
@@ -20,10 +23,23 @@ class Announcement:
     kind: str
     notice: Notice
     detail: dict[str, Any] = field(default_factory=dict)
+    silent: bool = False
+    """Whether it is only for the audit log."""
 
     @property
     def summary(self) -> str:
         return f"{self.notice.title}. {self.notice.lines[0]}"
+
+
+def rebooting(reboot: Reboot, logs: Sequence[str] = ()) -> str:
+    """A node's `trouble` during a planned reboot. With `logs`, the node answers."""
+    blind = f"These logs cannot be read yet: {', '.join(logs)}." if logs else "It is not watched."
+    return f"{_REBOOTING}run {reboot.run} is restarting {reboot.host}. {blind}"
+
+
+def is_rebooting(health: NodeHealth) -> bool:
+    """Whether the node does not answer, and nobody has been told because that was planned."""
+    return not health.up and health.trouble.startswith(_REBOOTING)
 
 
 def changes(before: NodeHealth, after: NodeHealth) -> list[Announcement]:
@@ -34,6 +50,17 @@ def changes(before: NodeHealth, after: NodeHealth) -> list[Announcement]:
         else "It had never answered."
     )
     found = []
+    if is_rebooting(after) and not is_rebooting(before):
+        notice = _notice(node, f"{node} has stopped answering, as planned", after.trouble)
+        return [Announcement("node.rebooting", notice, silent=True)]
+    if is_rebooting(before) and after.up:
+        notice = _notice(node, f"{node} is answering again after a planned reboot", last)
+        found.append(Announcement("node.back", notice, silent=True))
+    if after.up and after.trouble not in ("", before.trouble):
+        notice = _notice(node, f"No notice was sent for the logs of {node}", after.trouble)
+        found.append(Announcement(IGNORED, notice, silent=True))
+    if is_rebooting(before) and not is_rebooting(after):
+        before = replace(before, up=True)
     # If the node was down, people already know that it is not watched.
     if before.up and after.state == "not tried":
         then = "It may be healthy, but nothing on it is seen or fixed until a logon succeeds."
@@ -70,6 +97,12 @@ def probe_unreadable(row: UnreadableProbe) -> Announcement:
         _DOCTOR,
     )
     return Announcement("probe.unreadable", notice, _about(row))
+
+
+def probe_ignored(row: UnreadableProbe, reboot: Reboot) -> Announcement:
+    title = f"The probe {probe_name(row.probe)} of {row.target} cannot be read during a reboot"
+    notice = _notice(row.node, title, row.trouble)
+    return Announcement(IGNORED, notice, _about(row) | {"operation": reboot.id}, silent=True)
 
 
 def probe_readable(row: UnreadableProbe) -> Announcement:

@@ -9,6 +9,7 @@ from remediator.detect.rule import Rule
 from remediator.engine.controller import Controller
 from remediator.store import controllers, incidents
 from remediator.watch import probe_health
+from remediator.watch.held_matches import Ask, ask_at_once
 from remediator.watch.monitor import Monitor, restore
 
 # The lease for all units that have left the inventory, so that one daemon still ends their runs.
@@ -28,11 +29,15 @@ def rules_by_unit(site: Site) -> Rules:
 
 class Scheduler:
     def __init__(
-        self, controller: Controller, rules: Rules, stop_watchers: Callable[[list[Monitor]], None]
+        self,
+        controller: Controller,
+        rules: Rules,
+        stop_watchers: Callable[[list[Monitor]], None],
+        ask: Ask = ask_at_once,
     ) -> None:
         """`stop_watchers` returns once nothing more will be delivered to those monitors."""
         self._controller, self._db = controller, controller.db
-        self._rules, self._stop_watchers = rules, stop_watchers
+        self._rules, self._stop_watchers, self._ask = rules, stop_watchers, ask
         self.share: dict[str, controllers.Lease] = {}
         self.monitors: dict[str, Monitor] = {}
         self._rules_are_new = True
@@ -65,7 +70,7 @@ class Scheduler:
             probe_health.end_unneeded(self._db, chain(*self._rules.values()))
             self._rules_are_new = False
         new = [
-            Monitor(self._controller, lease, self._rules[unit])
+            Monitor(self._controller, lease, self._rules[unit], self._ask)
             for unit, lease in leases.items()
             if unit not in self.monitors and self._rules.get(unit)
         ]

@@ -151,6 +151,8 @@ class Watcher:
         down = self._failures >= FAILURES_UNTIL_DOWN or isinstance(error, LogonRefused)
         if down:
             self._recorder.record_down(str(error), tried=not isinstance(error, NotTried))
+        else:
+            self._recorder.record_dropped()
         self._report(self._sampler.after_break(str(error), down=down))
         # With jitter, so that nodes lost in one outage are not all retried at the same instant.
         pause = BACKOFF[min(self._failures, len(BACKOFF)) - 1]

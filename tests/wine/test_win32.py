@@ -1,5 +1,7 @@
 """The real P/Invoke class, behind file.release, against real handles, locks and services."""
 
+from functools import partial
+
 import pytest
 
 from remediator.model.plans import Risk, Status
@@ -85,3 +87,12 @@ def test_a_service_is_stopped_through_the_service_manager_and_started_again(wine
     (undo,) = result.undo
     assert node.apply(node.fleet.plan(node.name, undo)).status == Status.APPLIED
     assert node.fleet.plan(node.name, undo).status == "nothing_to_do"
+
+
+def test_process_stop_ends_the_process_that_it_planned(wine):
+    pid, plan = wine.hold(wine.new_log(), "range"), partial(wine.node.plan, "process.stop")
+    assert "may be Remediator's own" in plan(name="pwsh", id=int(wine.node.run("$PID"))).reason
+    result = wine.node.apply(plan(name="holder.exe", id=pid))
+    assert result.summary == f"Ended holder (PID {pid})."
+    assert not wine.alive(pid)
+    assert wine.node.run("[Remediator.Win32]::IsShuttingDown()") is False
