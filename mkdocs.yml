@@ -36,6 +36,7 @@ nav:
       - how-to/reboot-a-server.md
       - how-to/write-a-playbook.md
       - how-to/test-a-playbook.md
+      - how-to/run-your-scripts.md
       - how-to/write-an-action.md
       - how-to/call-a-web-api.md
       - how-to/replay-logs.md

@@ -22,7 +22,7 @@ from remediator.model.times import format_duration, parse_duration
 
 REGION = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 # Required fields that the loader supplies: always, and where a file has none.
-UNWRITTEN = {("Node", "name")}
+UNWRITTEN = {("Node", "name"), ("OwnProbe", "contents")}
 FILLED_IN = {("Node", "address"), ("Playbook", "name")}
 TOLD_ELSEWHERE = {"Condition", "Verify", "Step", "Rollback"}
 

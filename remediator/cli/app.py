@@ -10,6 +10,7 @@ from remediator import __version__
 from remediator.cli import (
     access,
     approvals,
+    artifacts,
     audit,
     control,
     daemon,
@@ -77,6 +78,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         status.status,
         status.incidents,
         status.show,
+        artifacts.artifacts,
         report.report,
     ],
     "Stop, undo and retry": [

@@ -1,6 +1,7 @@
 """`status`, `incidents` and `show`."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Annotated, Any
 
 import typer
@@ -8,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from remediator.cli.common import DEFAULT_CONFIG, AsJson, Config, open_site, out, print_json
+from remediator.model.errors import UserError
 from remediator.model.text import one_line
 
 NODES_LISTED = 20
@@ -111,27 +113,36 @@ def show(
     id: Annotated[
         str, typer.Argument(metavar="ID", help="The ID of an incident, run or approval.")
     ],
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Go on printing until the run has ended.")
+    ] = False,
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Show everything that happened in an incident or a run."""
-    from remediator.cli.story import outcome_style, tell
+    """Show everything that happened in an incident or a run, with the logs of its steps."""
+    from remediator.cli import step_log
+    from remediator.cli.story import outcome_style
     from remediator.operator_commands import views
+    from remediator.operator_commands.step_log import lines_of
 
-    with open_site(config) as (_, db), db.read() as tx:
-        story = views.story(tx, id)
-    if as_json:
-        return print_json(story)
-    title = f"{story['id']}  {story['playbook']} on {story['target']}: "
-    outcome = (story["outcome"] or "under way", outcome_style(story["outcome"]))
-    out.print(
-        Text.assemble(title, outcome, ", still open" if story.get("open") else "", style="bold")
-    )
-    day = None
-    for record in story["records"]:
-        if day != (day := record["at"][:10]):
-            out.print(Text(day, "dim"))
-        tell(out, record)
+    if follow and as_json:
+        raise UserError("--json prints one document, so it does not go with --follow.")
+    with open_site(config) as (_, db):
+        with db.read() as tx:
+            story = views.story(tx, id)
+            story["log"] = lines_of(tx, id)
+        if as_json:
+            return print_json(story)
+        title = f"{story['id']}  {story['playbook']} on {story['target']}: "
+        outcome = (story["outcome"] or "under way", outcome_style(story["outcome"]))
+        still_open = ", still open" if story.get("open") else ""
+        out.print(Text.assemble(title, outcome, still_open, style="bold"))
+        entries = step_log.in_order(story["records"], story["log"])
+        day = None
+        for entry in chain(entries, step_log.later(db, story) if follow else ()):
+            if day != (day := entry["at"][:10]):
+                out.print(Text(day, "dim"))
+            step_log.tell(out, entry)
     return None
 
 

@@ -1,5 +1,6 @@
 """Loads a site's files into a `Site`, or reports all the problems in them at once."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import remediator
@@ -12,6 +13,7 @@ from remediator.config.playbook import Playbook
 from remediator.config.playbook_checks import check_playbook, valid_ladders
 from remediator.config.problems import Problem, SiteError, short
 from remediator.config.request_checks import check_requests
+from remediator.config.script_files import ScriptFiles
 from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.config.site_checks import (
@@ -28,8 +30,11 @@ _PACKAGE = Path(remediator.__file__).parent
 SHIPPED = next((p for p in [_PACKAGE / "playbooks"] if p.is_dir()), _PACKAGE.parent / "playbooks")
 
 
-def load_site(path: Path) -> Site:
+def load_site(path: Path, on_scripts: Callable[[frozenset[Path]], None] | None = None) -> Site:
+    """`on_scripts` is given the site's `script_paths`, even if the site then proves invalid."""
     as_read = read_site(path)
+    if on_scripts:
+        on_scripts(as_read.site.script_paths)
     check_vars(as_read, manual=False)
     _raise_if_any(as_read.problems)
     return as_read.site
@@ -56,6 +61,7 @@ def load_playbook(path: Path, site: Site) -> Playbook:
     playbooks, documents = _read_playbooks([path.absolute()], problems)
     for name, playbook in playbooks.items():
         check_playbook(documents[name], playbook, site.catalogue, ())
+        ScriptFiles(site.root).read_into(playbook, documents[name])
     valid_ladders(site.playbooks | playbooks, documents, playbooks)
     _raise_if_any(problems)
     [(name, playbook)] = playbooks.items()
@@ -105,9 +111,12 @@ def read_site(path: Path) -> SiteAsRead:
         for name, playbook in (kept | own).items()
         if check_playbook(documents[name], playbook, catalogue, broken)
     }
+    scripts = ScriptFiles(root)
+    for name, playbook in playbooks.items():
+        scripts.read_into(playbook, documents[name])
     valid = valid_ladders(playbooks, documents, playbooks)
     playbooks = {name: playbook for name, playbook in playbooks.items() if name in valid}
-    site = Site(settings, inventory.inventory, playbooks, catalogue, root)
+    site = Site(settings, inventory.inventory, playbooks, catalogue, root, frozenset(scripts.paths))
     as_read = SiteAsRead(site, problems, document, inventory, documents)
     check_settings(as_read, broken)
     check_inventory_vars(as_read)

@@ -220,6 +220,9 @@ class Retention(Model):
     """How long the readings of probes are kept."""
     notices: Seconds = 30 * 86400
     """How long notices are kept."""
+    artifacts: Seconds = 14 * 86400
+    """How long the files that steps `collect` are kept. They are never kept longer than their
+    run."""
 
 
 class Heartbeat(Model):

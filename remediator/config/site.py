@@ -28,6 +28,8 @@ class Site:
     catalogue: Catalogue
     root: Path
     """The folder of the settings file."""
+    script_paths: frozenset[Path] = frozenset()
+    """The files and folders that the playbooks name with `file` and `include`."""
 
     def playbook(self, name: str) -> Playbook:
         if name in self.playbooks:

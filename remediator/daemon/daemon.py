@@ -50,13 +50,14 @@ class Daemon:
     def __init__(self, config: Path, fleet: Fleet | None = None) -> None:
         self._config = config
         site = load_site(config)
-        self._stamp = reload.stamp(config, site)
+        self._scripts = site.script_paths
+        self._stamp = reload.stamp(config, site, self._scripts)
         rules = rules_by_unit(site)
         me, db, supervisor = controller_id(), connect(site.settings), Supervisor()
         self._shells = StoredShells(db, me, supervisor)
         self.fleet = fleet or Fleet(site, self._shells)
         self.fleet.update(site)
-        self.controller = Controller(me, site, db, self.fleet, supervisor=supervisor)
+        self.controller = Controller.of_fleet(me, site, db, self.fleet, supervisor)
         self._scheduler = Scheduler(self.controller, rules, self._stop_watchers, in_background)
         self.ready = threading.Event()
         self._db = self.controller.db
@@ -195,7 +196,7 @@ class Daemon:
 
     def _reload_if_changed(self) -> None:
         running = self.controller.site
-        stamp = reload.stamp(self._config, running)
+        stamp = reload.stamp(self._config, running, self._scripts)
         if stamp == self._stamp and not self._reload_asked:
             return
         # An editor may be part way through saving, so wait until the files stay the same for a
@@ -204,7 +205,7 @@ class Daemon:
             self._stamp, self._reload_asked = stamp, True
             return
         try:
-            site = load_site(self._config)
+            site = load_site(self._config, self._watch_scripts)
             reload.refuse_what_needs_a_restart(running, site)
             rules = rules_by_unit(site)
         except UserError as error:
@@ -216,6 +217,13 @@ class Daemon:
             self.fleet.update(site)
             self._scheduler.load(site, rules)
         self._reload_asked = False
+
+    def _watch_scripts(self, paths: frozenset[Path]) -> None:
+        """Those of a refused edit too, which may only lack a script that is about to be saved."""
+        self._scripts = paths
+        now = reload.stamp(self._config, self.controller.site, paths)
+        # A file that was edited during the load keeps its old stamp, and so is loaded again.
+        self._stamp = {file: self._stamp.get(file, x) for file, x in now.items()}
 
     def _record(self, kind: str, summary: str) -> None:
         with suppress(StoreError), self._db.write() as tx:

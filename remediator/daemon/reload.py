@@ -1,22 +1,23 @@
 """Notices when the site's files change, and whether the change needs a restart."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from remediator.config.site import Site
 from remediator.model.errors import UserError
 
 
-def stamp(config: Path, site: Site) -> list[tuple[Path, int, int]]:
-    """A value that changes whenever one of the site's files changes."""
+def stamp(config: Path, site: Site, scripts: Iterable[Path]) -> dict[Path, tuple[int, int]]:
+    """A value that changes whenever one of the site's files, or of `scripts`, changes."""
     places = (config, site.settings.inventory, site.settings.playbooks, site.root / "actions")
-    files = [file for place in places for file in (place, *place.rglob("*"))]
-    stamps = []
-    for file in sorted(files):
-        try:
-            stat = file.stat()
-        except OSError:
-            continue
-        stamps.append((file, stat.st_mtime_ns, stat.st_size))
+    stamps = {}
+    for place in (*places, *scripts):
+        with suppress(OSError):
+            for file in (place, *place.rglob("*")):
+                with suppress(OSError):
+                    stat = file.stat()
+                    stamps[file] = stat.st_mtime_ns, stat.st_size
     return stamps
 
 

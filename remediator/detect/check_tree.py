@@ -49,7 +49,8 @@ class CheckTree:
         if own := self._playbook.probes.get(name):
             every = duration(own.every, self._context)
             parameters = render(own.parameters, self._context) | parameters
-            return Probe(name, parameters, every, own.script, own.runs_on == "gateway")
+            on_gateway = own.runs_on == "gateway"
+            return Probe(name, parameters, every, own.script or "", on_gateway, own.options)
         if name not in self._catalogue.probes:
             known = ", ".join([*self._playbook.probes, *self._catalogue.probes])
             raise UserError(f"no probe is named {name}; there are: {known}")

@@ -4,14 +4,15 @@ import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol
+from typing import Protocol, Self
 
 from remediator.common.background import Supervisor
 from remediator.config.site import Site
-from remediator.engine import rebooting
+from remediator.engine import artifacts, rebooting
 from remediator.model.calls import (
     Answer,
     Collect,
+    Collected,
     Diagnose,
     Inquire,
     MakePlans,
@@ -24,7 +25,8 @@ from remediator.model.facts import EventFilter, Heard, Probe, Sample
 from remediator.model.plans import REBOOT, Call, Operation, Plan, Result
 from remediator.remote.errors import RemoteError
 from remediator.remote.events import Batch, Bookmarks
-from remediator.store import runs
+from remediator.remote.fleet import Fleet
+from remediator.store import runs, step_logs
 from remediator.store.calls import NodeCall
 from remediator.store.database import Database, StoreError
 
@@ -56,6 +58,16 @@ class Controller:
     fleet: Nodes
     stopping: threading.Event = field(default_factory=threading.Event)
     supervisor: Supervisor = field(default_factory=Supervisor)
+    files: artifacts.Files | None = None
+    """None for simulated nodes, which have no files."""
+
+    @classmethod
+    def of_fleet(
+        cls, id: str, site: Site, db: Database, fleet: Fleet, supervisor: Supervisor
+    ) -> Self:
+        """A controller of real nodes, which stores their steps' logs and collects their files."""
+        fleet.keep_log = partial(step_logs.keep, db)
+        return cls(id, site, db, fleet, supervisor=supervisor, files=fleet)
 
     def make_call(self, call: NodeCall) -> Answer:
         """Make one call to a node. A run waits on nodes only here, outside any transaction."""
@@ -70,7 +82,9 @@ class Controller:
         if isinstance(request, Diagnose):
             return self.fleet.diagnose(request, stop=stop)
         if isinstance(request, Collect):
-            raise NotImplementedError
+            if self.files is None:
+                return Collected(f"Nothing was collected, because {request.node} is simulated.")
+            return artifacts.collect(self.db, self.files, call.run, request, stop)
         # Only the process that recorded an operation sends it. Any other reads the receipt.
         return self.fleet.apply(request.operation, timeout=request.timeout, stop=stop, first=True)
 

@@ -25,6 +25,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
 
 
+def format_size(size: int) -> str:
+    if size < 2**10:
+        return counted(size, "byte")
+    return f"{size / 2**10:.0f} KB" if size < 2**20 else f"{size / 2**20:,.1f} MB"
+
+
 def nearest(word: str, choices: Iterable[str]) -> str | None:
     folded = {choice.casefold(): choice for choice in choices}
     near = get_close_matches(word.casefold()[:100], folded, n=1)

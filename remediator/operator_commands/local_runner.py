@@ -80,4 +80,4 @@ def own_controller(site: Site, db: Database, *, beats: bool = False) -> Iterator
             stack.enter_context(heartbeating(db, me, daemon=False))
             stack.enter_context(records := StoredShells(db, me, supervisor))
         fleet = stack.enter_context(Fleet(site, records))
-        yield Controller(me, site, db, fleet, supervisor=supervisor)
+        yield Controller.of_fleet(me, site, db, fleet, supervisor)

@@ -12,19 +12,18 @@ from remediator.actions.declaration import Action
 from remediator.config.inventory import Node
 from remediator.config.site import Site
 from remediator.model import secrets
-from remediator.model.base import sha256
 from remediator.model.facts import Probe, Sample
 from remediator.model.plans import Call, Plan, Result, Risk
 from remediator.model.references import MARK, Reference, has_look_alike
-from remediator.model.scripts import OWN_SCRIPT, describe
+from remediator.model.scripts import OWN_SCRIPT, describe, hash_of
 from remediator.model.text import clip, one_line
+from remediator.remote import own_scripts
 from remediator.remote.errors import Failed, NotSent, RemoteError
 from remediator.remote.jobs import (
     OUTPUT_LIMIT,
     ScriptJob,
     definition_job,
     gateway_refusal,
-    script_job,
     shared_vars,
 )
 from remediator.remote.session import Output
@@ -40,7 +39,7 @@ def _action(site: Site, call: Call) -> Action:
 
 def script_hash(site: Site, call: Call) -> str:
     if call.action == OWN_SCRIPT:
-        return sha256(call.parameters["script"])
+        return hash_of(call.parameters)
     return _action(site, call).script_hash
 
 
@@ -56,6 +55,17 @@ def local_plan(site: Site, node: Node, call: Call) -> Plan | None:
     place = f"{node.via}, the gateway of {node.name}" if node.via else node.name
     changes = describe(call.parameters, place)
     return Plan.model_validate(head | {"status": "change", "changes": changes, "risk": Risk.HIGH})
+
+
+def unmet(plan: Plan, reason: str) -> Plan:
+    """The plan of an own script, once the node has said that it lacks what the script requires."""
+    return Plan(
+        host=plan.host,
+        call=plan.call,
+        script_hash=plan.script_hash,
+        status="cannot",
+        reason=one_line(reason, 2000),
+    )
 
 
 def plan_job(site: Site, node: Node, call: Call) -> ScriptJob:
@@ -108,12 +118,11 @@ def _restore_references(value: Any, sent: set[str]) -> Any:
     return value
 
 
-def apply_job(site: Site, node: Node, plan: Plan) -> ScriptJob:
+def apply_job(site: Site, node: Node, plan: Plan, id: str) -> ScriptJob:
+    """`id` is that of the operation, or of the attempt at a `read_only` step."""
     call = plan.call
     if call.action == OWN_SCRIPT:
-        parameters = call.parameters.get("parameters") or {}
-        parts = ("own", "apply_own", "receipt")
-        return script_job(site.inventory, node, parts, parameters, Script=call.parameters["script"])
+        return own_scripts.step_job(site.inventory, node, call.parameters, id)
     action = _action(site, call)
     approved = {
         "changes": plan.changes,
@@ -121,8 +130,9 @@ def apply_job(site: Site, node: Node, plan: Plan) -> ScriptJob:
         "undo": secrets.conceal([dict(undo) for undo in plan.undo]),
         "risks": [risk.value for risk in Risk if risk.rank <= plan.risk.rank],
     }
-    request = {"Scripts": action.scripts, "Risk": action.declaration.risk.value}
-    parts = ("planning", "apply", "receipt")
+    request: dict[str, Any] = {"Scripts": action.scripts, "Risk": action.declaration.risk.value}
+    request["Value"] = own_scripts.VALUE_LIMITS
+    parts = ("planning", "value", "apply", "folder", "receipt")
     return definition_job(
         site.inventory, node, parts, action, call.parameters, Approved=approved, **request
     )
@@ -132,6 +142,9 @@ def read_result(site: Site, node: Node, call: Call, answer: dict[str, Any]) -> R
     # The node has already truncated the output of a playbook's own script, with a longer marker.
     if "output" not in answer:
         answer = answer | {"summary": clip(answer["summary"], OUTPUT_LIMIT)}
+    if has_look_alike(answer.get("value")):
+        summary = f"{answer['summary']} Its `value` is dropped: the key `{MARK}` is reserved."
+        answer = answer | {"summary": summary, "value": None}
     undo, fault = answer.get("undo"), f"has the reserved key `{MARK}`"
     if not has_look_alike(undo):
         undo = _restore_references(undo, _secrets_sent(site, node, call))
@@ -147,8 +160,8 @@ def probe_job(site: Site, node: Node, probe: Probe, *, part: str = "run") -> Scr
     if probe.script is not None:
         if refusal := gateway_refusal(node, probe.name, "gateway" if probe.on_gateway else "node"):
             raise NotSent(refusal)
-        parts = ("own", "run_own")
-        return script_job(site.inventory, node, parts, probe.parameters, Script=probe.script)
+        keys = probe.options | {"script": probe.script, "parameters": probe.parameters}
+        return own_scripts.probe_job(site.inventory, node, keys)
     if not (definition := site.catalogue.probes.get(probe.name)):
         raise NotSent(f"There is no probe named {probe.name}.")
     if refusal := gateway_refusal(node, probe.name, definition.declaration.runs_on):

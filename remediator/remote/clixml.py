@@ -7,6 +7,7 @@ half of a call's CPU time serialising the same pipeline again.
 import math
 import re
 import xml.etree.ElementTree as ET
+from base64 import b64encode
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -94,6 +95,8 @@ class _Writer:
 def _primitive(value: Any) -> tuple[str, str]:
     if isinstance(value, ET.Element):
         return value.tag, escape(value.text or "")
+    if isinstance(value, bytes):
+        return "BA", b64encode(value).decode()
     if isinstance(value, bool):
         return "B", str(value).lower()
     if isinstance(value, int):

@@ -1,9 +1,11 @@
 """`Fleet`, through which the controller makes every call to its nodes."""
 
+import math
 import threading
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import wait
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -14,9 +16,10 @@ from remediator.model.calls import Diagnose
 from remediator.model.errors import UserError
 from remediator.model.facts import EventFilter, Probe, Sample
 from remediator.model.plans import HTTP_REQUEST, Call, Operation, Plan, Result, Status
-from remediator.remote import actions, http_request
+from remediator.model.scripts import OWN_SCRIPT
+from remediator.remote import actions, collecting, http_request, own_scripts, step_log
 from remediator.remote.accounts import Accounts
-from remediator.remote.errors import Failed, NotSent, RemoteError
+from remediator.remote.errors import Failed, NotSent, RemoteError, Unknown
 from remediator.remote.events import Batch, Bookmarks, events_job, read_batch
 from remediator.remote.jobs import CLOCK, ScriptJob, script_job
 from remediator.remote.operation import Sender, ask, unknown_if_pruned
@@ -44,6 +47,8 @@ class Fleet:
 
     def __init__(self, site: Site, records: ShellRecords | None = None) -> None:
         self.site = site
+        self.keep_log: step_log.Keep | None = None
+        """Where the logs of steps go. It must not raise. Without it, they are not read."""
         self._records = records or NoRecords()
         self.accounts = Accounts(weakly(self._withdraw_passwords))
         self._lock = threading.Lock()
@@ -138,21 +143,71 @@ class Fleet:
         if call.action == HTTP_REQUEST:
             return site.bound(http_request.plan(site, entry.name, call))
         if plan := actions.local_plan(site, entry, call):
+            job = plan.status == "change" and own_scripts.requirements_job(call.parameters)
+            if job and (reason := self._read(entry, job, PLAN_TIMEOUT).value):
+                plan = actions.unmet(plan, reason)
             return site.bound(plan)
         answer = self._read(entry, actions.plan_job(site, entry, call), PLAN_TIMEOUT)
         return site.bound(actions.read_plan(site, entry, call, answer.value))
 
     def diagnose(self, request: Diagnose, *, stop: Stop = _never) -> Result:
         """Run a `read_only` step. It is APPLIED or FAILED, and is stopped when its time is up."""
-        plan, site = request.plan, self.site
         try:
-            entry = self.node(plan.host)
-            job = actions.apply_job(site, entry, plan)
-            job = replace(job, request=job.request | {"Mode": "bare", "Expires": 1e12})
-            answer = self._read(entry, job, request.timeout, stop, repeatable=False)
+            result = self._diagnose(request, stop)
         except RemoteError as error:
             return Result(status=Status.FAILED, summary=str(error))
-        return actions.read_result(site, entry, plan.call, answer.value)
+        if result.status == Status.APPLIED:
+            return result
+        return result.model_copy(update={"status": Status.FAILED})
+
+    def _diagnose(self, request: Diagnose, stop: Stop) -> Result:
+        plan, site = request.plan, self.site
+        node = self.node(plan.host)
+        pool = self._pool(node)
+        if not _still_holds(site, node, pool, plan):
+            raise NotSent(_changed_since(plan))
+        action = site.catalogue.actions[plan.call.action]
+        if not (plan.call.action == OWN_SCRIPT or action.declaration.read_only):
+            raise NotSent(f"{action.name} is not declared `read_only`, so it was not run.")
+        job = actions.apply_job(site, node, plan, request.id)
+        job = replace(job, request=job.request | {"Mode": "bare", "Expires": math.inf})
+        with self._following(pool, plan, request.id):
+            try:
+                answer = self._read(node, job, request.timeout, stop, repeatable=False, long=True)
+            except Unknown:
+                self._read_log(pool, plan, request.id)
+                raise
+        return self._result(site, node, plan, request.id, answer.value)
+
+    def list_files(self, node: str, path: str, most: int, *, stop: Stop) -> collecting.Listing:
+        return collecting.list_files(self._asker_for_files(node, stop), path, most)
+
+    def read_file(self, node: str, path: str, most: int, *, stop: Stop) -> collecting.Fetched:
+        return collecting.read_file(self._asker_for_files(node, stop), path, most)
+
+    def _asker_for_files(self, node: str, stop: Stop) -> collecting.Ask:
+        entry = self.node(node)
+        if entry.via:
+            raise NotSent(f"{entry.name} has no remoting, so its files cannot be read.")
+        return lambda job: self._read(entry, job, PROBE_TIMEOUT, stop)
+
+    def _following(self, pool: SessionPool, plan: Plan, id: str) -> AbstractContextManager[None]:
+        if self.keep_log and plan.call.action == OWN_SCRIPT:
+            return step_log.following(pool, id, self.keep_log, self._closed.is_set)
+        return nullcontext()
+
+    def _read_log(self, pool: SessionPool, plan: Plan, id: str) -> None:
+        """Save what a step that has given no result has logged so far."""
+        if self.keep_log and plan.call.action == OWN_SCRIPT:
+            step_log.read(pool, id, self.keep_log, self._closed.is_set)
+
+    def _result(
+        self, site: Site, node: Node, plan: Plan, id: str, answer: dict[str, Any]
+    ) -> Result:
+        """The log is kept apart, because a result goes into the audit log and into notices."""
+        if (lines := answer.pop("log", None)) and self.keep_log:
+            self.keep_log(id, 0, lines)
+        return actions.read_result(site, node, plan.call, answer)
 
     def events(self, node: str, filters: Iterable[EventFilter], bookmarks: Bookmarks) -> Batch:
         """One page from each log. A log with no bookmark starts at its end.
@@ -207,17 +262,17 @@ class Fleet:
         except NotSent as error:
             return self._result_without_sending(operation, Status.NOT_SENT, str(error), first)
         if not sender:
-            plan = operation.plan
-            why = (
-                f"The scripts of {plan.call.action}, or the inventory's entry for {plan.host},"
-                " have changed since the plan."
-            )
+            why = _changed_since(operation.plan)
             return self._result_without_sending(operation, Status.STALE, why, first)
         try:
-            return unknown_if_pruned(operation, sender.wait(timeout, stop))
+            with self._following(sender.pool, operation.plan, operation.id):
+                result = sender.wait(timeout, stop)
         except NotSent as error:
             certain = first or not operation.receipt
             return Result(status=Status.NOT_SENT if certain else Status.UNKNOWN, summary=str(error))
+        if result.status == Status.LOST:
+            self._read_log(sender.pool, operation.plan, operation.id)
+        return unknown_if_pruned(operation, result)
 
     def inquire(self, operation: Operation) -> Result:
         """Ask the node for an operation's result, and void the operation if it has not started."""
@@ -229,11 +284,13 @@ class Fleet:
             pool = self._pool_as_planned(operation.plan, usual)
         except NotSent as error:
             return Result(status=Status.UNKNOWN, summary=str(error))
-        read = partial(actions.read_result, self.site, node, operation.plan.call)
+        read = partial(self._result, self.site, node, operation.plan, operation.id)
         result = ask(pool, operation, read, self._closed.is_set, void=True)
+        assert result
+        if result.status in (Status.RUNNING, Status.LOST):
+            self._read_log(pool, operation.plan, operation.id)
         if pool is not usual:
             in_background(pool.retire)
-        assert result
         return unknown_if_pruned(operation, result)
 
     def _pool_as_planned(self, plan: Plan, usual: SessionPool) -> SessionPool:
@@ -257,18 +314,10 @@ class Fleet:
         site, plan = self.site, operation.plan
         node = self.node(plan.host)
         pool = self._pool(node)
-        if actions.script_hash(site, plan.call) != plan.script_hash:
+        if not _still_holds(site, node, pool, plan):
             return None
-        # A reload since `self.site` was read above may have pointed the pool at another machine.
-        moved = pool.node != site.inventory.find(node.via or node.name)
-        if moved or plan.binding not in (None, site.binding(plan)):
-            return None
-        if (local := actions.local_plan(site, node, plan.call)) and local.status == "cannot":
-            raise NotSent(local.reason)
-        if plan.status != "change":
-            raise NotSent(f"The plan has no changes: {plan.reason}")
-        job = actions.apply_job(site, node, plan)
-        read = partial(actions.read_result, site, node, plan.call)
+        job = actions.apply_job(site, node, plan, operation.id)
+        read = partial(self._result, site, node, plan, operation.id)
         sender = Sender(pool, operation, job, read, self._closed.is_set)
         with self._lock:
             self._senders = {id: sender for id, sender in self._senders.items() if not sender.over}
@@ -297,6 +346,7 @@ class Fleet:
         stop: Stop = _never,
         *,
         repeatable: bool = True,
+        long: bool = False,
     ) -> Output:
         deadline = time.monotonic() + timeout
 
@@ -304,8 +354,9 @@ class Fleet:
             return self._closed.is_set() or stop()
 
         pool = self._pool(node)
+        read = pool.read_long if long else pool.read
         return retried(
-            lambda: pool.read(job, deadline, stopped),
+            lambda: read(job, deadline, stopped),
             lambda error: repeatable or isinstance(error, NotSent),
             lambda: stopped() or time.monotonic() + 1 > deadline,
         )
@@ -325,6 +376,31 @@ class Fleet:
             if host.name not in self._pools:
                 self._pools[host.name] = SessionPool(host, self.accounts, self._records)
             return self._pools[host.name]
+
+
+def _still_holds(site: Site, node: Node, pool: SessionPool, plan: Plan) -> bool:
+    """Whether the scripts and the machine are still those that were planned.
+
+    Raises `NotSent` if the plan is not one to run.
+    """
+    if actions.script_hash(site, plan.call) != plan.script_hash:
+        return False
+    # A reload since the caller read `site` may have pointed the pool at another machine.
+    moved = pool.node != site.inventory.find(node.via or node.name)
+    if moved or plan.binding not in (None, site.binding(plan)):
+        return False
+    if (local := actions.local_plan(site, node, plan.call)) and local.status == "cannot":
+        raise NotSent(local.reason)
+    if plan.status != "change":
+        raise NotSent(f"The plan has no changes: {plan.reason}")
+    return True
+
+
+def _changed_since(plan: Plan) -> str:
+    return (
+        f"The scripts of {plan.call.action}, or the inventory's entry for {plan.host},"
+        " have changed since the plan."
+    )
 
 
 def member_called(inventory: Inventory, cluster: str, name: str) -> Node:

@@ -51,7 +51,7 @@ def ask(
     If there is none, `void` writes one that stops the operation from ever starting. Without `void`,
     the result is then None.
     """
-    job = ScriptJob(("receipt",), _receipt(pool, operation, "void" if void else "look"))
+    job = ScriptJob(("folder", "receipt"), _receipt(pool, operation, "void" if void else "look"))
     deadline = time.monotonic() + ASK_TIMEOUT
     try:
         answer = retried(lambda: pool.read(job, deadline, stop), lambda _: True, stop)
@@ -83,7 +83,7 @@ class Sender:
         read: ResultParser,
         closed: Stop,
     ) -> None:
-        self._pool = pool
+        self.pool = pool
         self._operation = operation
         self._job = job
         self._read = read
@@ -123,7 +123,7 @@ class Sender:
         if self._result.done():
             return self._result.result()
         if self._cancelled:
-            raise NotSent(f"The wait ended before it could be sent to {self._pool.node.name}.")
+            raise NotSent(f"The wait ended before it could be sent to {self.pool.node.name}.")
         return self._latest
 
     def _has_no_waiters(self) -> bool:
@@ -141,10 +141,10 @@ class Sender:
             )(self._follow)
         if result.status not in _UNSETTLED:
             for slot in self._held:
-                self._pool.release(slot)
+                self.pool.release(slot)
         else:
             for slot in self._held:
-                self._pool.abandon(slot)
+                self.pool.abandon(slot)
         return result
 
     def _keep_following(self, result: Result) -> bool:
@@ -157,7 +157,7 @@ class Sender:
 
     def _follow(self) -> Result:
         again = not self._has_no_waiters() and len(self._held) < _SENDS
-        if result := ask(self._pool, self._operation, self._read, self._closed, void=not again):
+        if result := ask(self.pool, self._operation, self._read, self._closed, void=not again):
             return result
         try:
             return self._send()
@@ -167,16 +167,16 @@ class Sender:
     def _send(self) -> Result:
         """Raises NotSent, or blocks until the pipeline ends or the connection is lost."""
         operation = self._operation
-        slot = self._pool.acquire("work", self._has_no_waiters, brief=False)
+        slot = self.pool.acquire("work", self._has_no_waiters, brief=False)
         try:
-            session = self._pool.ready(slot, self._idle_timeout)
+            session = self.pool.ready(slot, self._idle_timeout)
             job = self._stamped(session)
             with self._lock:
                 if self._cancelled or self._has_no_waiters():
                     raise NotSent("Nobody is waiting for it.")
                 self._sent = True
         except RemoteError as error:
-            self._pool.release(slot)
+            self.pool.release(slot)
             raise NotSent(str(error), transient=error.transient) from None
         self._sent_at = time.monotonic()
         try:
@@ -188,11 +188,11 @@ class Sender:
             return Result(status=Status.UNKNOWN, summary=str(error))
         finally:
             if not session.busy:
-                self._pool.release(slot)
+                self.pool.release(slot)
             elif operation.receipt:
                 self._held.append(slot)
             else:
-                self._pool.abandon(slot)
+                self.pool.abandon(slot)
         if result.status == Status.NO_RECEIPT and self._held:
             # An earlier send, whose answer was lost, may have been able to use the receipt folder.
             return Result(status=Status.UNKNOWN, summary=result.summary)
@@ -202,7 +202,7 @@ class Sender:
         """The job with its receipt, and its expiry on the node's clock."""
         skew = session.run(CLOCK).skew if session.skew is None else session.skew
         request = _receipt(
-            self._pool, self._operation, "apply" if self._operation.receipt else "bare"
+            self.pool, self._operation, "apply" if self._operation.receipt else "bare"
         )
         request["Expires"] = self._operation.expires_at + skew
         # Pruning lists the receipt folder, which is slow, so it is done once in each session.

@@ -76,15 +76,26 @@ class SessionPool:
         self._records = records
         self._orphans = Orphans(node.name, records)
         self._retired = False
+        self._long_read = threading.Lock()
 
-    def read(self, job: ScriptJob, deadline: float, stop: Stop) -> Output:
+    def read_long(self, job: ScriptJob, deadline: float, stop: Stop) -> Output:
+        """As `read`, but one at a time, so that a change and the probes each still get a shell."""
+        while not self._long_read.acquire(timeout=TICK):
+            if time.monotonic() > deadline or stop():
+                raise NotSent(f"Another `read_only` step on {self.node.name} did not end in time.")
+        try:
+            return self.read(job, deadline, stop, brief=False)
+        finally:
+            self._long_read.release()
+
+    def read(self, job: ScriptJob, deadline: float, stop: Stop, *, brief: bool = True) -> Output:
         """Run a job that is safe to interrupt, and stop it at `deadline` on the monotonic clock."""
         began = time.monotonic()
 
         def give_up() -> bool:
             return time.monotonic() > deadline or stop()
 
-        slot = self.acquire("work", give_up, brief=True)
+        slot = self.acquire("work", give_up, brief=brief)
         # If the worker takes `sending` first, the job is sent. If the caller does, it never is.
         sending = threading.Lock()
         ending = threading.Lock()

@@ -1,14 +1,15 @@
 """What a receipt holds: a line for the claim, and then a line for the result.
 
-In version 2 each line is JSON in UTF-8, and the claim gives the version. In version 1 each line is
-in Base64, and the claim is only the operation's id.
+From version 2 each line is JSON in UTF-8, and the claim gives the version. In version 3 a result
+may also have a `value` and a `log`. In version 1 each line is in Base64, and the claim is only the
+operation's id.
 """
 
 import json
 from base64 import b64decode
 from typing import Any
 
-VERSION = 2
+VERSION = 3
 _LOST = "It began on the node and ended without a result, so it may be half done."
 _UNREADABLE = (
     "Its receipt on the node is damaged, or was written by a later release of Remediator. "
@@ -37,7 +38,7 @@ def result_in(answer: dict[str, Any] | str) -> dict[str, Any]:
 def _stored_result(claimed: str, line: str) -> dict[str, Any]:
     if not claimed.startswith("{"):
         line = b64decode(line).decode()
-    elif json.loads(claimed).get("version") != VERSION:
+    elif json.loads(claimed).get("version") not in (2, VERSION):
         raise ValueError("an unknown version")
     result = json.loads(line, strict=False)
     if not (isinstance(result, dict) and {"status", "summary"} <= result.keys()):

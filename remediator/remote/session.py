@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pypsrp.complex_objects import ObjectMeta, PSInvocationState
@@ -35,6 +35,8 @@ class Output:
     took: float
     began: float
     """Our time just before the script began."""
+    attached: bytes = b""
+    """What the script put in `$Call.Bytes`."""
 
 
 class ConstrainedLanguage(NotSent):
@@ -159,7 +161,8 @@ class Session:
         answer = json.loads(self._finish(pipeline), strict=False)
         self._dirty = bool(answer["soiled"])
         self.skew = answer["now"] - began - took
-        return read_answer(answer, job, self._accounts, began, took)
+        output = read_answer(answer, job, self._accounts, began, took)
+        return replace(output, attached=pipeline.output[-2]) if pipeline.output[1:] else output
 
     def stream(
         self,

@@ -26,8 +26,9 @@ def _copy(source: Tx, target: Tx, table: Table) -> int:
         add = insert(table).values({name: cast(text, JSON) for name, text in texts.items()})
     else:
         add = insert(table).values(texts)
-    count = 0
-    for rows in source.execute(query.execution_options(yield_per=BATCH)).partitions():
+    # One artifact can hold megabytes.
+    count, batch = 0, 1 if table is tables.artifacts else BATCH
+    for rows in source.execute(query.execution_options(yield_per=batch)).partitions():
         target.execute(add, [row._asdict() for row in rows])
         count += len(rows)
     return count

@@ -35,6 +35,7 @@ def prune(
         partial(retention.prune_events, db, now - max(keep.events, window)),
         partial(retention.prune_samples, db, now - max(keep.samples, window), window),
         partial(retention.prune_notices, db, now - keep.notices, now - answers_for),
+        partial(retention.prune_artifacts, db, now - keep.artifacts),
         partial(retention.prune_pauses, db, finished_before),
         partial(retention.prune_access_tokens, db, now),
         partial(retention.prune_shells, db, now),

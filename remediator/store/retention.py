@@ -29,13 +29,19 @@ class BrokenChain(Exception):
     """The audit log failed verification. The message names the first bad record."""
 
 
-def _remove(db: Database, key: Column[Any], old: ColumnElement[bool], *owned: Column[Any]) -> int:
+def _remove(
+    db: Database,
+    key: Column[Any],
+    old: ColumnElement[bool],
+    *owned: Column[Any],
+    most: int | None = None,
+) -> int:
     """Delete a batch of `old` rows, and the rows whose `owned` columns refer to them.
 
     The search runs outside the write lock.
     """
     with db.read() as tx:
-        found = tx.scalars(select(key).where(old).limit(BATCH)).all()
+        found = tx.scalars(select(key).where(old).limit(most or BATCH)).all()
     if found:
         with db.write() as tx:
             found = tx.scalars(select(key).where(key.in_(found), old)).all()
@@ -67,6 +73,14 @@ def prune_notices(db: Database, before: float, answerable_since: float) -> int:
     kept = exists().where(deliveries.c.notice == notices.c.seq, needed)
     old = (notices.c.at < before) & notices.c.routed & ~kept
     return _remove(db, notices.c.seq, old, deliveries.c.notice)
+
+
+def prune_artifacts(db: Database, before: float) -> int:
+    """Keeps those of a live run, whose approver may want them. A row can hold megabytes."""
+    artifacts = tables.artifacts.c
+    live = select(runs.c.id).where(runs.c.ended_at.is_(None))
+    old = (artifacts.collected_at < before) & artifacts.run.not_in(live)
+    return _remove(db, artifacts.seq, old, most=10)
 
 
 def prune_pauses(db: Database, before: float) -> int:
@@ -124,6 +138,8 @@ def remove_runs(tx: Tx, old: Sequence[Row[Any]]) -> None:
     asked = select(approvals.c.id).where(approvals.c.run.in_(ids))
     for table in (votes, tables.used_links, tables.heard):
         tx.execute(delete(table).where(table.c.approval.in_(asked)))
+    for table in (tables.step_logs, tables.artifacts):
+        tx.execute(delete(table).where(table.c.run.in_(ids)))
     for column in (tables.calls.c.run, approvals.c.run, undos.c.run, operations.c.run, runs.c.id):
         tx.execute(delete(column.table).where(column.in_(ids)))
     for column in (tables.folded.c.incident, incidents.c.id):

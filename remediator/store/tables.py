@@ -10,6 +10,7 @@ from sqlalchemy import (
     Double,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -408,4 +409,37 @@ deliveries = Table(
     # The chat service's id of the message.
     Column("message", Text),
     Index("deliveries_of_route", "route", "posted_at"),
+)
+
+# In both tables, `step` is the id of an operation, or of an attempt at a `read_only` step.
+step_logs = Table(
+    "step_logs",
+    metadata,
+    _key("seq", _SERIAL),
+    _required("run"),
+    _required("step"),
+    _required("number", Integer),
+    _required("at", Double),
+    _required("stream"),
+    _required("text"),
+    Index("log_of_run", "run", "seq"),
+    Index("one_row_a_line", "step", "number", unique=True),
+    # Someone who follows a log asks for what is above the last `seq`, even if that row is gone.
+    sqlite_autoincrement=True,
+)
+
+artifacts = Table(
+    "artifacts",
+    metadata,
+    _key("seq", _SERIAL),
+    _required("run", index=True),
+    _required("step"),
+    _required("node"),
+    _required("path"),
+    _required("size", BigInteger),
+    _required("size_on_node", BigInteger),
+    _required("sha256"),
+    _required("collected_at", Double, index=True),
+    _required("content", LargeBinary),
+    Index("one_copy_a_step", "step", "path", unique=True),
 )

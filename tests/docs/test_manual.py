@@ -64,7 +64,7 @@ def test_its_examples_pass_check_in_the_order_that_a_reader_saves_them(page, tmp
         assert yaml.safe_load(example)
         site.write(path, example)
         for beside in filter(None, scripts):
-            if Path(beside).parent == Path(path).parent:
+            if Path(beside).parent == Path(path).parent or beside in example:
                 site.write(beside, scripts[beside])
         for name in re.findall(r"\$\{(\w+)\}", example):
             monkeypatch.setenv(name, "json://127.0.0.1")

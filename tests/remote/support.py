@@ -9,6 +9,7 @@ from remediator.config.load import load_catalogue
 from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.model.plans import Call, Operation
+from remediator.model.scripts import ScriptFile
 
 ACTIONS = Path(__file__).with_name("actions")
 # Adds one to a count that no recheck could hide. It marks its start, and ends when it is let go.
@@ -41,6 +42,30 @@ def operation(plan, **keys):
 def scripted(fleet, script, parameters=None, node="N1", **keys):
     call = Call(action="powershell", parameters={"script": script, "parameters": parameters})
     return operation(fleet.plan(node, call), **keys)
+
+
+def contents(files):
+    as_bytes = {name: x.encode() if isinstance(x, str) else x for name, x in files.items()}
+    return [ScriptFile(*each).as_stored() for each in as_bytes.items()]
+
+
+def by_file(script):
+    """The parameters of `powershell`, as they are once a site with this script has been loaded."""
+    return {"file": "it.ps1", "contents": contents({"it.ps1": script})}
+
+
+def run_logged(fleet, change):
+    """The result and the log of an operation, or of `powershell` with these parameters."""
+    if isinstance(change, dict):
+        change = operation(fleet.plan("N1", Call(action="powershell", parameters=change)))
+    log = []
+
+    def keep(id, first, lines):
+        if id == change.id:
+            log[first : first + len(lines)] = lines
+
+    fleet.keep_log = keep
+    return fleet.apply(change, timeout=120), log
 
 
 def counting(fleet, folder, wait=False, **keys):

@@ -172,15 +172,15 @@ def test_a_receipt_of_either_version_is_read_whole_or_not_at_all(endpoint, tmp_p
 
         new = receipt.read_bytes()
         claim, stored, _ = new.split(b"\n")
-        assert json.loads(claim) == {"version": 2, "operation": change.id}
+        assert json.loads(claim) == {"version": 3, "operation": change.id}
         lines = change.id.encode(), stored.replace(b"\r\\n", b"\r\n")
         old = b"".join(base64.b64encode(line) + b"\n" for line in lines)
-        for whole in new, old:
+        for whole in new, new.replace(b'"version": 3', b'"version": 2'), old:
             assert read(whole) == result
             assert fleet.apply(change, timeout=120) == result
             for size in 1, whole.index(b"\n") + 1, len(whole) - 20, len(whole) - 1:
                 assert read(whole[:size]).status == Status.LOST
-        later = new.replace(b'"version": 2', b'"version": 3')
+        later = new.replace(b'"version": 3', b'"version": 4')
         for content in later, claim + b"\n\0\0\n", claim + b"\n[]\n", b"AAAA\nA\n":
             unreadable = read(content)
             assert unreadable.status == Status.UNKNOWN

@@ -21,6 +21,10 @@ function Invoke-Work {
     $answer = Get-Table 'apply' $plan
     if ($answer.failed) { $result = @{ status = 'failed'; summary = "$($answer.failed)" } }
     else { $result = @{ status = 'applied'; summary = "$($answer.summary)" } }
+    if ($answer.Contains('value')) {
+        $data = Get-Value @{ Items = @(, $answer.value) }
+        if ($data) { $result.value = $data.Value } else { $result.summary += ' Its `value` is too large to be kept.' }
+    }
     if ($answer.Contains('undo')) { $result.undo = Get-Calls $answer.undo }
     $result
 }

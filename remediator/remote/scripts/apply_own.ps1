@@ -1,7 +1,21 @@
 function Invoke-Work {
-    $run = Invoke-OwnScript $Request.Script
-    try { $text = $run.Output | Out-String -Width 4096 } catch { $text = $run.Output -join "`n" }
-    $output = Limit-Text "$text".TrimEnd() $run.Cut
-    if ($run.Failure) { return @{ status = 'failed'; summary = $run.Failure; output = $output } }
-    @{ status = 'applied'; summary = 'The script ran to its end.'; output = $output }
+    if ($Request.Requires) {
+        $unmet = Get-Unmet $Request.Requires
+        if ($unmet) { return @{ status = 'stale'; summary = "It can no longer be done: $unmet" } }
+    }
+    $stepLog = New-Log
+    try {
+        $run = Invoke-OwnScript { Add-LogLine $stepLog $args[0] $args[1] }
+        $text = $run.Text
+        try { if ($null -eq $text) { $text = $run.Output | Out-String -Width 4096 } } catch { $text = $run.Output -join "`n" }
+        $result = @{ status = 'applied'; summary = 'The script ran to its end.'; output = Limit-Text "$text".TrimEnd() $run.Cut }
+        if ($run.Failure) { $result.status = 'failed'; $result.summary = $run.Failure }
+        $data = Get-Value $run $result.output
+        if ($data) { $result.value = $data.Value }
+        elseif (-not $run.Failure) { $result.summary += ' Its output is too large to be kept as `value`.' }
+        $result.log = Get-LogLines $stepLog
+        $result
+    } finally {
+        Close-LogFile $stepLog
+    }
 }

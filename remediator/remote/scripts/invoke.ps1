@@ -28,14 +28,23 @@ function Test-Stderr($Record) { $Record.FullyQualifiedErrorId -like 'NativeComma
 # Runs a script, hands each thing it outputs to $Collect, and says how it ended.
 # Its own module keeps its variables and functions apart from ours and from the next script's.
 # Its own pipeline is all that `exit` or a stray `break` can end.
-function Invoke-Script([string]$Text, [scriptblock]$Collect, $Plan) {
+# With a $Log, its messages, such as warnings, go to $Collect too.
+function Invoke-Script([string]$Text, [scriptblock]$Collect, $Plan, [scriptblock]$Log) {
     $module = New-Object Management.Automation.PSModuleInfo $true
     $variables = $module.SessionState.PSVariable
     $variables.Set([Management.Automation.PSVariable](New-ErrorPreference $Text))
+    if ($Request.IgnoreErrors) { $variables.Get('ErrorActionPreference').Value = 'Continue' }
     $variables.Set('ProgressPreference', 'SilentlyContinue')
     $variables.Set('Node', $Request.Node)
     $variables.Set('Sources', $Request.Sources)
     $variables.Set('Plan', $Plan)
+    $command = '& $body'
+    if ($Log -and $PSVersionTable.PSVersion.Major -ge 3) { $command = '& $body *>&1 | & $Collect' }
+    if ($Log -and $PSVersionTable.PSVersion.Major -lt 5) {
+        $said = New-Object psobject | Add-Member -PassThru -MemberType ScriptMethod -Name Enqueue -Value { & $Log $args[0][0] $args[0][1] }
+        $variables.Set('RemediatorRun', @{ Said = $said })
+        . $module ([scriptblock]::Create($Request.Console))
+    }
     $ending = @{ Error = $null; Finished = $false; ExitCode = 0 }
     $body = {
         try {
@@ -48,7 +57,7 @@ function Invoke-Script([string]$Text, [scriptblock]$Collect, $Plan) {
         }
     }
     $global:LASTEXITCODE = 0
-    $pipeline = [Management.Automation.Runspaces.Runspace]::DefaultRunspace.CreateNestedPipeline('& $body', $false)
+    $pipeline = [Management.Automation.Runspaces.Runspace]::DefaultRunspace.CreateNestedPipeline($command, $false)
     try { $null = $pipeline.Invoke() } finally { $pipeline.Dispose() }
     $ending.ExitCode = $global:LASTEXITCODE
     $ending
@@ -69,6 +78,9 @@ function Get-Message($Record) {
     if (Test-Stderr $Record) {
         $message = "The script stopped at what a program wrote to stderr, so the program's work may be half done: $message`n" +
             'If that is only a warning, set $ErrorActionPreference to Continue around the program.'
+    }
+    if ($Request.Files -and $Record.Exception -is [Management.Automation.PSSecurityException]) {
+        $message += "`nThe node's execution policy applies to a ``file``. Sign the script, or run Set-ExecutionPolicy RemoteSigned there."
     }
     $code = '0x{0:X8}' -f [int](Get-ErrorCode $Record.Exception.GetBaseException())
     if ($code -match '8007052E|80070005' -and $message -notmatch $code) { "$message ($code)" } else { $message }

@@ -20,5 +20,7 @@ try {
 }
 $Call.Ended = [Diagnostics.Stopwatch]::GetTimestamp()
 $packed = '{' + $answer + ',"soiled":' + [int]$Call.Soiled + ',"now":' + (ConvertTo-Packed (Get-Clock)) + '}'
+# Not an empty array, which pypsrp cannot read.
+if ($Call.Bytes.Length) { , $Call.Bytes }
 # As bytes, which neither side has to escape.
 , [Text.Encoding]::UTF8.GetBytes($packed)

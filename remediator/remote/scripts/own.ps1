@@ -17,29 +17,46 @@ function Get-SessionState {
 }
 
 # Runs a playbook's own script. Returns its output, up to the limit, and why it failed, if it did.
-function Invoke-OwnScript([string]$Text, [switch]$DropStderr) {
-    $run = @{ Output = New-Object Collections.ArrayList; Size = 0; Cut = $false; Failure = $null }
+# A step has a $Log, which takes a stream's name and a line. A probe has none.
+function Invoke-OwnScript([scriptblock]$Log) {
+    $run = @{ Output = New-Object Collections.ArrayList; Size = 0; Cut = $false; Items = New-Object Collections.ArrayList; ItemsSize = 0; Failure = $null }
+    $streams = @{ InformationRecord = 'host'; WarningRecord = 'warning'; VerboseRecord = 'verbose'; DebugRecord = 'debug' }
     $before = Get-SessionState
     $location = $PWD.Path
-    $ending = Invoke-Script $Text {
+    $take = {
         process {
             $item = $_
+            $kind = if ($null -ne $item) { $item.PSObject.TypeNames[0] -replace '^System\.Management\.Automation\.' } else { '' }
+            if ($streams.ContainsKey($kind)) {
+                if ($Log) { & $Log $streams[$kind] "$item" }
+                return
+            }
+            $size = if ($item -is [string] -or $item -is [ValueType]) { "$item".Length + 1 } else { 80 }
             if ($item -is [Management.Automation.ErrorRecord]) {
-                # A program's stderr is only text: its exit code says whether it failed.
-                if (Test-Stderr $item) { if ($DropStderr) { return } } elseif (-not $run.Failure) { $run.Failure = "$item" }
+                Add-Error $run $item $Log
+                # Only a step that is written in the playbook has its errors in its output too.
+                if ($Request.Files -or -not $Log) { return }
                 $item = "$item"
+                $size = $item.Length + 1
+            } elseif ($kind -like 'Microsoft.PowerShell.Commands.Internal.Format.*') {
+                $run.Formatted = $true
+            } elseif ($Log -and -not $run.TooMany) {
+                if ($item -is [string]) { $run.ItemsSize += $size }
+                $run.TooMany = $run.Items.Add($item) -ge $Request.Value.Items -or $run.ItemsSize -gt $Request.Value.Size
             }
             if ($run.Size -gt $Request.OutputLimit) {
                 $run.Cut = $true
             } else {
                 $null = $run.Output.Add($item)
-                if ($item -is [string] -or $item -is [ValueType]) { $run.Size += "$item".Length + 1 } else { $run.Size += 80 }
+                $run.Size += $size
             }
         }
     }
+    if ($Request.Files) { $ending = Invoke-File $take $Log $run } else { $ending = Invoke-Script $Request.Script $take $null $Log }
     if ($ending.Error) {
+        if ($Log -and -not [object]::ReferenceEquals($ending.Error, $run.LastError)) { & $Log 'error' (Get-ErrorLine $ending.Error) }
         $run.Failure = Get-Message $ending.Error
-    } elseif ($ending.ExitCode -and -not $run.Failure) {
+    } elseif ($Request.OkExitCodes -notcontains [int]$ending.ExitCode -and -not $run.Failure) {
         $run.Failure = "The script ended with exit code $($ending.ExitCode)."
     }
     # The controller gives up a soiled session, which is surer than cleaning it.
@@ -51,6 +68,24 @@ function Invoke-OwnScript([string]$Text, [switch]$DropStderr) {
     }
     if ($run.Failure) { $run.Failure = Limit-Text $run.Failure $false }
     $run
+}
+
+function Add-Error($Run, $Record, [scriptblock]$Log) {
+    # A program's stderr is only text: its exit code says whether it failed.
+    if (Test-Stderr $Record) {
+        if ($Log) { & $Log 'stderr' "$Record" }
+        return
+    }
+    $Run.LastError = $Record
+    if ($Log) { & $Log 'error' (Get-ErrorLine $Record) }
+    if ($Run.Failure -or $Request.IgnoreErrors) { return }
+    $Run.Failure = if ("$Record") { "$Record" } else { 'The script wrote an error with no message.' }
+}
+
+function Get-ErrorLine($Record) {
+    $place = $Record.InvocationInfo
+    if (-not ($place -and $place.ScriptName)) { return "$Record" }
+    "$([IO.Path]::GetFileName($place.ScriptName)):$($place.ScriptLineNumber): $Record"
 }
 
 function Limit-Text([string]$Text, [bool]$Cut) {

@@ -4,11 +4,7 @@
 
 function Get-ReceiptFolder {
     if ($Request.ReceiptDir) { return [Environment]::ExpandEnvironmentVariables($Request.ReceiptDir) }
-    $base = $env:LOCALAPPDATA
-    # Windows 2003 does not set the variable.
-    if (-not $base) { $base = [Environment]::GetFolderPath('LocalApplicationData') }
-    if (-not $base) { throw 'The account has no local application data folder.' }
-    [IO.Path]::Combine([IO.Path]::Combine($base, 'Remediator'), 'receipts')
+    Get-OwnFolder 'receipts'
 }
 
 # Packed JSON has line feeds only inside its strings, where the escape means the same.

@@ -1,5 +1,9 @@
 function Get-Answer {
-    $run = Invoke-OwnScript $Request.Script -DropStderr
+    if ($Request.Requires) {
+        $unmet = Get-Unmet $Request.Requires
+        if ($unmet) { throw $unmet }
+    }
+    $run = Invoke-OwnScript
     if ($run.Failure) { throw $run.Failure }
     ConvertTo-Packed $run.Output
 }

@@ -28,7 +28,7 @@ begin {
         if ($Value -is [Collections.IDictionary]) {
             $copy = @{}
             foreach ($entry in $Value.GetEnumerator()) { $copy[$entry.Key] = Copy-Value $entry.Value }
-        } elseif ($Value -is [Collections.IList]) {
+        } elseif ($Value -is [Collections.IList] -and $Value -isnot [byte[]]) {
             $copy = New-Object Collections.ArrayList
             foreach ($item in $Value) { $null = $copy.Add((Copy-Value $item)) }
         } else { $copy = $Value }

@@ -1,0 +1,60 @@
+"""Builds the jobs that check and run a playbook's own script, for a step or for a probe."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from remediator.config.inventory import Inventory, Node
+from remediator.model.errors import UserError
+from remediator.model.scripts import files_of, ok_exit_codes, text_of
+from remediator.remote import step_log
+from remediator.remote.errors import NotSent
+from remediator.remote.jobs import ScriptJob, join_scripts, script_job
+
+VALUE_LIMITS = {"Depth": 6, "Size": 250_000, "Items": 5000, "Seconds": 10}
+"""For `value`: its levels, its characters, the objects output, and the time to read them."""
+_REQUIRES = re.compile(r"#requires\s", re.IGNORECASE)
+
+
+def requirements_job(keys: Mapping[str, Any]) -> ScriptJob | None:
+    """A job that says why the node cannot run the script, or None if it has no `#Requires`."""
+    text = text_of(keys)
+    if not _REQUIRES.search(text):
+        return None
+    return ScriptJob(("requires", "plan_own"), {"Requires": text})
+
+
+def step_job(inventory: Inventory, node: Node, keys: Mapping[str, Any], id: str) -> ScriptJob:
+    parts = ("folder", "running", "log", "value", "apply_own", "receipt")
+    return _job(inventory, node, keys, parts, Log=step_log.request(id), Value=VALUE_LIMITS)
+
+
+def probe_job(inventory: Inventory, node: Node, keys: Mapping[str, Any]) -> ScriptJob:
+    return _job(inventory, node, keys, ("run_own",))
+
+
+def _job(
+    inventory: Inventory,
+    node: Node,
+    keys: Mapping[str, Any],
+    parts: tuple[str, ...],
+    **request: Any,
+) -> ScriptJob:
+    try:
+        request["OkExitCodes"] = ok_exit_codes(keys.get("ok_exit_codes"))
+    except UserError as error:
+        raise NotSent(str(error)) from None
+    request["IgnoreErrors"] = keys.get("ignore_errors") is True
+    if files := files_of(keys):
+        # PowerShell itself refuses a file whose #Requires is not met.
+        parts = ("folder", "running", "file", *parts)
+        request["Files"] = [{"Name": file.name, "Bytes": file.content} for file in files]
+        request["Console"] = join_scripts("console", ["any", "old"])
+    else:
+        request["Script"] = keys["script"]
+        if "Log" in request:
+            request["Console"] = join_scripts("console", ["old"])
+        if _REQUIRES.search(keys["script"]):
+            parts, request["Requires"] = ("requires", *parts), keys["script"]
+    parts = tuple(dict.fromkeys(("own", *parts)))
+    return script_job(inventory, node, parts, keys.get("parameters") or {}, **request)

@@ -1,0 +1,1 @@
+function Get-Answer { ConvertTo-Packed (Get-Unmet $Request.Requires) }

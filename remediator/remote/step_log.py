@@ -1,0 +1,57 @@
+"""Reads a step's log from its node while the step runs. `scripts/log.ps1` writes it."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from remediator.model.base import sha256
+from remediator.remote.errors import RemoteError
+from remediator.remote.jobs import ScriptJob
+from remediator.remote.pool import SessionPool, Stop, in_background
+
+Keep = Callable[[str, int, Sequence[Sequence[str]]], None]
+"""Takes a step's id, how many lines came before, and lines as their stream and their text."""
+
+LIMITS = {"FirstLines": 1000, "FirstSize": 100_000, "LastLines": 50, "LongestLine": 2000}
+# Reading takes a second session, which a step that ends sooner is spared.
+FIRST_WAIT = 2.0
+LONGEST_WAIT = 5.0
+_TIMEOUT = 30.0
+
+
+def _name(id: str) -> str:
+    return f"{sha256(id)[:24]}.log"
+
+
+def request(id: str) -> dict[str, Any]:
+    """What the wrapper takes as `$Request.Log`."""
+    return {"Name": _name(id), **LIMITS}
+
+
+def read(pool: SessionPool, id: str, keep: Keep, stop: Stop, skip: int = 0) -> int:
+    """Keep the lines after the first `skip`, and count them. A failure loses nothing for good."""
+    job = ScriptJob(("folder", "read_log"), {"Name": _name(id), "Skip": skip})
+    with suppress(RemoteError, ValueError):
+        if lines := pool.read(job, time.monotonic() + _TIMEOUT, stop).value:
+            keep(id, skip, lines)
+        return len(lines)
+    return 0
+
+
+@contextmanager
+def following(pool: SessionPool, id: str, keep: Keep, stop: Stop) -> Iterator[None]:
+    ended = threading.Event()
+
+    def follow() -> None:
+        seen, wait = 0, FIRST_WAIT
+        while not (ended.wait(wait) or stop()):
+            new = read(pool, id, keep, stop, seen)
+            seen, wait = seen + new, 0.5 if new else min(wait * 1.5, LONGEST_WAIT)
+
+    in_background(follow)
+    try:
+        yield
+    finally:
+        ended.set()
