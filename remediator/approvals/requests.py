@@ -68,7 +68,7 @@ def ask(
         node=plan.host,
         plan=plan,
         undo_after=undo_after,
-        quorum=terms.quorum.get(plan.risk, 1),
+        quorum=terms.quorum.get(plan.highest_risk, 1),
         asked_at=now,
         expires_at=now + terms.approval_timeout,
         state="pending",
@@ -77,24 +77,33 @@ def ask(
     )
     ROWS.add(tx, **approval._asdict())
     needs = "an approval" if approval.quorum == 1 else f"{approval.quorum} approvers"
+    what = plan.call.action + ("" if plan.risk == plan.highest_risk else ", with what may follow,")
     runs.record(
         tx,
         spec,
         "approval.asked",
-        f"{plan.call.action} is {plan.risk} risk and needs {needs}: {approval.id}",
+        f"{what} is {plan.highest_risk} risk and needs {needs}: {approval.id}",
         node=plan.host,
         detail={"approval": approval.id, "plan": plan.fingerprint, "quorum": approval.quorum},
     )
     return approval
 
 
-def notice_of(spec: Spec, approval: Approval, story: list[str]) -> Notice:
+def notice_of(
+    spec: Spec, approval: Approval, story: list[str], diagnosis: Sequence[str] = ()
+) -> Notice:
     plan = approval.plan
     advice = [spec.playbook.advice] if spec.playbook.advice else []
     return Notice(
         title=f"Approval needed: {subject(spec)}",
         lines=[what_is_wrong(spec), *change_lines(plan, approval.undo_after), *fine_print(plan)],
-        evidence=[*plan.notes, *advice, *story, *(spec.incident.evidence if spec.incident else [])],
+        diagnosis=list(diagnosis),
+        evidence=[
+            *(x for x in plan.notes if x not in diagnosis),
+            *advice,
+            *story,
+            *(spec.incident.evidence if spec.incident else []),
+        ],
         severity="critical",
         node=plan.host,
         incident=spec.incident_id,
@@ -103,19 +112,23 @@ def notice_of(spec: Spec, approval: Approval, story: list[str]) -> Notice:
     )
 
 
-def announce(tx: Tx, spec: Spec, approval: Approval, story: list[str]) -> None:
+def announce(
+    tx: Tx, spec: Spec, approval: Approval, story: list[str], diagnosis: Sequence[str] = ()
+) -> None:
     """Send the request. Its reminder is due half way to the deadline."""
     half_way = (approval.asked_at + approval.expires_at) / 2
     ROWS.change(tx, approval.id, remind_at=half_way)
-    outbox.post(tx, notice_of(spec, approval, story))
+    outbox.post(tx, notice_of(spec, approval, story, diagnosis))
 
 
-def remind(tx: Tx, spec: Spec, approval: Approval, story: list[str]) -> None:
+def remind(
+    tx: Tx, spec: Spec, approval: Approval, story: list[str], diagnosis: Sequence[str] = ()
+) -> None:
     """Send the reminder, at most once, and only while the approval is pending."""
     if (pending := find(tx, id=approval.id, state="pending")) and pending.remind_at:
         ROWS.change(tx, approval.id, remind_at=None)
         again = {"title": f"Still needs approval: {subject(spec)}", "reminder": True}
-        outbox.post(tx, notice_of(spec, approval, story).model_copy(update=again))
+        outbox.post(tx, notice_of(spec, approval, story, diagnosis).model_copy(update=again))
         record(tx, approval, "approval.reminded", f"A reminder of {approval.id} is sent", "daemon")
 
 

@@ -66,7 +66,8 @@ def cast(tx: Tx, site: Site, id: str, voter: Actor, choice: Choice, reason: str 
 
 def _why_blocked(tx: Tx, site: Site, spec: Spec) -> str | None:
     """Why an approved plan will not be applied, if a temporary guard such as a pause refuses it."""
-    nodes = [x for x in site.inventory.nodes.values() if spec.target in (x.name, x.cluster)]
+    targets = {x.target for x in spec.rollout.members} if spec.rollout else {spec.target}
+    nodes = [x for x in site.inventory.nodes.values() if {x.name, x.cluster} & targets]
     now = guards.Situation(time_of(tx), site.settings, spec, nodes, pauses=pauses.in_force(tx))
     refusal, _ = guards.check(now)
     return refusal.reason if refusal and refusal.guard in guards.TEMPORARY else None
@@ -118,18 +119,19 @@ def _why_not_allowed(
     name, approvers = voter.name, site.settings.approvers
     if not voter.known or (approvers and name not in approvers):
         return f"{name} is not among the site's approvers"
-    node = site.inventory.node_or_former(approval.node)
+    spec = runs.spec_of(tx, approval.run)
     if approver := approvers.get(name):
-        risk = approval.plan.risk
+        risk = approval.plan.highest_risk
         if risk.rank > approver.max_risk.rank:
             return f"{name} may answer up to {approver.max_risk} risk, and this is {risk}"
-        if not node.in_any(approver.groups):
-            groups = ", ".join(approver.groups or [])
-            return f"{name} may answer only for nodes in {groups}, and {node.name} is not one"
-    if choice == "approve" and not approval.incident:
-        spec = runs.spec_of(tx, approval.run)
-        started_it = spec.operator and spec.operator.name.casefold() == name.casefold()
-        if started_it and not policy.terms_for(site, spec, approval.rung, node.name).self_approval:
+        for stake in policy.stakes(spec, approval.rung, approval.plan):
+            if not (node := site.inventory.node_or_former(stake.host)).in_any(approver.groups):
+                groups = ", ".join(approver.groups or [])
+                return f"{name} may answer only for nodes in {groups}, and {node.name} is not one"
+    started_it = spec.operator and spec.operator.name.casefold() == name.casefold()
+    if choice == "approve" and started_it:
+        terms = policy.terms_of_plan(site, spec, approval.rung, approval.plan)
+        if not terms.self_approval:
             return f"{name} started this run, so someone else must approve it"
     return None
 

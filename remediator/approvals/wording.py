@@ -1,13 +1,21 @@
 """A plan in words, the same at the terminal, in notices and in the audit log."""
 
 import json
+from itertools import groupby
 from typing import Any
 
-from remediator.ladder.spec import Spec
-from remediator.model.plans import Plan
+from remediator.ladder.spec import ROLLOUT, Spec
+from remediator.model.plans import Cleanup, Plan
+from remediator.model.scripts import OWN_SCRIPT, describe
 from remediator.model.secrets import conceal
 from remediator.model.text import clip
 from remediator.model.times import format_duration
+
+_PARTS = {
+    "rollback": "Its rollback:",
+    "on_failure": "If the run fails:",
+    "finally": "At the end of the run, however it ends:",
+}
 
 
 def what_is_wrong(spec: Spec) -> str:
@@ -18,19 +26,49 @@ def what_is_wrong(spec: Spec) -> str:
 
 
 def subject(spec: Spec) -> str:
-    name = f"the undo of {spec.playbook.name}" if spec.undoes else spec.playbook.name
+    sort = "undo" if spec.undoes else spec.kind if spec.kind in ("cleanup", "rollout") else None
+    name = f"the {sort} of {spec.playbook.name}" if sort else spec.playbook.name
     return f"{name}{f' ({spec.key})' if spec.key else ''} on {spec.target}"
 
 
 def change_lines(plan: Plan, undo_after: float | None = None) -> list[str]:
     """Everything that an approval is for."""
+    where = "several nodes" if plan.call.action == ROLLOUT else plan.host
     lines = [
-        f"Change on {plan.host} ({plan.call.action}, {plan.risk} risk):",
+        f"Change on {where} ({plan.call.action}, {plan.risk} risk):",
         *(f"- {change}" for change in plan.changes),
     ]
     if plan.undo and undo_after is not None:
         lines.append(undo_line(undo_after))
-    return lines
+    return [*lines, *cleanup_lines(plan)]
+
+
+def cleanup_parts(plan: Plan) -> list[tuple[str, list[str]]]:
+    """The heading of each part of the plan's cleanup, with its changes."""
+    return [
+        (_PARTS[part], [line for step in steps for line in _cleanup_step(step)])
+        for part, steps in groupby(plan.cleanup, key=lambda step: step.part)
+    ]
+
+
+def cleanup_lines(plan: Plan) -> list[str]:
+    return [x for head, lines in cleanup_parts(plan) for x in (head, *(f"- {y}" for y in lines))]
+
+
+def _cleanup_step(step: Cleanup) -> list[str]:
+    call, place = step.call, " or ".join(step.hosts)
+    when = f", if {' and '.join(step.when)}" if step.when else ""
+    if not step.hosts:
+        return [f"{call.action}{when}. It rests on a later result, so it is not approved here."]
+    place += f" ({step.risk} risk{when})"
+    if call.action == OWN_SCRIPT:
+        return describe(call.parameters, place)
+    given = shown_parameters(call.parameters)
+    return [f"{call.action} on {place}" + (f": {_as_json(given)}" if given else "")]
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def undo_line(undo_after: float) -> str:
@@ -40,23 +78,30 @@ def undo_line(undo_after: float) -> str:
 def shown_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
     """The parameters to show people: secrets are masked, and the script and empty ones left out."""
     given = conceal(parameters).items()
-    return {name: x for name, x in given if name != "script" and x not in ("", None, [], {})}
+    return {
+        name: x
+        for name, x in given
+        if name not in ("script", "contents") and x not in ("", None, [], {})
+    }
 
 
 def fine_print(plan: Plan) -> list[str]:
     given = shown_parameters(plan.call.parameters)
-    parameters = [f"Parameters: {json.dumps(given, ensure_ascii=False)}"] if given else []
+    parameters = [f"Parameters: {_as_json(given)}"] if given else []
     return [*parameters, *binding_lines(plan)]
 
 
 def binding_lines(plan: Plan) -> list[str]:
     """Lines for what an approval covers besides the changes: the machine, undo and script hash."""
+    if plan.call.action == ROLLOUT:
+        return []  # They differ by node, and so are among its changes.
     destination = plan.destination
-    undo = (
-        f"{x.action} {json.dumps(conceal(x.parameters), ensure_ascii=False)}" for x in plan.undo
-    )
     return [
         *([f"Machine: {destination}"] if destination else []),
-        *([f"Undo: {clip('; '.join(undo), 300)}"] if plan.undo else []),
+        *([f"Undo: {undo_text(plan)}"] if plan.undo else []),
         f"Script SHA-256: {plan.script_hash[:16]}",
     ]
+
+
+def undo_text(plan: Plan) -> str:
+    return clip("; ".join(f"{x.action} {_as_json(conceal(x.parameters))}" for x in plan.undo), 300)

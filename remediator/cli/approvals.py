@@ -46,10 +46,11 @@ def approvals(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
             out.print("Nothing is waiting for an answer.")
         for row in pending:
             spec = runs.spec_of(tx, row.run)
-            notice = requests.notice_of(spec, row, runs.progress(tx, row.run).state.story)
+            state = runs.progress(tx, row.run).state
+            notice = requests.notice_of(spec, row, state.story, state.diagnosis)
             agreed = requests.voters(tx, row.id, "approve")
             out.print(Text(f"{row.id}  {one_line(notice.title)}", "bold yellow"), soft_wrap=True)
-            out.print(printable("\n".join(notice.lines)), soft_wrap=True)
+            out.print(printable("\n".join([*notice.lines, *notice.diagnosis])), soft_wrap=True)
             for line in notice.evidence[:12]:
                 out.print(Text(one_line(line), "dim"), soft_wrap=True)
             if edited := policy.edit_warning(site, spec):

@@ -94,9 +94,10 @@ def resume(
 
 
 def cancel(id: Id, config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
-    """Stop a run, or call off the timed undo of a run that has ended.
+    """Stop a run or a rollout, or call off the cleanup or timed undo of a run that has ended.
 
-    A change that has already begun finishes on the node.
+    A change that has already begun finishes on the node. The run's `finally` still runs, unless you
+    cancel the run a second time.
     """
     from remediator.operator_commands.cancel import cancel
 
@@ -107,7 +108,10 @@ def cancel(id: Id, config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> 
 def close(
     id: Id, reason: Reason = "", config: Config = DEFAULT_CONFIG, as_json: AsJson = False
 ) -> None:
-    """Close an incident and cancel its run, so that its trigger can fire again."""
+    """Close an incident and cancel its run, so that its trigger can fire again.
+
+    `status` then no longer lists the changes that the run left. That works for a manual run too.
+    """
     from remediator.operator_commands.cancel import close
 
     with _open_to_stop(config) as (as_read, db):

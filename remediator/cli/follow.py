@@ -1,12 +1,14 @@
 """Follows a manual run at the terminal: prints its audit records, and asks for approvals."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
 from rich.console import Console
+from rich.text import Text
 
 from remediator.approvals import actors, requests, votes
+from remediator.approvals.wording import change_lines
 from remediator.cli.prompt import Prompt
 from remediator.cli.story import tell
 from remediator.config.site import Site
@@ -14,10 +16,11 @@ from remediator.engine import takeover
 from remediator.engine.controller import POLL
 from remediator.ladder.spec import Spec
 from remediator.model.outcomes import Outcome
+from remediator.model.text import printable
 from remediator.operator_commands import cancel, local_runner
 from remediator.operator_commands.answer import answer
-from remediator.store import audit, controllers, liveness, runs
-from remediator.store.database import Database
+from remediator.store import audit, controllers, liveness, rollouts, runs
+from remediator.store.database import Database, Tx
 
 
 @contextmanager
@@ -55,22 +58,29 @@ class _Follower:
         self._site, self._db, self._spec = site, db, spec
         self._console, self._prompt = console, prompt
         self._daemon_is_up = by_daemon
-        self._seen = 0
+        self._seen: dict[str, int] = {}
+        self._told_in_full: set[str] = set()
         self._offered: str | None = None
 
     def follow(self) -> Outcome:
         while True:
             with self._db.read() as tx:
                 run = runs.get(tx, self._spec.id)
-                pending = requests.find(tx, run=self._spec.id, state="pending")
-                records = list(audit.search(tx, run=self._spec.id, after=self._seen))
+                parts = rollouts.runs_of(tx, self._spec) if self._spec.rollout else []
+                followed = {x.id: x for x in (run, *parts) if x.id not in self._told_in_full}
+                asked = (requests.find(tx, run=id, state="pending") for id in followed)
+                pending = min(filter(None, asked), key=lambda x: x.asked_at, default=None)
+                # Other nodes' news would push an open question's plan out of sight.
+                if pending and self._prompt.is_open and pending.id == self._offered:
+                    followed = {pending.run: followed[pending.run]}
+                records = self._news(tx, followed.values())
                 daemon_died = self._daemon_is_up and not controllers.daemons(tx)
             if records:
                 self._prompt.drop()
                 self._offered = None
             for record in records:
-                tell(self._console, record)
-                self._seen = record["seq"]
+                about = followed[record["run"]].target if record["run"] != run.id else ""
+                tell(self._console, record, about)
             if run.outcome:
                 return Outcome(run.outcome)
             if takeover.has_timed_out(run, self._db.now()):
@@ -87,6 +97,16 @@ class _Follower:
             elif not (pending and records):
                 self._db.wait(POLL)
 
+    def _news(self, tx: Tx, followed: Iterable[runs.Summary]) -> list[audit.Record]:
+        records: list[audit.Record] = []
+        for run in followed:
+            if new := list(audit.search(tx, run=run.id, after=self._seen.get(run.id, 0))):
+                self._seen[run.id] = new[-1]["seq"]
+            if run.outcome:
+                self._told_in_full.add(run.id)
+            records += new
+        return sorted(records, key=lambda record: record["seq"])
+
     def _offer(self, approval: str) -> None:
         self._offered = approval
         operator = self._spec.operator
@@ -97,6 +117,9 @@ class _Follower:
             assert row
             refused = votes.objection(tx, self._site, row, actors.at_terminal(self._site.settings))
         if operator.asks and not has_voted and not refused:
+            if row.run != self._spec.id:
+                shown = printable("\n".join(change_lines(row.plan, row.undo_after)))
+                self._console.print(Text(shown), soft_wrap=True)
             self._prompt.ask(approval)
         else:
             self._console.print(f"Waiting for an approver: remediate approve {approval}")

@@ -1,4 +1,4 @@
-"""`run` and `undo`: changes that a person asks for."""
+"""`run`, `undo` and `finish`: changes that a person asks for."""
 
 from typing import Annotated
 
@@ -12,6 +12,7 @@ from remediator.cli.common import (
     actor,
     err,
     has_terminal,
+    moment,
     open_site,
     out,
     print_json,
@@ -39,10 +40,40 @@ def run(
     playbook: Annotated[
         str, typer.Option(metavar="NAME_OR_FILE", help="A playbook's name, or its YAML file.")
     ],
-    node: Annotated[str | None, typer.Option(help="The node to run it on.")] = None,
+    node: Annotated[
+        list[str] | None,
+        typer.Option(help="The node to run it on. Repeat it for a rollout over several."),
+    ] = None,
     group: Annotated[
+        str | None, typer.Option(help="Roll it out over the nodes of this group.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Leave out a node, cluster or group. You can repeat it."),
+    ] = None,
+    batch: Annotated[
+        str,
+        typer.Option(
+            metavar="N|PERCENT", help="How many nodes of a rollout go at a time, as in 2 or 25%."
+        ),
+    ] = "1",
+    max_failures: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            metavar="N",
+            help="How many nodes may fail before a rollout stops. By default, none.",
+        ),
+    ] = 0,
+    pause_between: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="How long to wait between batches.")
+    ] = None,
+    deadline: Annotated[
         str | None,
-        typer.Option(help="Run it on a group's nodes one by one, and stop at a failure."),
+        typer.Option(
+            metavar="WHEN",
+            help="Begin no node after this time or duration. The default is 24h, plus the pauses.",
+        ),
     ] = None,
     var: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Set a var. You can repeat it.")
@@ -66,7 +97,18 @@ def run(
     from remediator.config.load import playbook_or_file
     from remediator.config.site import parse_vars
     from remediator.operator_commands.run import RunOptions, run
+    from remediator.operator_commands.where import Where
 
+    until = moment(deadline, "--deadline", ahead=True)
+    where = Where(
+        tuple(node or ()),
+        group,
+        tuple(exclude or ()),
+        batch,
+        max_failures,
+        pause_between or "0",
+        until,
+    )
     options = RunOptions(dry_run, yes, wait, has_terminal(), override or [], reason)
     with open_site(config) as (site, db):
         chosen = playbook_or_file(playbook, site)
@@ -79,13 +121,12 @@ def run(
             chosen,
             options,
             runner,
-            node=node,
-            group=group,
+            where=where,
             variables=variables,
             key=key,
         )
-    if ran.not_run:
-        err.print(f"Not run on {', '.join(ran.not_run)}.")
+    if not_run := ran.document.get("not_run"):
+        err.print(f"Not run on {', '.join(not_run)}.")
     if ran.undo_needs_daemon:
         err.print(
             "Warning: a change is to be put back later, and no daemon is running to do it."
@@ -93,7 +134,7 @@ def run(
             soft_wrap=True,
         )
     if as_json:
-        print_json(ran.runs[-1] | ({"runs": ran.runs, "not_run": ran.not_run} if group else {}))
+        print_json(ran.document)
     raise typer.Exit(ran.outcome.exit_code)
 
 
@@ -116,6 +157,32 @@ def undo(
     with open_site(config) as (site, db):
         runner = follower(site, db, err if as_json else out, dry_run=dry_run)
         outcome, document = undo(db, actor(site), id, options, runner)
+    if as_json:
+        print_json(document)
+    raise typer.Exit(outcome.exit_code)
+
+
+def finish(
+    id: Annotated[str, typer.Argument(metavar="ID", help="The ID of a run or an incident.")],
+    yes: Yes = False,
+    wait: Wait = False,
+    override: Overrides = None,
+    reason: Reason = "",
+    config: Config = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Run the rollback, `on_failure` or `finally` that a run still owes.
+
+    A daemon does this by itself, once the pause has ended or the unknown result is settled.
+    """
+    from remediator.cli.follow import follower
+    from remediator.operator_commands.finish import finish
+    from remediator.operator_commands.run import RunOptions
+
+    options = RunOptions(False, yes, wait, has_terminal(), override or [], reason)
+    with open_site(config) as (site, db):
+        runner = follower(site, db, err if as_json else out, dry_run=False)
+        outcome, document = finish(db, actor(site), id, options, runner)
     if as_json:
         print_json(document)
     raise typer.Exit(outcome.exit_code)

@@ -12,6 +12,8 @@ from remediator.model.outcomes import Outcome
 from remediator.model.plans import Plan
 from remediator.model.text import clip, printable
 
+LONGEST_TEXT = 2000
+"""Of a step's output or error. `show --json` has the rest."""
 _STYLES = {
     "incident.opened": "bold red",
     "operation.sent": "bold magenta",
@@ -29,17 +31,20 @@ def outcome_style(outcome: str | None) -> str:
     return {0: "green", 3: "yellow"}.get(Outcome(outcome).exit_code, "red")
 
 
-def tell(console: Console, record: dict[str, Any]) -> None:
+def tell(console: Console, record: dict[str, Any], about: str = "") -> None:
+    """`about` names the record's node, where the records of several are mixed."""
     kind, detail = record["kind"], record["detail"]
     label = label_of(kind)
     style = _STYLES.get(kind) or _STYLES.get(label, "cyan")
-    lines, asides = [record["summary"]], []
+    lines, asides = [clip(record["summary"], LONGEST_TEXT)], []
     if kind == "plan.made":
         plan = Plan.model_validate(detail["plan"])
         asides = plan.notes
         if plan.status == "change":
             first, *rest = change_lines(plan, detail["undo_after"])
             lines, asides = [f"{detail['rung']}: {first}", *rest], [*asides, *fine_print(plan)]
+    elif kind == "step.reading":
+        asides = [clip(change, LONGEST_TEXT) for change in detail["plan"]["changes"]]
     elif kind == "incident.opened":
         asides = detail["evidence"][:6]
     elif kind == "run.ended":
@@ -49,7 +54,8 @@ def tell(console: Console, record: dict[str, Any]) -> None:
         )
         lines += detail["next"]
     elif output := detail.get("result", {}).get("output"):
-        asides = [clip(output.rstrip(), 2000)]
+        asides = [clip(output.rstrip(), LONGEST_TEXT)]
+    lines[0] = f"[{about}] {lines[0]}" if about else lines[0]
     line(console, record["at"], label, style, "\n".join(lines), "\n".join(asides))
 
 

@@ -65,13 +65,14 @@ class _Checker:
     def __init__(self, document: Document, site: Site, playbook: Playbook) -> None:
         self._document, self._site, self._playbook = document, site, playbook
         self._ways = site.playbook_paths(playbook)
-        steps = [step for way in self._ways for step in way[-1].steps]
-        self._actions = {step.action for step in steps}
-        self._steps = self._actions | {step.id for step in steps if step.id}
+        books = [way[-1] for way in self._ways]
+        self._actions = {keys.action for book in books for _, keys in book.every_action()}
+        ids = {each.step.id for book in books for each in book.every_step() if each.step.id}
+        self._steps = self._actions | ids
         self._probes: dict[str, set[str]] = {}
-        for _, leaf in conditions(playbook):
-            if isinstance(leaf, ProbeKeys):
-                own = playbook.probes.get(leaf.probe_name)
+        for book, (place, leaf) in ((x, found) for x in books for found in conditions(x)):
+            if isinstance(leaf, ProbeKeys) and (book is playbook or "wait_until" in place):
+                own = book.probes.get(leaf.probe_name)
                 given = [*leaf.with_, *(own.parameters if own else ())]
                 self._probes.setdefault(leaf.probe_name, set()).update(given)
 

@@ -9,7 +9,7 @@ from remediator.config.settings import Guards, Seconds, Terms
 from remediator.model.base import Model
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Risk
-from remediator.model.values import listed
+from remediator.model.values import Names, listed
 
 LONGEST_TEST = 31 * 86400
 
@@ -108,10 +108,13 @@ class Answer(Model):
     """The result of each attempt, in order. The last result repeats."""
     output: str = ""
     """What later steps see as `steps.<id>.output`."""
+    value: Any = None
+    """What later steps see as `steps.<id>.value`. The default is `output`, if that is given."""
     undo: bool = True
-    """False if the change leaves nothing for `undo_after` to undo."""
+    """False if the change leaves nothing for its action to undo."""
     undo_result: _Results = Field(default=["applied"], min_length=1)
-    """The result of each attempt at the timed undo, in order. The last result repeats."""
+    """The result of each attempt at the timed undo or the rollback, in order. The last result
+    repeats."""
 
 
 class ExpectedAction(Model):
@@ -144,7 +147,7 @@ class Expectation(Model):
     ] = []
     """The outcome of each run, in order."""
     undone: _Words = []
-    """The action of every attempt at a timed undo, in order."""
+    """The action of each step that a timed undo or a rollback tries to put back, in order."""
     says: _Words = []
     """Texts that must appear in the test's story, which is its log of what happened."""
 
@@ -163,6 +166,9 @@ class Scenario(Model):
     name: str = Field(min_length=1)
     nodes: int | None = Field(default=None, ge=1, le=100)
     """How many nodes the test has. The default is one, or two with `scope: cluster`."""
+    other_nodes: Names = []
+    """Further nodes for steps with `node`. A name that is written in the playbook, or comes from a
+    var, needs no entry here."""
     vars: dict[str, Any] = {}
     policy: Terms = Field(default_factory=Terms)
     """The same keys as `policy` in the settings, but the default mode is `act`."""

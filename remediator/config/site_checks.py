@@ -11,6 +11,7 @@ from remediator.config.problems import Problem
 from remediator.config.site import Site
 from remediator.config.template_uses import DISCOVERED, RESERVED, vars_of
 from remediator.config.var_checks import ANY_NODE, TemplateChecker, TemplateFault
+from remediator.model.templates import is_template
 from remediator.model.text import hint
 
 
@@ -85,6 +86,7 @@ def check_vars(as_read: SiteAsRead, *, manual: bool) -> None:
     Unless `manual` is set, a playbook with no trigger may lack a var, since `--var` can give it.
     """
     site = as_read.site
+    _check_nodes_of_steps(as_read)
     nodes = {repr((node.groups, node.vars)): node for node in site.inventory.nodes.values()}
     somewhere = {key.rpartition(".")[2] for _, _, key in inventory_vars(as_read)}
     rungs = {name for playbook in site.playbooks.values() for name in playbook.ladder}
@@ -111,6 +113,15 @@ def check_vars(as_read: SiteAsRead, *, manual: bool) -> None:
                             "give it a default under `vars`, or set it in the inventory"
                         )
                         as_read.playbooks[way[-1].name].report(fault.use.place, cause)
+
+
+def _check_nodes_of_steps(as_read: SiteAsRead) -> None:
+    inventory = as_read.site.inventory
+    for name, playbook in as_read.site.playbooks.items() if as_read.inventory.complete else ():
+        for step, place, _ in playbook.every_step():
+            if step.node and not is_template(step.node) and not inventory.find(step.node):
+                cause = f"the inventory has no node `{step.node}`{hint(step.node, inventory.nodes)}"
+                as_read.playbooks[name].report([*place, "node"], cause)
 
 
 def _distinct(nodes: Iterable[Node], names: set[str]) -> Iterable[Node]:

@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from remediator.detect.playbook import Verify
 from remediator.model.base import Model
-from remediator.model.plans import Risk
+from remediator.model.plans import HTTP_REQUEST, Risk
 from remediator.model.references import Values
-from remediator.model.scripts import LITERAL_KEYS
+from remediator.model.scripts import LITERAL_KEYS, OWN_SCRIPT
 from remediator.model.templates import Context, is_template, render
 from remediator.model.values import Duration, listed
 
@@ -56,8 +56,8 @@ class ActionKeys(Model):
     """The inventory's name of another node on which to run the step, under that node's policy and
     guards. In templates, `node` is still the node that the run is for."""
     risk: Risk | None = None
-    """The step's risk: `none`, `low`, `medium` or `high`. A `powershell` step without this key is
-    high risk. For any other action, this key can raise the risk of the plan but cannot lower it."""
+    """The step's risk: `none`, `low`, `medium` or `high`. For `powershell` and `http.request`,
+    this key sets the risk. For any other action, it can raise the plan's risk but not lower it."""
     idempotent: bool = False
     """Set this to `true` if running the step twice does no harm."""
     retry: Retry | None = None
@@ -76,8 +76,14 @@ class ActionKeys(Model):
         """`with`, with its templates rendered."""
         return self.with_ | {key: render(x, context) for key, x in self.templated.items()}
 
+    def risk_given(self, found: Risk) -> Risk:
+        """The risk of a plan that found the risk `found`. Only the author can judge a script or a
+        request, so for those `risk` may also lower it."""
+        by_author = self.action in (OWN_SCRIPT, HTTP_REQUEST)
+        return self.risk if self.risk and (by_author or self.risk.rank > found.rank) else found
+
     def _is_literal(self, key: str) -> bool:
-        return key == "script" or (self.action == "powershell" and key in LITERAL_KEYS)
+        return key == "script" or (self.action == OWN_SCRIPT and key in LITERAL_KEYS)
 
 
 class Rollback(ActionKeys):

@@ -3,18 +3,19 @@
 from remediator.approvals import requests, votes
 from remediator.approvals.requests import Approval
 from remediator.approvals.wording import change_lines, subject, what_is_wrong
+from remediator.engine.approving import still_counts
 from remediator.engine.planning import record_refusal, situation
-from remediator.engine.results import send, timeout_of
+from remediator.engine.results import send
 from remediator.engine.run import Run
 from remediator.engine.verifying import held
-from remediator.ladder import guards, policy
-from remediator.ladder.state import PhaseResult, Refused, Replan, Stopped
+from remediator.ladder import covers, guards, policy
+from remediator.ladder.state import Held, PhaseResult, Refused, Replan, Stopped
 from remediator.model.calls import Read, Reading
 from remediator.model.notices import Notice
 from remediator.model.outcomes import Outcome
-from remediator.model.plans import Operation
+from remediator.model.plans import HTTP_REQUEST, Operation
 from remediator.model.times import format_duration
-from remediator.store import operations, outbox
+from remediator.store import locks, operations, outbox
 
 # A node will not begin an operation that was recorded longer ago than this.
 EXPIRY = 60.0
@@ -32,34 +33,38 @@ def apply(run: Run) -> PhaseResult | None:
     tx, spec, state, plan = run.tx, run.spec, run.state, run.state.plan
     assert plan
     approval = requests.find(tx, id=state.approval) if state.approval else None
-    terms = policy.terms_for(run.site, spec, state.rung, plan.host)
+    terms = policy.terms_of_plan(run.site, spec, state.rung, plan)
     if plan.binding != run.site.binding(plan):
         return Replan(ask_again=True)
     # The policy may have been tightened since it let the plan through.
     if approval is None and policy.needs_approval(run.site, spec, state):
         return Replan()
-    if approval and approval.quorum < terms.quorum.get(plan.risk, 1):
+    if approval and not still_counts(run, approval):
         return Replan(ask_again=True)
-    since = approval.decided_at if approval and not state.failures else None
+    is_own = approval and approval.run == spec.id and not state.failures
+    since = approval.decided_at if approval and is_own else None
     deadline = state.wait.until or (since or run.now) + policy.apply_timeout(terms)
     run.remember(until=deadline)
 
     measurement, reading = run.measure() if policy.may_pass_by_itself(spec, state) else (None, None)
     if measurement and (passed := held(run, measurement)):
         return passed
-    refusal, overridden = guards.check(situation(tx, run.site, spec, state))
+    at = situation(tx, run.site, spec, state)
+    refusal, overridden = guards.check(at)
     if refusal and refusal.then != "wait":
         record_refusal(run, refusal)
-        operations.unlock(tx, spec.id, spec.unit)
+        run.release_lock()
         return refusal
     if run.now >= deadline:
         why = _WHY_LATE[state.wait.stage]
         allowed = format_duration(policy.apply_timeout(terms))
+        if state.is_cleaning and not refusal:
+            return Held(why)
         return refusal or Stopped(Outcome.EXPIRED, f"It was not applied within {allowed}: {why}.")
 
     sick = measurement is None or measurement.verifier.reads_unhealthy(run.now)
     if measurement and state.wait.stage == "rechecking" and reading and not sick:
-        operations.unlock(tx, spec.id, spec.unit)
+        run.release_lock()
         run.remember(stage="unconfirmed")
         if run.is_first("unconfirmed"):
             names = " or ".join(sorted({f"`{x.name}`" for x in measurement.verifier.probes}))
@@ -80,8 +85,8 @@ def apply(run: Run) -> PhaseResult | None:
         _join_queue(run, refusal, deadline)
         return None
 
-    operations.lock(tx, spec)
-    place, reading = run.place(state.step), reading or run.take("read", Reading)
+    locks.take(tx, spec, at.away.unit if at.away else None)
+    place, reading = run.place(), reading or run.take("read", Reading)
     if reading is None and (measurement or place != plan.host):
         run.remember(stage="rechecking")
         if "read" not in run.calls:
@@ -90,18 +95,18 @@ def apply(run: Run) -> PhaseResult | None:
             )
         run.wait(f"a last look at {place} before the change", deadline)
         return None
-    if reading and reading.owner != plan.host:
+    if reading and place == spec.target and reading.owner != plan.host:
         return Replan()
     # Version 0.1 could retry over an attempt that had not been heard from.
     if any(earlier.may_be_at_work for earlier in operations.unsettled(tx, spec.id)):
         return Stopped(Outcome.UNKNOWN, "An earlier attempt may still be running on the node.")
-    _record(run, approval, overridden)
+    _record(run, at, approval, overridden)
     return None
 
 
 def _join_queue(run: Run, refusal: Refused, deadline: float) -> None:
     run.remember(stage=None)
-    run.queued = True
+    run.queued_for = refusal.unit or run.spec.unit
     if run.is_first("queued"):
         run.record("run.waiting", f"Queued: {refusal.reason}")
     run.wait(
@@ -109,52 +114,72 @@ def _join_queue(run: Run, refusal: Refused, deadline: float) -> None:
     )
 
 
-def _record(run: Run, approval: Approval | None, overridden: list[Refused]) -> None:
+def _authority(run: Run, approval: Approval | None) -> str:
+    spec, plan = run.spec, run.state.plan
+    assert plan
+    if cover := covers.cover_of(run.state):
+        given = requests.find(run.tx, id=cover.approval) if cover.approval else None
+        by = f"approved by {votes.deciders(run.tx, given)}" if given else "allowed by the policy"
+        return f"{by} with the change that it follows"
+    if approval:
+        scope = "" if approval.run == spec.id else f" for the rollout {approval.run}"
+        return f"approved by {votes.deciders(run.tx, approval)}{scope}"
+    if spec.kind == "timed_undo":
+        return f"approved with {spec.undoes}"
+    return f"{plan.risk} risk needs no approval under the policy"
+
+
+def _record(
+    run: Run, at: guards.Situation, approval: Approval | None, overridden: list[Refused]
+) -> None:
     spec, state, plan = run.spec, run.state, run.state.plan
     assert plan
-    timeout, undo_after = timeout_of(run), run.undo_after
+    timeout, undo_after = run.timeout, run.undo_after
     for each in overridden:
         assert spec.operator
         summary = f"The {each.guard} guard ({each.reason}) is overridden: "
         run.record("guard.overridden", summary + spec.operator.reason)
-    operation = Operation(id=state.operation_id(spec), plan=plan, expires_at=run.now + EXPIRY)
+    cover = covers.cover_of(state)
+    approved_in = cover.approval if cover else state.approval
+    operation = Operation(
+        id=state.operation_id(spec),
+        plan=plan,
+        expires_at=run.now + EXPIRY,
+        receipt=plan.call.action != HTTP_REQUEST,
+    )
     operations.add(
         run.tx,
         id=operation.id,
         run=spec.id,
         rung=state.rung,
         step=state.step,
-        unit=spec.unit,
+        unit=at.away.unit if at.away else spec.unit,
         action=plan.call.action,
         host=plan.host,
         plan=plan,
         undo_after=undo_after,
-        approval=state.approval,
-        budget_key=guards.budget_key(spec, plan.call.action),
+        approval=approved_in,
+        budget_key=at.budget_key,
+        undoes=run.puts_back,
+        receipt=operation.receipt,
         sent_at=run.now,
         sent_by=run.row.executor,
         expires_at=operation.expires_at,
     )
-    if approval:
-        authority = f"approved by {votes.deciders(run.tx, approval)}"
-    elif spec.kind == "timed_undo":
-        authority = f"approved with {spec.undoes}"
-    else:
-        authority = f"{plan.risk} risk needs no approval under the policy"
     again = f", attempt {state.attempt}" if state.attempt > 1 else ""
     run.record(
         "operation.sent",
-        f"Applying {plan.call.action} on {plan.host}{again}: {authority}",
+        f"Applying {plan.call.action} on {plan.host}{again}: {_authority(run, approval)}",
         node=plan.host,
         detail={
             "operation": operation.id,
-            "rung": spec.rungs[state.rung].name,
+            "rung": run.label,
             "attempt": state.attempt,
             "plan": plan.as_json(),
-            "approval": state.approval,
+            "approval": approved_in,
         },
     )
-    if not approval and not spec.operator and state.attempt == 1:
+    if not (approved_in or cover or spec.operator) and state.attempt == 1:
         notice = Notice(
             title=f"Applying: {subject(spec)}",
             lines=[what_is_wrong(spec), *change_lines(plan, undo_after)],

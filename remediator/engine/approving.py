@@ -6,11 +6,11 @@ from remediator.approvals.wording import subject
 from remediator.engine.planning import post_warning
 from remediator.engine.run import Run
 from remediator.engine.verifying import has_passed_by_itself
-from remediator.ladder import policy
+from remediator.ladder import policy, rollout
 from remediator.ladder.state import Approved, PhaseResult, Replan, Skipped, Stopped
 from remediator.model.outcomes import Outcome
 from remediator.model.times import iso
-from remediator.store import operations, outbox
+from remediator.store import outbox
 
 
 def approve(run: Run) -> PhaseResult | None:
@@ -20,6 +20,8 @@ def approve(run: Run) -> PhaseResult | None:
     if approval is None:
         if not policy.needs_approval(run.site, spec, run.state):
             return Approved()
+        if given := _given_for_rollout(run):
+            return Approved(given.id)
         approval = requests.ROWS.get(tx, id=_ask(run))
     if approval.state != "pending":
         return _answer(run, approval)
@@ -36,29 +38,48 @@ def approve(run: Run) -> PhaseResult | None:
         return _answer(run, approval._replace(state="expired"))
     _warn_of_edit(run, approval)
     if approval.remind_at and run.now >= approval.remind_at:
-        requests.remind(tx, spec, approval, run.state.story)
+        requests.remind(tx, spec, approval, run.state.story, run.state.diagnosis)
     reminder = approval.remind_at if (approval.remind_at or 0) > run.now else None
     reason = f"an answer to {approval.id}, until {iso(approval.expires_at)}"
     run.wait(reason, reminder or approval.expires_at)
     return None
 
 
+def still_counts(run: Run, approval: Approval) -> bool:
+    """The quorum may have been raised since the answer, or the rollout's deadline have passed."""
+    spec, plan = run.spec, run.state.plan
+    assert plan
+    terms = policy.terms_of_plan(run.site, spec, run.state.rung, plan)
+    in_time = approval.run == spec.id or run.now <= (spec.begin_by or 0)
+    return in_time and approval.quorum >= terms.quorum[plan.highest_risk]
+
+
+def _given_for_rollout(run: Run) -> Approval | None:
+    spec, plan = run.spec, run.state.plan
+    assert plan
+    if not (spec.begin_by and (offer := rollout.offer(spec, run.state, plan))):
+        return None
+    approval = requests.find(run.tx, run=spec.parent, state="approved")
+    shown = approval and offer["digest"] in approval.plan.data["digests"]
+    return approval if approval and shown and still_counts(run, approval) else None
+
+
 def _ask(run: Run) -> str:
     tx, spec, state, operator = run.tx, run.spec, run.state, run.spec.operator
     assert state.plan
     if not state.touched:
-        operations.unlock(tx, spec.id, spec.unit)
-    terms = policy.terms_for(run.site, spec, state.rung, state.plan.host)
-    approval = requests.ask(
-        tx, spec, state.transition, state.plan, run.undo_after, terms, state.rung
-    )
+        run.release_lock()
+    terms = policy.terms_of_plan(run.site, spec, state.rung, state.plan)
+    shown = state.plan.model_copy(update={"notes": [*state.diagnosis, *state.plan.notes]})
+    undo_after = None if spec.rollout else run.undo_after
+    approval = requests.ask(tx, spec, state.transition, shown, undo_after, terms, state.rung)
     if operator and operator.yes:
         voter = actors.Actor(operator.name, "--yes", operator.known)
         votes.cast(tx, run.site, approval.id, voter, "approve")
     if operator and not (operator.asks or operator.waits):
         requests.withdraw(tx, spec.id, "nobody is waiting for an answer")
     elif requests.find(tx, id=approval.id, state="pending") and _needs_others(run, approval):
-        requests.announce(tx, spec, approval, state.story)
+        requests.announce(tx, spec, approval, state.story, state.diagnosis)
     return approval.id
 
 

@@ -2,20 +2,32 @@
 
 from remediator.approvals import requests
 from remediator.approvals.wording import subject, what_is_wrong
-from remediator.ladder import guards, policy
+from remediator.engine import left_changes, put_back
+from remediator.ladder import cleanup, guards, policy, state_machine
 from remediator.ladder.spec import Spec
-from remediator.ladder.state import State
+from remediator.ladder.state import State, Stopped
 from remediator.model.notices import Notice, Severity
 from remediator.model.outcomes import Outcome
 from remediator.model.text import one_line, printable
-from remediator.model.times import format_duration, iso
-from remediator.store import audit, calls, incidents, operations, outbox, runs, undos
+from remediator.model.times import iso
+from remediator.store import (
+    audit,
+    calls,
+    incidents,
+    locks,
+    operations,
+    outbox,
+    rollouts,
+    runs,
+    undos,
+)
 from remediator.store.database import Tx, mark_work, time_of
 
 FIRST_UNDO_RETRY = 30
 LONGEST_RETRY = 3600
 # A run that the engine fails to advance is tried again after 1, 2, 4 and 8 s, and then set aside.
 MOST_FAILURES = 5
+_RECEIPT_TELLS = "the node's receipt gives the result"
 
 
 def end(tx: Tx, spec: Spec, state: State) -> None:
@@ -23,18 +35,24 @@ def end(tx: Tx, spec: Spec, state: State) -> None:
     assert outcome
     asked = requests.find(tx, run=spec.id) is not None
     timed = [undo.due_at for undo in undos.of_run(tx, spec.id) if undo.due_at]
+    owed = cleanup.in_words(spec, state)
+    runs.change(tx, spec.id, owed=owed, **({"cancelled_by": None} if owed else {}))
     next_steps = [
         *(f"It will be put back at {iso(due_at)}." for due_at in timed),
+        *(rollouts.table(tx, spec) if spec.rollout else ()),
         *_close(tx, runs.get(tx, spec.id), outcome, state.reason),
+        *left_changes.at_end(tx, spec, state),
     ]
     stays_open = _end_incident(tx, spec, state)
     next_steps += _what_happens_next(spec, state, stays_open)
-    more = timed or stays_open or operations.has_unsettled(tx, spec.id)
+    more = timed or owed or stays_open or operations.has_unsettled(tx, spec.id)
     wake_at = runs.NOW if more else None
     runs.change(tx, spec.id, state=state, blocked_by=state.blocked_by, wake_at=wake_at, failures=0)
     detail = {"outcome": outcome, "reason": printable(state.reason), "blocked_by": state.blocked_by}
     runs.record(tx, spec, "run.ended", state.reason, detail=detail | {"next": next_steps})
-    uneventful = not asked and not state.changed and outcome is Outcome.NOTHING_TO_DO
+    uneventful = (
+        not (asked or state.changed or state.diagnosis) and outcome is Outcome.NOTHING_TO_DO
+    )
     seen_by_operator = spec.operator and (
         spec.dry_run or not (state.changed or spec.operator.waits)
     )
@@ -45,10 +63,10 @@ def end(tx: Tx, spec: Spec, state: State) -> None:
 def abandon(tx: Tx, id: str, why: str) -> None:
     """End a run that no controller is carrying out. Any change that it sent is settled later."""
     outcome = Outcome.UNKNOWN if operations.has_unsettled(tx, id) else Outcome.CANCELLED
-    state = runs.progress(tx, id).state
-    changed = state.changed or bool(operations.of_run(tx, id))
-    last = {"phase": "end", "outcome": outcome, "reason": why, "changed": changed}
-    end(tx, runs.spec_of(tx, id), state.model_copy(update=last))
+    row, spec = runs.progress(tx, id), runs.spec_of(tx, id)
+    stop = Stopped(outcome, why, cancelled=bool(row.cancelled_by))
+    sent = operations.find(tx, row.state.operation_id(spec)) is not None
+    end(tx, spec, state_machine.abandoned(spec, row.state, stop, sent=sent))
 
 
 def backoff(failures: int) -> float:
@@ -103,25 +121,28 @@ def _close(tx: Tx, run: runs.Summary, outcome: Outcome, reason: str) -> list[str
     """Mark a run as ended and release what it holds. Returns lines on what is left to do."""
     requests.withdraw(tx, run.id, reason)
     calls.remove_all(tx, run.id)
-    over = {"waiting_for": None, "queued_at": None, "in_command": False}
+    over = {"waiting_for": None, "queued_at": None, "queued_for": None, "in_command": False}
     runs.change(tx, run.id, ended_at=time_of(tx), outcome=outcome, reason=printable(reason), **over)
-    operations.unlock(tx, run.id, run.unit)
+    locks.release(tx, run.id)
     runs.wake_next_in_queue(tx, run.unit)
     mark_work(tx)
-    if run.incident:
+    if run.parent:
+        runs.wake(tx, run.parent)
+    if run.incident and run.kind != "cleanup":
         incidents.change(tx, run.incident, outcome=outcome)
     lines = _end_undos(tx, run, outcome) if run.kind.endswith("undo") else []
-    if operations.has_unsettled(tx, run.id):
-        lines.append(
-            f"Nothing else changes on {run.unit} until the node's receipt gives the result,"
-            f" or you look and run `remediate settle {run.id}`."
-        )
+    for attempt in operations.unsettled(tx, run.id)[-1:]:
+        units = " or ".join(dict.fromkeys([attempt.unit, run.unit]))
+        told = f"{attempt.host} is back" if attempt.is_reboot else _RECEIPT_TELLS
+        look = f"you look and run `remediate settle {run.id}`"
+        until = f"{told}, or {look}" if attempt.can_be_asked else look
+        lines.append(f"Nothing else changes on {units} until {until}.")
     return lines
 
 
 def _end_incident(tx: Tx, spec: Spec, state: State) -> bool:
     """Close the run's incident if the outcome calls for that. Returns whether it stays open."""
-    if not spec.incident:
+    if not spec.incident or spec.kind == "cleanup":
         return False
     if policy.closes_incident(spec, state):
         incidents.close(tx, spec.incident.id, f"Closed as {state.outcome}")
@@ -138,9 +159,9 @@ def _what_happens_next(spec: Spec, state: State, stays_open: bool) -> list[str]:
     healthy = "it is healthy or " if verify else ""
     lines = [f"The incident stays open until {healthy}you run `remediate close {id}`."]
     if policy.goes_on_when_lifted(state) and verify and verify.probes:
-        where = f" from {spec.rungs[state.rung].name}" if state.changed else ""
+        where = f" from {spec.rungs[state.main_rung].name}" if state.changed else ""
         lines.append(f"If the fault is still there when the block ends, a new run goes on{where}.")
-    elif state.outcome in policy.RETRIABLE:
+    elif state.outcome in policy.RETRIABLE and not (state.touched and state.is_cleaning):
         lines.append(f"It gets no new run unless you ask for one with `remediate retry {id}`.")
     return lines
 
@@ -150,13 +171,7 @@ def _end_undos(tx: Tx, run: runs.Summary, outcome: Outcome) -> list[str]:
     for undo in undos.carried_out_by(tx, run.id):
         runs.wake(tx, undo.run)
         if outcome in policy.HEALTHY:
-            undos.change(tx, undo.operation, done_at=now)
-            gap = format_duration(now - undo.changed_at)
-            summary = f"The change stood for {gap}, from {iso(undo.changed_at)} to {iso(now)}."
-            detail = {"operation": undo.operation, "from": undo.changed_at, "to": now}
-            # Recorded under the run that made the change, because people look for it there.
-            runs.record(tx, runs.spec_of(tx, undo.run), "undo.done", summary, detail=detail)
-            lines.append(summary)
+            lines.append(put_back.done(tx, undo))
         elif run.kind == "timed_undo" and outcome is Outcome.DENIED:
             undos.change(tx, undo.operation, undo_run=None, due_at=None)
             lines.append(f"The change stays until `remediate undo {undo.run}`.")
@@ -177,11 +192,14 @@ def _notice(tx: Tx, spec: Spec, state: State, next_steps: list[str]) -> Notice:
     severity: Severity = "critical" if state.outcome.exit_code else "info"
     if state.outcome in (Outcome.MITIGATED, Outcome.PLANNED, Outcome.DENIED, Outcome.CANCELLED):
         severity = "warning"
+    if state.owed and severity == "info":
+        severity = "warning"
     advice = [spec.playbook.advice] if spec.playbook.advice else []
     return Notice(
         title=f"{state.outcome.replace('_', ' ').capitalize()}: {subject(spec)}",
         lines=[
             what_is_wrong(spec),
+            *state.diagnosis,
             *(f"- {line}" for line in state.story),
             state.reason,
             *next_steps,

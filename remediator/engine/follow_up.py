@@ -1,7 +1,7 @@
-"""What is left to do after a run has ended: unknown results, timed undos and its open incident."""
+"""What is left after a run has ended: unknown results, its cleanup, timed undos, its incident."""
 
 from remediator.approvals.wording import subject
-from remediator.engine import opening, results, undoing
+from remediator.engine import cleaning, opening, results, undoing
 from remediator.engine.planning import post_warning, situation
 from remediator.engine.run import Run
 from remediator.ladder import guards, policy
@@ -13,7 +13,10 @@ from remediator.store import audit, incidents, operations, outbox
 
 def follow_up(run: Run) -> None:
     _ask_receipt(run)
-    undoing.start_if_due(run)
+    if run.state.owed:
+        cleaning.start_if_free(run)
+    if not run.state.owed:
+        undoing.start_if_due(run)
     cause = run.spec.incident
     incident = incidents.find(run.tx, cause.id) if cause and not cause.folded else None
     if not (incident and incident.closed_at is None and incident.run == run.spec.id):
@@ -30,7 +33,9 @@ def _ask_receipt(run: Run) -> None:
     """Ask for the receipts of unsettled attempts, one at a time. Version 0.1 could leave many."""
     answer = run.take("inquire", Result)
     unsettled = operations.unsettled(run.tx, run.spec.id)
-    if attempt := next((each for each in unsettled if each.receipt and each.may_be_at_work), None):
+    if attempt := next(
+        (each for each in unsettled if each.can_be_asked and each.may_be_at_work), None
+    ):
         results.ask_receipt(run, attempt, again=bool(answer and not answer.status.has_stopped))
     else:
         run.drop_calls("inquire")

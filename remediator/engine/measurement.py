@@ -1,14 +1,28 @@
-"""Which readings a playbook's `verify` needs next, and what those so far have shown."""
+"""Which readings a `verify` or a `wait_until` needs next, and what those so far have shown."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from remediator.actions.declaration import Catalogue
+from remediator.config.playbook import Playbook
 from remediator.detect.verify import Verifier
 from remediator.ladder.spec import Spec
 from remediator.model.calls import Read, Reading
+from remediator.model.templates import Context
 
 # Logs are read every second at first, and less often as the wait grows long.
 SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 20.0
+
+
+class Measured(NamedTuple):
+    """A playbook whose `verify` is to be measured, with its templates' context, on a target."""
+
+    playbook: Playbook
+    context: Context
+    target: str
+
+
+def verify_of(spec: Spec) -> Measured:
+    return Measured(spec.playbook, spec.seen_by(spec.context), spec.target)
 
 
 class Measurement:
@@ -17,17 +31,16 @@ class Measurement:
     A controller that takes a run over begins a new one, since a gap in readings proves nothing.
     """
 
-    def __init__(self, spec: Spec, catalogue: Catalogue, now: float) -> None:
-        self._spec, self._catalogue, self.began = spec, catalogue, now
+    def __init__(self, what: Measured, catalogue: Catalogue, now: float) -> None:
+        self._what, self._catalogue, self.began = what, catalogue, now
         self._bookmarks: dict[str, Any] = {}
         self._due: dict[str, float] = {}
         self._asked = False
         self.verifier = self._verifier(now)
 
     def _verifier(self, since: float) -> Verifier:
-        spec = self._spec
-        context = spec.seen_by(spec.context)
-        return Verifier(spec.playbook, context, self._catalogue, target=spec.target, since=since)
+        playbook, context, target = self._what
+        return Verifier(playbook, context, self._catalogue, target=target, since=since)
 
     def feed(self, reading: Reading) -> None:
         if reading.owner and reading.bookmarks is not None:
@@ -56,7 +69,7 @@ class Measurement:
         self._due |= {probe.key: at + probe.every for probe in due}
         self._asked = True
         return Read(
-            target=self._spec.target,
+            target=self._what.target,
             probes=due,
             filters=list(self.verifier.filters),
             bookmarks=self._bookmarks,

@@ -6,7 +6,8 @@ from itertools import groupby
 from remediator.config.site import Site
 from remediator.ladder import policy, state_machine
 from remediator.ladder.guards import Pause
-from remediator.ladder.spec import Cause, spec_for
+from remediator.ladder.spec import Cause
+from remediator.ladder.specs import spec_for
 from remediator.model.facts import Event, Match, Sample, probe_name
 from remediator.model.text import one_line
 from remediator.model.times import format_duration, iso

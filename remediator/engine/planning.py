@@ -3,10 +3,12 @@
 from dataclasses import asdict
 
 from remediator.config.site import Site
+from remediator.engine import put_back
 from remediator.engine.run import Run
-from remediator.ladder import guards, policy
-from remediator.ladder.spec import Spec, call_of
+from remediator.ladder import covers, guards, policy, rollout, steps
+from remediator.ladder.spec import Spec
 from remediator.ladder.state import (
+    NotRun,
     PhaseResult,
     Planned,
     Proceed,
@@ -15,12 +17,11 @@ from remediator.ladder.state import (
     Stopped,
     WhenFalse,
 )
-from remediator.model import templates
 from remediator.model.calls import MakePlans, Plans
 from remediator.model.notices import Notice
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Call, Plan
-from remediator.store import incidents, operations, outbox, pauses
+from remediator.store import incidents, locks, operations, outbox, pauses
 from remediator.store.database import Tx, time_of
 
 # How long an automatic run keeps asking a node that does not answer, and how often.
@@ -29,26 +30,48 @@ RETRY_FOR, ASK_AGAIN = 300.0, 2.0
 
 def plan(run: Run) -> PhaseResult | None:
     spec, state = run.spec, run.state
-    rung, step, context = spec.rungs[state.rung].name, state.current(spec), state.context(spec)
+    step = state.current(spec)
     answer = run.take("plan", Plans)
     if answer and answer.error is None:
-        made = policy.at_stated_risk(step, answer.plans[0])
-        detail = {"rung": rung, "plan": made.as_json(), "undo_after": run.undo_after}
-        run.record("plan.made", f"{rung}: {_summary_of(made)}", node=made.host, detail=detail)
-        return Planned(made)
+        return _planned(run, answer.plans[0])
     if answer and not is_worth_asking_again(run, answer):
-        why = f"{rung}: {step.action} could not be planned: {answer.error}"
+        why = f"{run.label}: {step.action} could not be planned: {answer.error}"
         return Stopped(Outcome.FAILED, why)
     if "plan" not in run.calls:
-        if step.when and not templates.holds(step.when, context):
-            summary = f"{rung}: {step.action} is skipped, because its `when` is false: {step.when}"
-            run.record("step.skipped", summary)
-            return WhenFalse()
-        call = _avoiding_nodes_left(run, call_of(spec, step, context))
+        if not (state.changed or state.is_cleaning) and (lack := policy.lacks_node(run.site, spec)):
+            return Stopped(Outcome.FAILED, lack)
+        call = steps.prepare(spec, state)
+        _say_what_is_passed_over(run, call)
+        if not isinstance(call, Call):
+            return call
         at = run.now + ASK_AGAIN if answer else None
-        run.call(MakePlans(calls=[(run.place(state.step), call)]), at)
-    run.wait(f"{spec.target} to plan {step.action}")
+        run.call(MakePlans(calls=[(run.place(), _avoiding_nodes_left(run, call))]), at)
+    run.wait(f"{run.place()} to plan {step.action}")
     return None
+
+
+def _say_what_is_passed_over(run: Run, move: object) -> None:
+    spec, state = run.spec, run.state
+    step, named = state.current(spec), f"{run.label}: {steps.title(spec, state)}"
+    if isinstance(move, WhenFalse):
+        why = "`for_each` has no items" if move.no_items else f"`when` is false: {step.when}"
+        run.record("step.skipped", f"{named} is skipped, because its {why}")
+    elif isinstance(move, Call | NotRun) and (depends := steps.depends_on(spec, state)):
+        run.record("step.depends", f"{named} {depends}")
+
+
+def _planned(run: Run, found: Plan) -> Planned:
+    spec, state = run.spec, run.state
+    step = state.current(spec)
+    made = covers.with_cleanup(run.site, spec, state, policy.at_stated_risk(step, found))
+    if not (step.read_only and made.status == "change"):
+        detail = {"rung": run.label, "plan": made.as_json(), "undo_after": run.undo_after}
+        if spec.parent and spec.dry_run and (offered := rollout.offer(spec, state, made)):
+            detail["offer"] = offered
+        run.record("plan.made", f"{run.label}: {_summary_of(made)}", node=made.host, detail=detail)
+    if made.status == "nothing_to_do" and run.puts_back and not spec.dry_run:
+        put_back.call_done(run.tx, run.puts_back)
+    return Planned(made)
 
 
 def is_worth_asking_again(run: Run, failed: Plans) -> bool:
@@ -66,10 +89,13 @@ def _summary_of(plan: Plan) -> str:
 
 def _avoiding_nodes_left(run: Run, call: Call) -> Call:
     spec, site = run.spec, run.site
-    if not policy.has_choice_of_node(spec, call, len(site.inventory.members(spec.unit))):
+    if call.action != guards.MOVE:
+        return call
+    unit = site.inventory.members(run.place())[0].unit
+    if not policy.has_choice_of_node(spec, call, len(site.inventory.members(unit))):
         return call
     since = run.now - site.settings.guards.fail_back
-    return policy.avoiding(call, operations.nodes_left(run.tx, spec, since))
+    return policy.avoiding(call, operations.nodes_left(run.tx, spec.playbook.name, unit, since))
 
 
 def guard(run: Run) -> PhaseResult:
@@ -82,7 +108,7 @@ def guard(run: Run) -> PhaseResult:
 
 
 def record_refusal(run: Run, refusal: Refused) -> None:
-    spec, rung = run.spec, run.spec.rungs[run.state.rung].name
+    spec, rung = run.spec, run.label
     summary = f"{rung}: {refusal}"
     run.record("guard.refused", summary, detail=asdict(refusal))
     # A refusal that ends the run is in its closing notice.
@@ -107,12 +133,13 @@ def situation(tx: Tx, site: Site, spec: Spec, state: State | None = None) -> gua
     now, limits = time_of(tx), site.settings.guards
     plan = state.plan if state else None
     action = plan.call.action if plan else ""
-    budget_key, budget = guards.budget_key(spec, action), limits.budget(action)
-    spent, unattended = [], None
-    if state and budget_key and budget:
-        spent = operations.spent(
-            tx, budget_key, now - budget.per, (spec.id, state.rung, state.step)
-        )
+    away = steps.away(site, spec, plan.host) if plan else None
+    unit, budget = away.unit if away else spec.unit, limits.budget(action)
+    spent, unattended, needs = [], None, 1
+    if state and plan and budget:
+        key = guards.budget_key(spec, plan, spec.rung(state.rung).part, away) or ""
+        spent = operations.spent(tx, key, now - budget.per, f"{spec.id}.{state.change}")
+        needs = steps.items_left(spec, state)
     # A rung that has begun is not stopped half way.
     keyed = state and spec.incident and spec.key and not state.touched
     if state and keyed and not policy.needs_approval(site, spec, state):
@@ -120,18 +147,21 @@ def situation(tx: Tx, site: Site, spec: Spec, state: State | None = None) -> gua
         unattended = [at for run, at in fixed.items() if run != spec.id]
     alike = (spec.playbook.name, spec.target, spec.key)
     moving = action == guards.MOVE
+    # A move lands on another node, whatever the playbook's `scope`.
+    changed = unit if moving else away.name if away else spec.target
     return guards.Situation(
         now=now,
         settings=site.settings,
         spec=spec,
-        # A move lands on another node, whatever the playbook's `scope`.
-        nodes=site.inventory.members(spec.unit if moving else spec.target),
+        nodes=[x for each in (spec.target, changed) for x in site.inventory.members(each)],
         plan=plan,
         rung=state.rung if state else None,
         pauses=pauses.in_force(tx),
-        holders=operations.holders(tx),
+        holders=locks.holders(tx),
         spent=spent,
         fixes=incidents.fixes(tx, *alike, limits.recurrence.max + 1) if spec.incident else (),
         unattended=unattended,
-        left=operations.nodes_left(tx, spec, now - limits.fail_back) if moving else (),
+        left=operations.nodes_left(tx, alike[0], unit, now - limits.fail_back) if moving else (),
+        away=away,
+        needs=needs,
     )

@@ -1,22 +1,19 @@
 """Gets and stores an operation's result, from the node's answer, its receipt, or a person."""
 
 from remediator.approvals.wording import subject
+from remediator.engine import left_changes, put_back
+from remediator.engine.diagnosing import has_collected
 from remediator.engine.run import Run
+from remediator.ladder import reboots
 from remediator.ladder.spec import Spec
 from remediator.ladder.state import Applied
 from remediator.model.calls import Apply, Inquire
 from remediator.model.notices import Notice
 from remediator.model.plans import Operation, Result, Status
 from remediator.model.times import iso
-from remediator.store import incidents, operations, outbox, runs, undos
+from remediator.store import incidents, locks, operations, outbox, runs, undos
 from remediator.store.database import Tx, time_of
 from remediator.store.operations import Attempt
-
-
-def timeout_of(run: Run) -> float:
-    step = run.state.current(run.spec)
-    action = run.site.catalogue.actions.get(step.action)
-    return run.duration(step.timeout or (action.declaration.timeout if action else "5m"))
 
 
 def send(run: Run, operation: Operation, timeout: float) -> None:
@@ -28,7 +25,8 @@ def ask_receipt(run: Run, attempt: Attempt, *, again: bool) -> None:
     """Ask the node for an operation's receipt, less often as the operation gets older."""
     pause = min(max((run.now - attempt.sent_at) / 20, 1), 60)
     run.call(Inquire(operation=attempt.operation), run.now + pause if again else None)
-    run.wait(f"the receipt of {attempt.action} on {attempt.host}")
+    back = f"{attempt.host} to come back from its reboot"
+    run.wait(back if attempt.is_reboot else f"the receipt of {attempt.action} on {attempt.host}")
 
 
 def await_result(run: Run, attempt: Attempt) -> Applied | None:
@@ -38,20 +36,23 @@ def await_result(run: Run, attempt: Attempt) -> Applied | None:
     """
     answered, asked = run.take("apply", Result), run.take("inquire", Result)
     result = attempt.result if attempt.settled_at else answered
+    if answered and _proves_nothing(attempt, answered):
+        run.remember(until=attempt.sent_at + run.timeout)
+        result = None
     if answered and answered.status is Status.NO_RECEIPT and attempt.receipt:
         operations.change(run.tx, attempt.id, receipt=False)
         summary = f"No receipt can be written, so the change is sent only once: {answered.summary}"
         run.record("operation.unreceipted", summary, node=attempt.host)
-        send(run, attempt._replace(receipt=False).operation, timeout_of(run))
+        send(run, attempt._replace(receipt=False).operation, run.timeout)
         return None
     if result is None and "apply" in run.calls:
         run.wait(f"{attempt.action} to finish on {attempt.host}")
         return None
-    if result is None and not attempt.receipt:
+    if result is None and not attempt.can_be_asked:
         result = Result(status=Status.UNKNOWN, summary="it was sent once, and has no receipt")
     if result is None:
-        if asked is None and "inquire" not in run.calls:
-            run.remember(until=run.now + timeout_of(run))
+        if asked is None and answered is None and "inquire" not in run.calls:
+            run.remember(until=run.now + run.timeout)
         # The node may be out of reach for the same reason that the controller went down.
         given_up = run.row.cancelled_by or run.now >= (run.state.wait.until or 0)
         if asked is None or not (asked.status.has_stopped or given_up):
@@ -59,7 +60,15 @@ def await_result(run: Run, attempt: Attempt) -> Applied | None:
             return None
         result = asked
     store_result(run.tx, run.spec, attempt, result)
+    ran = result.status in (Status.APPLIED, Status.FAILED)
+    if ran and not has_collected(run, attempt.id, attempt.host):
+        return None
     return Applied(result, any(undo.due_at for undo in undos.of_run(run.tx, run.spec.id)))
+
+
+def _proves_nothing(attempt: Attempt, answer_to_apply: Result) -> bool:
+    """A node can say only that it was asked to reboot. Its boot time gives the result."""
+    return attempt.is_reboot and reboots.may_have_begun(answer_to_apply)
 
 
 def store_result(
@@ -87,27 +96,32 @@ def store_result(
     # Settle the step's earlier attempts. Only an idempotent step is retried, so this attempt
     # covers whatever they may have done.
     for earlier in operations.unsettled(tx, spec.id):
-        same_step = (earlier.rung, earlier.step) == (attempt.rung, attempt.step)
-        if same_step and earlier.number < attempt.number and not earlier.may_be_at_work:
+        same = earlier.change == attempt.change
+        if same and earlier.number < attempt.number and not earlier.may_be_at_work:
             operations.change(tx, earlier.id, settled_at=now)
     if spec.incident:
         incidents.change(tx, spec.incident.id, changed=True)
+    if attempt.undoes and result.status is Status.APPLIED:
+        put_back.call_done(tx, attempt.undoes)
     calls = attempt.plan.undo if result.undo is None else result.undo
-    if known and calls and not spec.undoes and (due_at := undos.keep(tx, attempt, calls)):
+    calls = [each.call for each in attempt.plan.rollback] or calls
+    is_final = spec.undoes or spec.rung(attempt.rung).part
+    if known and calls and not is_final and (due_at := undos.keep(tx, attempt, calls)):
         summary = f"It will be put back at {iso(due_at)}"
         runs.record(
             tx, spec, "undo.scheduled", summary, node=attempt.host, detail={"operation": id}
         )
 
 
-def take_late_result(run: Run, id: str, result: Result) -> None:
+def take_late_result(run: Run, request: Apply | Inquire, result: Result) -> None:
     """Store a result that arrived after the operation's run had ended."""
+    attempt = operations.find(run.tx, request.operation.id)
+    if attempt is None or (request.kind == "apply" and _proves_nothing(attempt, result)):
+        return
     if result.status.is_known:
-        settle(run.tx, id, result)
-    elif result.status.has_stopped:
-        attempt = operations.find(run.tx, id)
-        if attempt and attempt.may_be_at_work:
-            store_result(run.tx, run.spec, attempt, result, "daemon")
+        settle(run.tx, attempt.id, result)
+    elif result.status.has_stopped and attempt.may_be_at_work:
+        store_result(run.tx, run.spec, attempt, result, "daemon")
 
 
 def settle(tx: Tx, id: str, result: Result, actor: str = "daemon") -> None:
@@ -117,7 +131,9 @@ def settle(tx: Tx, id: str, result: Result, actor: str = "daemon") -> None:
         return
     spec = runs.spec_of(tx, attempt.run)
     store_result(tx, spec, attempt, result, actor)
-    operations.unlock(tx, spec.id, spec.unit)
+    locks.release_others(tx, spec)
+    locks.release(tx, spec.id)
+    left_changes.after_settling(tx, spec, id)
     runs.wake(tx, spec.id)
     notice = Notice(
         title=f"Settled: {subject(spec)}",

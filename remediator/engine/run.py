@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from remediator.config.site import Site
-from remediator.engine.measurement import Measurement
+from remediator.detect.playbook import Verify
+from remediator.engine.measurement import Measured, Measurement, verify_of
+from remediator.ladder import steps
 from remediator.ladder.spec import Spec
 from remediator.model import templates
 from remediator.model.calls import Answer, Reading, Request
-from remediator.store import calls, runs
+from remediator.store import calls, locks, runs
 from remediator.store.calls import NodeCall
 from remediator.store.database import Tx, id_from, time_of
 
@@ -33,7 +35,7 @@ class Run:
         self.answers: dict[str, Answer] = {}
         self.wake_at: float | None = None
         self.waiting_for: str | None = None
-        self.queued = False
+        self.queued_for: str | None = None
 
     def take(self, kind: str, of_type: type[A]) -> A | None:
         """Remove and return the answer to a call of this kind, if one has just arrived."""
@@ -76,37 +78,56 @@ class Run:
         self.remember(told=[*told, topic])
         return True
 
-    def measure(self) -> tuple[Measurement, Reading | None]:
-        """This phase's measurement of `verify`, and the reading that has just gone into it."""
+    def measure(self, until: Verify | None = None) -> tuple[Measurement, Reading | None]:
+        """This phase's measurement of `verify` or `until`, and the reading just gone into it."""
         transition, measurement = self._cache.measurement or (None, None)
         if (
             measurement is None
             or transition != self.state.transition
             or self.now < measurement.began
         ):
-            measurement = Measurement(self.spec, self.site.catalogue, self.now)
+            measurement = Measurement(self._measured(until), self.site.catalogue, self.now)
             self._cache.measurement = (self.state.transition, measurement)
         if reading := self.take("read", Reading):
             measurement.feed(reading)
         return measurement, reading
+
+    def _measured(self, until: Verify | None) -> Measured:
+        if until is None:
+            return verify_of(self.spec)
+        own = {"verify": until, "probes": self.spec.rung(self.state.rung).probes}
+        playbook = self.spec.playbook.model_copy(update=own)
+        return Measured(playbook, self.state.context(self.spec), self.place())
 
     def keep_measuring(self, measurement: Measurement, by: float | None = None) -> None:
         """Schedule the next reading. A run that holds a lock passes its deadline as `by`."""
         if "read" not in self.calls:
             self.call(*measurement.next_call(self.now, by))
 
-    def place(self, step: int) -> str:
-        """Where a step runs: a node, or a cluster, which stands for the node that owns it.
+    def place(self, undo_step: int | None = None) -> str:
+        return steps.place_of(self.site, self.spec, self.state, undo_step)
 
-        An undo goes to the node that was changed, so that a service which was stopped on one node
-        is not started on another.
-        """
-        spec = self.spec
-        if spec.undoes:
-            action = self.site.catalogue.actions.get(spec.rungs[0].steps[step].action)
-            if not (action and action.declaration.follows_cluster):
-                return spec.changed_on[step]
-        return spec.target
+    def release_lock(self) -> None:
+        """Let other runs in, unless a cleanup may still have to follow what this one changed."""
+        if not ((self.spec.cleanup and self.state.changed) or self.state.is_cleaning):
+            locks.release(self.tx, self.spec.id)
+
+    @property
+    def label(self) -> str:
+        return self.state.label(self.spec)
+
+    @property
+    def puts_back(self) -> str | None:
+        """The operation that the current step undoes, if each call of that undo is made once."""
+        if self.state.putting_back:
+            return self.state.putting_back.operation
+        return self.spec.puts_back[self.state.step] if self.spec.puts_back else None
+
+    @property
+    def timeout(self) -> float:
+        step = self.state.current(self.spec)
+        action = self.site.catalogue.actions.get(step.action)
+        return self.duration(step.timeout or (action.declaration.timeout if action else "5m"))
 
     def duration(self, written: str) -> float:
         return templates.duration(written, self.state.context(self.spec))

@@ -55,7 +55,11 @@ def claim(
         calls.remove_all(tx, row.id)
         if row.ended_at is None:
             runs.record(tx, spec, "run.resumed", f"Taken over by {me}")
-    elif spec.operator and (policy.why_withdrawn(site, spec) or policy.edit_warning(site, spec)):
+    elif (
+        spec.operator
+        and not spec.parent
+        and (policy.why_withdrawn(site, spec) or policy.edit_warning(site, spec))
+    ):
         # The operator's files are newer than those loaded here, so treat the run as one that was
         # started from a playbook file, which is not compared with the site's playbooks.
         spec = spec.model_copy(update={"source": ""})
@@ -64,7 +68,8 @@ def claim(
 
 
 def has_timed_out(run: runs.Summary, now: float) -> bool:
-    untaken = run.kind.startswith("manual") and not run.epoch
+    by_hand = run.kind.startswith(("manual", "rollout")) and not run.parent
+    untaken = by_hand and not run.epoch
     return untaken and now - run.started_at > REQUEST_TIMEOUT
 
 

@@ -4,7 +4,8 @@ from remediator.approvals.wording import subject
 from remediator.engine.planning import post_warning, situation
 from remediator.engine.run import Run
 from remediator.ladder import guards, policy
-from remediator.ladder.spec import Operator, Spec, undo_spec
+from remediator.ladder.spec import Operator, Spec
+from remediator.ladder.specs import UndoCall, undo_spec
 from remediator.model.errors import UserError
 from remediator.model.times import iso
 from remediator.store import operations, runs, undos
@@ -49,7 +50,7 @@ def _start_timed(run: Run, undo: Undo) -> None:
 
 
 def _spec(tx: Tx, original: Spec, rows: list[Undo], operator: Operator | None) -> Spec:
-    calls = [(row.plan, call) for row in rows for call in row.calls]
+    calls = [UndoCall(row.plan, call, row.operation) for row in rows for call in row.calls]
     return undo_spec(original, calls, id_from(tx, "r"), operator)
 
 
@@ -61,8 +62,14 @@ def _start(tx: Tx, spec: Spec, rows: list[Undo]) -> None:
 
 def manual_undo(tx: Tx, run: str, operator: Operator, *, dry_run: bool) -> Spec:
     rows = undos.of_run(tx, run)
-    if operations.has_unsettled(tx, run):
+    if any(operations.has_unsettled(tx, x) for x in [run, *(x.id for x in runs.children(tx, run))]):
         raise UserError(f"The result of {run} is unknown. Run `remediate settle {run}` first.")
+    family = [runs.get(tx, run), *runs.children(tx, run)]
+    if owing := next((x for x in family if x.owed or (x.parent == run and not x.ended_at)), None):
+        raise UserError(
+            f"The cleanup of {run} is not over. Let it run with `remediate finish {run}`,"
+            f" or call it off with `remediate cancel {owing.id}`."
+        )
     if not rows:
         raise UserError(
             f"{run} has nothing to put back: it changed nothing, was undone already,"

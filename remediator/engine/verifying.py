@@ -1,15 +1,15 @@
-"""The phases that wait on readings or on the clock: grace, back_off and verify."""
+"""The phases that wait on readings or on the clock: grace, wait, back_off and verify."""
 
+from remediator.detect.playbook import Verify
 from remediator.engine.measurement import Measurement
 from remediator.engine.planning import ASK_AGAIN, is_worth_asking_again
 from remediator.engine.run import Run
 from remediator.ladder.spec import call_of
-from remediator.ladder.state import PhaseResult, Proceed, Verified
+from remediator.ladder.state import PhaseResult, Proceed, Verified, Waited
 from remediator.model import templates
 from remediator.model.calls import MakePlans, Plans
 from remediator.model.outcomes import Verdict
 from remediator.model.times import format_duration, iso
-from remediator.store import operations
 
 
 def held(run: Run, measurement: Measurement) -> Verified | None:
@@ -39,6 +39,41 @@ def grace(run: Run) -> PhaseResult | None:
     return passed
 
 
+def wait(run: Run) -> PhaseResult | None:
+    step = run.state.current(run.spec)
+    if run.spec.dry_run:
+        what = format_duration(run.duration(step.wait)) if step.wait else "for its condition"
+        run.record("step.waiting", f"{run.label}: would wait {what}")
+        return Waited()
+    if step.wait_until:
+        return _wait_until(run, step.wait_until)
+    until = run.state.wait.until or run.now + run.duration(step.wait or "0")
+    if run.now >= until:
+        return Waited()
+    if run.is_first("began"):
+        run.record("step.waiting", f"{run.label}: waiting {format_duration(until - run.now)}")
+    run.remember(until=until)
+    run.wait(f"the end of its `wait`, at {iso(until)}", until)
+    return None
+
+
+def _wait_until(run: Run, condition: Verify) -> Waited | None:
+    """A controller that takes the run over measures afresh, and so gives it the whole timeout."""
+    measurement, reading = run.measure(condition)
+    verifier, place = measurement.verifier, run.place()
+    deadline, allowed = measurement.began + verifier.timeout, format_duration(verifier.timeout)
+    if run.is_first("began"):
+        run.record("step.waiting", f"{run.label}: waiting up to {allowed} for {place} to be ready")
+    if verifier.holds(run.now):
+        run.record("step.waited", f"{run.label}: {verifier.describe()}")
+        return Waited()
+    if reading and run.now >= deadline:
+        return Waited(f"`wait_until` did not hold within {allowed}: wanted {verifier.describe()}")
+    run.keep_measuring(measurement, by=deadline)
+    run.wait(f"its `wait_until` to hold on {place}, until {iso(deadline)}")
+    return None
+
+
 def back_off(run: Run) -> PhaseResult | None:
     retry = run.state.current(run.spec).retry
     assert retry
@@ -55,10 +90,10 @@ def verify(run: Run) -> PhaseResult | None:
     if not (fact := _plan_undo_again(run) if spec.undoes else _measure(run)):
         run.wait(f"{spec.target} to show whether it has worked")
         return None
-    detail = {"rung": spec.rungs[run.state.rung].name, "verdict": fact.verdict}
+    detail = {"rung": run.label, "verdict": fact.verdict}
     run.record(f"verify.{fact.verdict}", fact.reading, detail=detail)
     if fact.verdict is Verdict.FAILED:
-        operations.unlock(run.tx, spec.id, spec.unit)
+        run.release_lock()
     return fact
 
 
@@ -76,9 +111,12 @@ def _measure(run: Run) -> Verified | None:
 
 def _plan_undo_again(run: Run) -> Verified | None:
     """Verify an undo by planning it again. It has worked if the plans find nothing to do."""
-    answer = run.take("plan", Plans)
+    spec, answer = run.spec, run.take("plan", Plans)
+    # A playbook's `rollback`, such as a script or a restart, would always find something to do.
+    steps = [x for x in enumerate(spec.rungs[0].steps) if not spec.is_rollback(x[0])]
+    if not steps:
+        return Verified(Verdict.HELD, "Each `rollback` has run.")
     if answer is None or (answer.error is not None and is_worth_asking_again(run, answer)):
-        steps = enumerate(run.spec.rungs[0].steps)
         calls = [(run.place(number), call_of(run.spec, step, {})) for number, step in steps]
         run.call(MakePlans(calls=calls), run.now + ASK_AGAIN if answer else None)
         return None

@@ -12,7 +12,8 @@ from remediator.store import listener
 from remediator.store.calls import NodeCall
 
 # The pools are separate so that hung readings cannot delay a plan, and plans cannot delay a change.
-POOLS = {"change": 64, "urgent": 64, "background": 32}
+POOLS = {"change": 64, "urgent": 64, "background": 32, "diagnosis": 32}
+_POOL_OF = {"apply": "change", "diagnose": "diagnosis", "collect": "diagnosis"}
 
 
 class Workers:
@@ -53,7 +54,7 @@ class Workers:
     def _start(self, call: NodeCall) -> None:
         request = call.request
         idle = request.kind == "read" and not request.urgent
-        pool = "change" if request.kind == "apply" else "background" if idle else "urgent"
+        pool = _POOL_OF.get(request.kind, "background" if idle else "urgent")
         self._pools[pool].submit(self._make, call)
 
     def _make(self, call: NodeCall) -> None:

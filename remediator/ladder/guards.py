@@ -10,10 +10,10 @@ from croniter import croniter
 
 from remediator.config.inventory import Node
 from remediator.config.settings import Allowance, Settings, Window
-from remediator.ladder.spec import Spec
+from remediator.ladder.spec import ANY_UNIT, Spec
 from remediator.ladder.state import Refused
 from remediator.model import templates
-from remediator.model.plans import Plan
+from remediator.model.plans import REBOOT, Part, Plan
 from remediator.model.times import format_duration, iso
 
 MOVE = "cluster.move"
@@ -43,6 +43,10 @@ class HeldLock:
     run: str
     unknown: bool = False
     """The run ended with a change whose result is unknown."""
+    owes: bool = False
+    """The run ended before its cleanup could run."""
+    may_need: Sequence[str] = ()
+    """The other units that the run may wait for while it holds this one."""
 
 
 @dataclass(frozen=True)
@@ -67,15 +71,32 @@ class Situation:
     is also for a `per` key and needs no approval."""
     left: Sequence[tuple[str, float]] = ()
     """The nodes that this playbook's incidents moved away from, and when."""
+    away: Node | None = None
+    """The node that the plan changes, if that is not the run's target."""
+    needs: int = 1
+    """How many times the step is still to draw on its budget: once for each item that is left."""
+
+    @property
+    def part(self) -> Part | None:
+        return None if self.rung is None else self.spec.rung(self.rung).part
+
+    @property
+    def budget_key(self) -> str | None:
+        return budget_key(self.spec, self.plan, self.part, self.away) if self.plan else None
 
 
-def budget_key(spec: Spec, action: str) -> str | None:
-    """The key of the budget that a change spends. None for a manual move or an undo."""
+def budget_key(spec: Spec, plan: Plan, part: Part | None, away: Node | None) -> str | None:
+    """The key of the budget that a change spends. None for a manual move, an undo or a rollback."""
+    action = plan.call.action
+    if spec.undoes or part == "rollback":
+        return None
     if action == MOVE:
-        return f"{action} {spec.unit}" if spec.incident else None
+        return f"{action} {away.unit if away else spec.unit}" if spec.incident else None
+    if action == REBOOT:
+        return f"{action} {plan.host}"
     # Ignore the key of a playbook without `per`, or any `--key` would get a fresh budget.
     key = spec.key if spec.playbook.per else ""
-    return None if spec.undoes else f"{action} {spec.target} {key}".rstrip()
+    return f"{action} {away.name if away else spec.target} {key}".rstrip()
 
 
 def _pause(at: Situation) -> Refused | None:
@@ -102,7 +123,7 @@ def _mode(at: Situation) -> Refused | None:
 def _mode_of_rung(at: Situation) -> Refused | None:
     if not at.spec.incident or at.rung is None:
         return None
-    name, rung = at.spec.playbook.name, at.spec.rungs[at.rung]
+    name, rung = at.spec.playbook.name, at.spec.rung(at.rung)
     policy = at.settings.policy
     for node in at.nodes:
         mode = policy.terms_of_rung(name, rung.name, node, rung.within).mode
@@ -170,12 +191,14 @@ def _across_keys(at: Situation) -> Refused | None:
 
 
 def _budget(at: Situation) -> Refused | None:
-    if not at.plan or not budget_key(at.spec, action := at.plan.call.action):
+    if not at.plan or not at.budget_key:
         return None
+    action = at.plan.call.action
     allowance = at.settings.guards.budget(action)
-    if not allowance or not (used := _used_up(allowance, at.spent, at.now)):
+    if not allowance or not (used := _used_up(allowance, at.spent, at.now, at.needs)):
         return None
-    refusal = _refuse("budget", f"the {action} budget of {used[0]} is spent", used[1])
+    short = "is spent" if at.needs == 1 else f"has no room for {at.needs} more items of `for_each`"
+    refusal = _refuse("budget", f"the {action} budget of {used[0]} {short}", used[1])
     return replace(refusal, then="next_rung")
 
 
@@ -196,19 +219,42 @@ def _fail_back(at: Situation) -> Refused | None:
 
 
 def _one_at_a_time(at: Situation) -> Refused | None:
-    for holder in at.holders:
-        if holder.unit == at.spec.unit and holder.run != at.spec.id:
-            if holder.unknown:
-                why = f"the result of {holder.run} on {holder.unit} is unknown"
-                remedy = f"someone runs `remediate settle {holder.run}`"
-                return _refuse("one-at-a-time", why, otherwise=remedy)
-            why = f"{holder.run} is changing {holder.unit}, which is locked until that run ends"
-            return Refused("one-at-a-time", why, "wait")
+    units = {at.spec.unit, *([at.away.unit] if at.away else [])}
+    others = [x for x in at.holders if x.unit in units and x.run != at.spec.id]
+    if holder := next((x for x in others if x.unknown), None):
+        why = f"the result of {holder.run} on {holder.unit} is unknown"
+        remedy = f"someone runs `remediate settle {holder.run}`"
+        return _refuse("one-at-a-time", why, otherwise=remedy)
+    if holder := next((x for x in others if x.owes), None):
+        why = f"{holder.run} still owes its cleanup on {holder.unit}"
+        remedy = f"that has run, as with `remediate finish {holder.run}`, or is cancelled"
+        refusal = _refuse("one-at-a-time", why, otherwise=remedy)
+        return refusal if at.spec.operator else replace(refusal, then="wait", unit=holder.unit)
+    if holder := next(iter(others), None):
+        why = f"{holder.run} is changing {holder.unit}, which is locked until that run ends"
+        return Refused("one-at-a-time", why, "wait", unit=holder.unit)
+    return None
+
+
+def _no_deadlock(at: Situation) -> Refused | None:
+    """A run takes its own unit's lock only if it could never have to wait, through other runs, for
+    itself. A lock on another unit is held for one step, in which the run waits for nothing."""
+    spec = at.spec
+    if any(x.run == spec.id and x.unit == spec.unit for x in at.holders):
+        return None
+    others, needs = [x for x in at.holders if x.run != spec.id], set(spec.may_need)
+    while reached := [x for x in others if {x.unit, ANY_UNIT} & needs]:
+        for holder in reached:
+            if {spec.unit, ANY_UNIT} & set(holder.may_need):
+                why = f"{holder.run} is changing {holder.unit}, and may need {spec.unit} to finish"
+                return Refused("one-at-a-time", why, "wait", unit=holder.unit)
+            needs.update(holder.may_need)
+            others.remove(holder)
     return None
 
 
 def _at_once(at: Situation) -> Refused | None:
-    busy = [holder.run for holder in at.holders if not holder.unknown]
+    busy = {holder.run for holder in at.holders if not (holder.unknown or holder.owes)}
     if at.spec.id in busy or len(busy) < at.settings.guards.at_once:
         return None
     why = f"{len(busy)} nodes or clusters are being changed, and no more may be until one is done"
@@ -229,8 +275,11 @@ GUARDS: dict[str, Callable[[Situation], Refused | None]] = {
     "budget": _budget,
     "fail-back": _fail_back,
     "one-at-a-time": _one_at_a_time,
+    "no-deadlock": _no_deadlock,
     "at-once": _at_once,
 }
+# These judge whether a fix should begin, and so do not stand in the way of its cleanup.
+_NOT_FOR_CLEANUP = ("cooldown", "recurrence", "across-keys", "fail-back")
 # What `--override` accepts. It never accepts one-at-a-time: a unit has one change at a time.
 OVERRIDABLE = ("pause", "budget", "at-once")
 # When one of these guards stops refusing, an incident whose fault is still there gets a new run.
@@ -241,7 +290,9 @@ def check(at: Situation) -> tuple[Refused | None, list[Refused]]:
     """The first refusal, and those before it that the operator has overridden."""
     overrides = at.spec.operator.overrides if at.spec.operator else []
     overridden: list[Refused] = []
-    for guard in GUARDS.values():
+    for name, guard in GUARDS.items():
+        if at.part and name in _NOT_FOR_CLEANUP:
+            continue
         if refusal := guard(at):
             if refusal.guard not in overrides or refusal.guard not in OVERRIDABLE:
                 return refusal, overridden
@@ -250,13 +301,13 @@ def check(at: Situation) -> tuple[Refused | None, list[Refused]]:
 
 
 def _used_up(
-    allowance: Allowance, times: Sequence[float], now: float
+    allowance: Allowance, times: Sequence[float], now: float, needs: int = 1
 ) -> tuple[str, float | None] | None:
     """The allowance in words and when it next has room, or None if it has room now."""
     recent = sorted((time for time in times if time > now - allowance.per), reverse=True)
-    if len(recent) < allowance.max:
+    if len(recent) + needs <= allowance.max:
         return None
-    until = recent[allowance.max - 1] + allowance.per if allowance.max else None
+    until = recent[allowance.max - needs] + allowance.per if allowance.max >= needs else None
     return f"{allowance.max} in {format_duration(allowance.per)}", until
 
 

@@ -1,17 +1,19 @@
 """Decisions about a run that need no database, such as whether a plan needs approval."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from remediator.config.settings import Terms
 from remediator.config.site import Site
-from remediator.config.steps import Step
+from remediator.config.steps import ActionKeys
+from remediator.ladder import covers
 from remediator.ladder.guards import MOVE, TEMPORARY
-from remediator.ladder.spec import Cause, Spec, source_of
+from remediator.ladder.spec import ANY_UNIT, Cause, Spec
+from remediator.ladder.specs import source_of
 from remediator.ladder.state import State
 from remediator.model.facts import Event, Match
 from remediator.model.outcomes import Outcome
-from remediator.model.plans import Binding, Call, Plan
+from remediator.model.plans import Binding, Call, Plan, Risk
 from remediator.model.times import iso
 
 EVENTS_KEPT = 50
@@ -22,6 +24,12 @@ RETRIABLE = (Outcome.PLANNED, Outcome.EXPIRED, Outcome.BLOCKED)
 # These outcomes leave the incident open even without `verify`. Otherwise the trigger would fire
 # again at once, and people would be asked the same question.
 _AWAIT_A_PERSON = (Outcome.DENIED, Outcome.EXPIRED, Outcome.UNKNOWN, Outcome.BLOCKED)
+
+
+class Stake(NamedTuple):
+    rung: int
+    host: str
+    risk: Risk
 
 
 def cause_of(match: Match, id: str, opened_at: float, evidence: Iterable[str] = ()) -> Cause:
@@ -42,11 +50,8 @@ def _for_templates(event: Event) -> dict[str, Any]:
     return seen | values | {"time": iso(event.time), "message": event.message}
 
 
-def at_stated_risk(step: Step, plan: Plan) -> Plan:
-    """Apply the step's `risk`. It sets a `powershell` step's risk, and can only raise another's."""
-    if step.risk and (step.action == "powershell" or step.risk.rank > plan.risk.rank):
-        return plan.model_copy(update={"risk": step.risk})
-    return plan
+def at_stated_risk(step: ActionKeys, plan: Plan) -> Plan:
+    return plan.model_copy(update={"risk": step.risk_given(plan.risk)})
 
 
 def has_choice_of_node(spec: Spec, call: Call, members: int) -> bool:
@@ -61,8 +66,33 @@ def avoiding(call: Call, left: Iterable[tuple[str, float]]) -> Call:
 
 def terms_for(site: Site, spec: Spec, rung: int, host: str) -> Terms:
     node = site.inventory.node_or_former(host)
-    own = spec.rungs[rung]
+    own = spec.rung(rung)
     return site.settings.policy.terms_of_rung(spec.playbook.name, own.name, node, own.within)
+
+
+def stakes(spec: Spec, rung: int, plan: Plan) -> list[Stake]:
+    """Each change that approving the plan allows. A rollout's plan allows some on every node."""
+    if spec.rollout:
+        return [Stake(at, host, Risk(risk)) for at, host, risk in plan.data["stakes"]]
+    return [Stake(rung, host, risk) for host, risk in plan.risks]
+
+
+def terms_of_plan(site: Site, spec: Spec, rung: int, plan: Plan) -> Terms:
+    """The terms of a plan's approval, which are the strictest among the nodes it may change."""
+    each = [(terms_for(site, spec, x.rung, x.host), x.risk) for x in stakes(spec, rung, plan)]
+    strictest = {
+        "quorum": {plan.highest_risk: max(terms.quorum.get(risk, 1) for terms, risk in each)},
+        "approval_timeout": min(terms.approval_timeout for terms, _ in each),
+        "self_approval": all(terms.self_approval for terms, _ in each),
+    }
+    return each[0][0].model_copy(update=strictest)
+
+
+def is_unattended(site: Site, spec: Spec, rung: int, plan: Plan) -> bool:
+    return all(
+        x.risk.rank <= terms_for(site, spec, x.rung, x.host).unattended.rank
+        for x in stakes(spec, rung, plan)
+    )
 
 
 def needs_approval(site: Site, spec: Spec, state: State) -> bool:
@@ -70,7 +100,14 @@ def needs_approval(site: Site, spec: Spec, state: State) -> bool:
     assert plan
     if spec.kind == "timed_undo":
         return not _was_approved(plan, spec.approved_as[state.step])
-    return plan.risk.rank > terms_for(site, spec, state.rung, plan.host).unattended.rank
+    return not (covers.cover_of(state) or is_unattended(site, spec, state.rung, plan))
+
+
+def may_read(site: Site, spec: Spec, rung: int, host: str) -> bool:
+    """Whether a `read_only` step may run on the node."""
+    terms = terms_for(site, spec, rung, host)
+    mode = terms.mode if spec.incident else "act"
+    return mode != "off" and (terms.dry_run_reads or (mode == "act" and not spec.dry_run))
 
 
 def _was_approved(undo: Plan, then: Binding | None) -> bool:
@@ -85,16 +122,31 @@ def _was_approved(undo: Plan, then: Binding | None) -> bool:
     )
 
 
-def why_withdrawn(site: Site, spec: Spec) -> str | None:
-    """Why the site's files no longer allow this run at all."""
-    name, inventory = spec.playbook.name, site.inventory
-    members = inventory.members(spec.target) if inventory.has(spec.target) else []
+def why_gone(site: Site, spec: Spec) -> str | None:
+    """Why the inventory no longer has the run's target as it was."""
+    members = site.inventory.members(spec.target) if site.inventory.has(spec.target) else []
     if not members:
         return f"the inventory no longer has {spec.target}"
-    if members[0].unit != spec.unit:
-        return f"{spec.target} has joined or left a cluster"
-    if not (spec.incident or spec.source):
+    return f"{spec.target} has joined or left a cluster" if members[0].unit != spec.unit else None
+
+
+def lacks_node(site: Site, spec: Spec) -> str | None:
+    """Why a later step with `node` could not run, which is best known before the first change."""
+    lacking = [x for x in spec.may_need if x != ANY_UNIT and not site.inventory.has(x)]
+    if lacking and not spec.undoes:
+        return f"A step is to run on {lacking[0]}, but the inventory has no such node."
+    return None
+
+
+def why_withdrawn(site: Site, spec: Spec) -> str | None:
+    """Why the site's files no longer allow this run at all. A rollout leaves that to its runs."""
+    if spec.rollout:
         return None
+    if why := why_gone(site, spec):
+        return why
+    if not (spec.incident or spec.source) or spec.kind == "cleanup":
+        return None
+    name, members = spec.playbook.name, site.inventory.members(spec.target)
     if (playbook := site.playbooks.get(name)) is None:
         return f"the playbook {name} has been removed"
     if spec.incident and not playbook.trigger:
@@ -131,9 +183,10 @@ def apply_timeout(terms: Terms) -> float:
 
 
 def may_pass_by_itself(spec: Spec, state: State) -> bool:
-    """Whether the run ends if the fault clears. Never for routine work or a rung that has begun."""
+    """Whether the run ends if the fault clears. Never for routine work, a rung that has begun
+    or a cleanup."""
     fault = spec.incident and not spec.incident.routine
-    return bool(fault and spec.playbook.verify and not state.touched)
+    return bool(fault and spec.playbook.verify and not (state.touched or state.is_cleaning))
 
 
 def goes_on_when_lifted(state: State) -> bool:

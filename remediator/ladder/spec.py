@@ -1,32 +1,51 @@
 """What a run is to do, fixed when it begins, so later edits to the playbook do not affect it."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from remediator.config.inventory import Node
 from remediator.config.playbook import Playbook
-from remediator.config.site import Site
-from remediator.config.steps import Step
-from remediator.model.base import Model, canonical, sha256
-from remediator.model.plans import Binding, Call, Plan
+from remediator.config.steps import Listed, Step, in_order
+from remediator.detect.playbook import OwnProbe
+from remediator.model.base import Model
+from remediator.model.plans import Binding, Call, Part
 from remediator.model.references import Values
 
-Kind = Literal["incident", "manual", "timed_undo", "manual_undo"]
+Kind = Literal["incident", "manual", "timed_undo", "manual_undo", "cleanup", "rollout"]
+ANY_UNIT = "*"
+ROLLOUT = "rollout"
+"""The action of the one plan that stands for all the plans of a rollout."""
 
 
 class Rung(Model):
+    """One playbook's steps, or one part of its cleanup."""
+
     name: str
     steps: list[Step]
     context: Values
     within: list[str] = []
     """The ladders between the run's playbook and this rung. For an undo, the undone rungs."""
+    probes: dict[str, OwnProbe] = {}
+    """The playbook's own probes, if a step has `wait_until`."""
+    part: Part | None = None
+    follows: list[int] = []
+    """A cleanup is due if one of these rungs began a change."""
 
     @property
     def names(self) -> list[str]:
         """The names by which a pause or a policy override can select this rung."""
         return [*self.within, self.name]
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.part})" if self.part else self.name
+
+    @cached_property
+    def listed(self) -> list[Listed]:
+        """The steps in the order of running. A step's number is its place in this list."""
+        return list(in_order(self.steps))
 
 
 class Cause(Model):
@@ -61,6 +80,26 @@ class Operator(Model):
     reason: str = ""
 
 
+class Member(Model):
+    """A node of a rollout, with all that makes its run differ from another node's."""
+
+    node: str
+    target: str
+    unit: str
+    contexts: list[Values]
+    """The spec's own context, and then that of each rung and each part of the cleanup."""
+    may_need: list[str] = []
+
+
+class Rollout(Model):
+    members: list[Member]
+    batch: int = 1
+    max_failures: int = 0
+    pause_between: float = 0
+    deadline: float
+    """No node is begun after this time, and the rollout's approval covers nothing after it."""
+
+
 class Spec(Model):
     model_config = ConfigDict(populate_by_name=True)
 
@@ -87,6 +126,33 @@ class Spec(Model):
     approved_as: list[Binding | None] = []
     """For each step of an undo, the binding of the plan that it was approved with. None if that
     plan did not include the step."""
+    puts_back: list[str | None] = []
+    """For each step of an undo that is a playbook's `rollback`, the operation that it undoes."""
+    cleanup: list[Rung] = []
+    """The rollbacks, `on_failure` and `finally`, in the order of running. Their numbers go on from
+    those of the rungs."""
+    may_need: list[str] = []
+    """The other units that steps with `node` may change. `*` stands for any."""
+    parent: str | None = None
+    """For a cleanup, the run that owed it. For a node's run in a rollout, the rollout."""
+    begin_by: float | None = None
+    """For a node's run in a rollout, the rollout's deadline."""
+    rollout: Rollout | None = None
+
+    def rung(self, number: int) -> Rung:
+        return [*self.rungs, *self.cleanup][number]
+
+    def is_rollback(self, undo_step: int) -> bool:
+        return bool(self.puts_back and self.puts_back[undo_step])
+
+    @property
+    def origin(self) -> str:
+        """The run whose changes this run's rollback puts back."""
+        return self.parent if self.parent and self.kind == "cleanup" else self.id
+
+    @property
+    def units(self) -> set[str]:
+        return {x.unit for x in self.rollout.members} if self.rollout else {self.unit}
 
     @property
     def actor(self) -> str:
@@ -111,61 +177,6 @@ def with_incident(
 ) -> dict[str, Any]:
     latest = {"event": events[-1]} if events else {}
     return {**context, "incident": {"key": key, "events": events, **latest}}
-
-
-def spec_for(
-    site: Site,
-    playbook: Playbook,
-    node: Node,
-    *,
-    given: Mapping[str, Any] | None = None,
-    **fields: Any,
-) -> Spec:
-    return Spec(
-        playbook=playbook,
-        rungs=[
-            Rung(
-                name=way[-1].name,
-                steps=way[-1].steps,
-                context=site.context(way, node, given),
-                within=[ladder.name for ladder in way[1:-1]],
-            )
-            for way in site.rungs(playbook)
-        ],
-        context=site.context([playbook], node, given),
-        node=node.name,
-        target=site.inventory.target(node, playbook.scope),
-        unit=node.unit,
-        source=source_of(site, playbook) if site.playbooks.get(playbook.name) is playbook else "",
-        **fields,
-    )
-
-
-def source_of(site: Site, playbook: Playbook) -> str:
-    return sha256(canonical([way[-1].as_json() for way in site.playbook_paths(playbook)]))
-
-
-def undo_spec(
-    original: Spec, calls: list[tuple[Plan, Call]], id: str, operator: Operator | None
-) -> Spec:
-    """The spec of an undo. `calls` pairs each undo call with the plan of the change it undoes."""
-    steps = [Step.model_validate({"action": x.action, "with": x.parameters}) for _, x in calls]
-    name, rungs = original.playbook.name, [x for rung in original.rungs for x in rung.names]
-    return Spec(
-        id=id,
-        kind="manual_undo" if operator else "timed_undo",
-        playbook=Playbook(name=name, summary=f"Undo what {original.id} changed.", steps=steps),
-        rungs=[Rung(name="undo", steps=steps, context={}, within=rungs)],
-        context={},
-        node=original.node,
-        target=original.target,
-        unit=original.unit,
-        operator=operator,
-        undoes=original.id,
-        undoes_rungs=rungs,
-        changed_on=[plan.host for plan, _ in calls],
-        approved_as=[(plan.binding or Binding()) if x in plan.undo else None for plan, x in calls],
-    )
 
 
 def call_of(spec: Spec, step: Step, context: Mapping[str, Any]) -> Call:

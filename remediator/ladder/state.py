@@ -1,17 +1,33 @@
 """Where a run stands, and the results with which a phase can end."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field
 
-from remediator.config.steps import Step
+from remediator.config.steps import Listed, Step
 from remediator.ladder.spec import Spec
 from remediator.model.base import Model
 from remediator.model.outcomes import Outcome, Verdict
-from remediator.model.plans import Plan, Result
+from remediator.model.plans import Plan, Result, Risk
+from remediator.model.references import Values
 
-Phase = Literal["plan", "grace", "guard", "approve", "apply", "back_off", "verify", "end"]
+Phase = Literal[
+    "plan",
+    "grace",
+    "diagnose",
+    "wait",
+    "guard",
+    "approve",
+    "apply",
+    "back_off",
+    "verify",
+    "clean_up",
+    "roll_out",
+    "end",
+]
+StepResult = dict[str, Any]
+"""What a template sees as `steps.<id>`."""
 
 
 class Wait(Model):
@@ -21,6 +37,26 @@ class Wait(Model):
     until: float | None = None
     told: list[str] = []
     """The topics already reported in this phase, so that each is reported only once."""
+    result: Result | None = None
+    """The result of a `read_only` step, while its files are collected."""
+
+
+class Cover(Model):
+    """Says that a step of the cleanup was shown with a change that then began."""
+
+    change: str
+    risk: Risk
+    approval: str | None = None
+    """None if the policy let the change, and so its cleanup, run unattended."""
+
+
+@dataclass(frozen=True)
+class PutBack:
+    """The next call of a rollback."""
+
+    operation: str
+    step: Step
+    place: str
 
 
 class State(Model):
@@ -49,8 +85,14 @@ class State(Model):
     undo_pending: bool = False
     obstructed: bool = False
     """Some rung was refused, skipped, or could not apply."""
-    steps: dict[str, dict[str, Any]] = {}
+    steps: dict[str, StepResult] = {}
     """What later steps see as `steps`."""
+    items: list[Values] = []
+    """While a step with `for_each` runs, what each of its items adds to the templates' context."""
+    item: int = 0
+    item_results: list[StepResult] = []
+    diagnosis: list[str] = []
+    """What the `read_only` steps found, for approvers."""
     story: list[str] = []
     """What was tried and what came of it, for the closing notice."""
     notes: list[str] = []
@@ -59,15 +101,64 @@ class State(Model):
     blocked_by: str | None = None
     withdrawn: bool = False
     """The run ended because its playbook or node has left the site."""
+    batches: int = 0
+    """How many batches a rollout has begun."""
+    after_a_fix: bool = False
+    """An earlier rung changed something, or in a dry run would have."""
+    cut_short: bool = False
+    """The run stopped between a rung's first change and the end of that rung's steps."""
+    began: dict[int, dict[str, StepResult]] = {}
+    """If the run has a cleanup: the `steps` of each rung that began a change."""
+    covered: dict[str, Cover] = {}
+    """By a digest of the call, its machine and its scripts."""
+    owed: list[int] | None = None
+    """The numbers of the parts of the cleanup that are still to run. None until it is decided."""
+    last_rung: int | None = None
+    """The rung that the run was on when its cleanup began."""
+    putting_back: PutBack | None = None
+    failure_paths: Literal["none", "rollback", "steps", "stopped"] = "none"
+    """Which kind of `on_failure` is due, or `stopped` if it did not get to its end."""
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    @property
+    def is_cleaning(self) -> bool:
+        return self.owed is not None
+
+    @property
+    def main_rung(self) -> int:
+        return self.rung if self.last_rung is None else self.last_rung
+
+    def listed(self, spec: Spec) -> Listed:
+        if self.putting_back:
+            return Listed(self.putting_back.step, ())
+        return spec.rung(self.rung).listed[self.step]
 
     def current(self, spec: Spec) -> Step:
-        return spec.rungs[self.rung].steps[self.step]
+        return self.listed(spec).step
+
+    def label(self, spec: Spec) -> str:
+        return spec.rung(self.rung).label
 
     def context(self, spec: Spec) -> dict[str, Any]:
-        return spec.seen_by(spec.rungs[self.rung].context) | {"steps": self.steps}
+        item = self.items[self.item] if self.items else {}
+        return spec.seen_by(spec.rung(self.rung).context) | {"steps": self.steps} | item
+
+    @property
+    def change(self) -> str:
+        """Names the step, or its current item, within the run. Every attempt has the same name."""
+        item = f"-{self.item + 1}" if self.items or self.putting_back else ""
+        return f"{self.rung + 1}.{self.step + 1}{item}"
 
     def operation_id(self, spec: Spec) -> str:
-        return f"{spec.id}.{self.rung + 1}.{self.step + 1}.{self.attempt}"
+        return f"{spec.id}.{self.change}.{self.attempt}"
+
+    def with_story(self, spec: Spec, what: str) -> Self:
+        return self.but(story=[*self.story, f"{self.label(spec)}: {what}"])
+
+    def at_first_attempt(self, **changes: Any) -> Self:
+        return self.but(phase="plan", attempt=1, failures=0, plan=None, approved=None, **changes)
 
 
 @dataclass(frozen=True)
@@ -77,7 +168,50 @@ class Planned:
 
 @dataclass(frozen=True)
 class WhenFalse:
-    """The step's `when` is false."""
+    """The step's `when` is false, or its `for_each` has no items."""
+
+    no_items: bool = False
+
+
+@dataclass(frozen=True)
+class Repeat:
+    items: list[Any]
+
+
+@dataclass(frozen=True)
+class Begin:
+    """The step is a block to go into, or a wait."""
+
+
+@dataclass(frozen=True)
+class NotRun:
+    """A dry run goes past a step that it can neither plan nor run."""
+
+    why: str
+
+
+@dataclass(frozen=True)
+class Diagnosed:
+    result: Result
+
+
+@dataclass(frozen=True)
+class Waited:
+    failure: str = ""
+
+
+@dataclass(frozen=True)
+class CleanUp:
+    """Decide which parts of the cleanup are due, or go on to the next."""
+
+    cancelled: bool = False
+
+
+@dataclass(frozen=True)
+class Held:
+    """The cleanup cannot run now, so the run ends and owes it."""
+
+    why: str
 
 
 @dataclass(frozen=True)
@@ -91,6 +225,8 @@ class Refused:
     reason: str
     then: Literal["next_rung", "end", "wait"]
     until: float | None = None
+    unit: str | None = None
+    """The unit whose lock the run has to wait for."""
 
     def __str__(self) -> str:
         return f"refused by the {self.guard} guard: {self.reason}"
@@ -133,11 +269,20 @@ class Stopped:
     outcome: Outcome
     reason: str
     withdrawn: bool = False
+    cancelled: bool = False
 
 
 PhaseResult = (
     Planned
     | WhenFalse
+    | Repeat
+    | Begin
+    | NotRun
+    | Diagnosed
+    | Waited
+    | CleanUp
+    | PutBack
+    | Held
     | Proceed
     | Refused
     | Approved

@@ -17,6 +17,8 @@ class Notice(Model):
     title: str
     lines: list[str] = []
     """What is wrong, what changes, and what to do next."""
+    diagnosis: list[str] = []
+    """For a request for approval, what the run's `read_only` steps found."""
     evidence: list[str] = []
     severity: Severity = "info"
     node: str | None = None

@@ -56,7 +56,7 @@ def of_notice(
     spec, plan = runs.spec_of(tx, approval.run), approval.plan
     message = replace(
         message,
-        lines=[*late, what_is_wrong(spec)],
+        lines=[*late, what_is_wrong(spec), *notice.diagnosis],
         plan=change_lines(plan, approval.undo_after),
         standing=standing(tx, approval, delivery.posted_at),
         fine_print=_short_fine_print(plan),

@@ -1,23 +1,28 @@
-"""Cancel a run or its timed undo, and close an incident."""
+"""Cancel a run, its owed cleanup or its timed undo, and close an incident."""
 
 from remediator.approvals import requests
 from remediator.approvals.actors import Actor
-from remediator.engine import ending, undoing
+from remediator.engine import cleaning, ending, undoing
 from remediator.model.errors import UserError
 from remediator.operator_commands.ids import runs_named
 from remediator.operator_commands.rights import require_operator
-from remediator.store import controllers, incidents, runs, undos
-from remediator.store.database import Database
+from remediator.store import controllers, incidents, operations, runs, undos
+from remediator.store.database import Database, Tx
 from remediator.store.liveness import state_lock
 
 
-def cancel_live(db: Database, id: str, actor: str) -> list[str]:
-    """Cancel the unfinished runs and return their ids. A run's live controller ends it shortly."""
+def cancel_live(db: Database, id: str, actor: str, *, cleanup_too: bool = False) -> list[str]:
+    """Cancel the unfinished runs and return their ids. A run's live controller ends it shortly.
+
+    A cleanup that has begun is left to finish, unless `cleanup_too`.
+    """
     with state_lock(db, "executor") as free, db.write() as tx:
         alive = set() if free and db.is_sqlite else {row.id for row in controllers.alive(tx)}
         live = [run for run in runs_named(tx, id) if run.ended_at is None]
-        for run in live:
-            if not run.cancelled_by:
+        # A rollout goes last, so that its table shows how its nodes' runs ended.
+        for run in sorted(live, key=lambda run: run.kind == "rollout"):
+            spared = not cleanup_too and runs.progress(tx, run.id).state.is_cleaning
+            if not (run.cancelled_by or spared):
                 runs.change(tx, run.id, cancelled_by=actor)
                 runs.wake(tx, run.id)
                 spec = runs.spec_of(tx, run.id)
@@ -29,11 +34,23 @@ def cancel_live(db: Database, id: str, actor: str) -> list[str]:
 
 
 def cancel(db: Database, actor: Actor, id: str) -> str:
-    """Stop a live run. For one that has ended, call off its timed undo."""
+    """Stop a live run. For one that has ended, call off its owed cleanup, or its timed undo."""
     require_operator(actor, "cancel a run")
-    if live := cancel_live(db, id, actor.name):
-        return f"Cancelled {', '.join(live)}. A change that is under way finishes on the node."
+    with db.read() as tx:
+        named_runs = runs_named(tx, id)
+        is_rollout = named_runs[0].kind == "rollout"
+        to_come = any(_has_finally_to_come(tx, run) for run in named_runs)
+    if live := cancel_live(db, id, actor.name, cleanup_too=not is_rollout):
+        said = f"Cancelled {', '.join(live)}. A change that is under way finishes on the node."
+        return said + (
+            " `finally` still runs, unless you cancel that run again." if to_come else ""
+        )
+    if is_rollout:
+        raise UserError(f"The rollout {id} has ended. `remediate show {id}` lists its runs.")
     with db.write() as tx:
+        if owing := [run for run in runs_named(tx, id) if run.owed]:
+            left = [line for run in owing for line in cleaning.call_off(tx, run, actor.name)]
+            return "\n".join([f"Called off the {owing[0].owed} that {id} owed.", *left])
         named = [run.id for run in runs_named(tx, id)]
         begun = {undo.undo_run for run in named for undo in undos.of_run(tx, run) if undo.undo_run}
         begun = {run for run in begun if runs.get(tx, run).kind == "timed_undo"}
@@ -47,16 +64,36 @@ def cancel(db: Database, actor: Actor, id: str) -> str:
     return f"Called off the timed undo. The change stays until `remediate undo {id}`."
 
 
+def _has_finally_to_come(tx: Tx, run: runs.Summary) -> bool:
+    if run.ended_at is not None or runs.progress(tx, run.id).state.is_cleaning:
+        return False
+    has_finally = any(part.part == "finally" for part in runs.spec_of(tx, run.id).cleanup)
+    return has_finally and bool(operations.of_run(tx, run.id))
+
+
 def close(db: Database, actor: Actor, id: str, reason: str) -> str:
-    """Close an incident, so that its trigger can fire again. Its run is cancelled."""
+    """Close an incident, so that its trigger can fire again. Its run is cancelled.
+
+    The changes that its runs left in place, or that a manual run left, are no longer listed.
+    """
     require_operator(actor, "close an incident")
+    why = f"Closed by {actor.name}{f': {reason}' if reason else ''}"
     with db.read() as tx:
         incident = runs_named(tx, id)[-1].incident
-    if incident is None:
-        raise UserError(f"{id} is a manual run, which has no incident. See `remediate cancel`.")
-    cancel_live(db, incident, actor.name)
+    if incident:
+        cancel_live(db, incident, actor.name)
     with db.write() as tx:
-        why = f"Closed by {actor.name}{f': {reason}' if reason else ''}"
+        named = runs_named(tx, incident or id)
+        left = [run.id for run in named if operations.forget_left(tx, run.id)]
+        for run in left:
+            summary = f"The changes that it left are no longer listed. {why}"
+            runs.record(tx, runs.spec_of(tx, run), "run.closed", summary, actor=actor.name)
+        dropped = f"The changes that {id} left are no longer listed." if left else ""
+        if incident is None:
+            if left:
+                return dropped
+            raise UserError(f"{id} is a manual run, which has no incident. See `remediate cancel`.")
         closed = incidents.close(tx, incident, why, actor.name)
-        runs.wake(tx, runs_named(tx, incident)[-1].id)
-    return f"Closed {incident}." if closed else f"{incident} was closed already."
+        runs.wake(tx, [run.id for run in named if run.kind != "cleanup"][-1])
+    said = f"Closed {incident}." if closed else f"{incident} was closed already."
+    return f"{said} {dropped}".strip()

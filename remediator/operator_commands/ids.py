@@ -7,11 +7,14 @@ from remediator.store.database import Tx
 
 
 def runs_named(tx: Tx, id: str) -> list[runs.Summary]:
-    """The runs that the id of a run, an incident or an approval stands for, oldest first."""
+    """The runs that the id of a run, an incident or an approval stands for, oldest first.
+
+    A run stands for its cleanups too, and a rollout for the runs on its nodes.
+    """
     if approval := requests.find(tx, id=id):
         id = approval.run
     if run := runs.find(tx, id):
-        return [run]
+        return runs.with_children(tx, [run])
     if found := runs.of_incident(tx, id):
-        return found
+        return runs.with_children(tx, found)
     raise NotFound(f"No incident, run or approval has the id {id}. See `remediate status`.")

@@ -1,4 +1,4 @@
-"""Run a playbook by hand, on a node or on each node of a group."""
+"""Run a playbook by hand, on a node or as a rollout."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from remediator.approvals.actors import Actor
-from remediator.config.inventory import Node
 from remediator.config.playbook import Playbook
 from remediator.config.site import Site
 from remediator.ladder.guards import OVERRIDABLE
-from remediator.ladder.spec import Operator, Spec, spec_for
+from remediator.ladder.spec import Operator, Spec
+from remediator.ladder.specs import spec_for
 from remediator.model.errors import UserError
 from remediator.model.outcomes import Outcome
 from remediator.operator_commands import views
 from remediator.operator_commands.rights import require_approver, require_operator
+from remediator.operator_commands.where import Where
 from remediator.store import controllers, runs
 from remediator.store.database import Database, new_id
 
@@ -37,10 +38,7 @@ class RunOptions:
 
 class Ran(NamedTuple):
     outcome: Outcome
-    """The outcome of the last run."""
-    runs: list[views.JsonObject]
-    not_run: list[str]
-    """The nodes and clusters that were left out, because a run before theirs did not succeed."""
+    document: views.JsonObject
     undo_needs_daemon: bool
     """A timed undo is set, and no daemon is running to make it."""
 
@@ -53,8 +51,7 @@ def run(
     options: RunOptions,
     runner: Runner,
     *,
-    node: str | None,
-    group: str | None,
+    where: Where,
     variables: Mapping[str, Any],
     key: str,
 ) -> Ran:
@@ -64,24 +61,19 @@ def run(
             f"{playbook.name} runs for one value of {playbook.per}. Give it with --key."
         )
     operator = operator_for(actor, options, key)
-    fields = {"kind": "manual", "operator": operator, "dry_run": options.dry_run}
-    specs = [
-        spec_for(site, playbook, each, given=variables, id=new_id("r"), **fields)
-        for each in _nodes(site, playbook, node, group)
-    ]
-    ended = []
+    fields = {"id": new_id("r"), "kind": "manual", "operator": operator, "dry_run": options.dry_run}
+    nodes = where.nodes_in(site.inventory, playbook.scope)
+    specs = [spec_for(site, playbook, each, given=variables, **fields) for each in nodes]
+    spec = where.rollout_of(specs, db.now()) if where.is_rollout else specs[0]
     with runner as run_to_end:
-        for spec in specs:
-            with db.write() as tx:
-                runs.create(tx, spec)
-            outcome = run_to_end(spec)
-            with db.read() as tx:
-                ended.append(views.run_in_full(tx, spec.id))
-                no_daemon = not controllers.daemons(tx)
-            if outcome.exit_code:
-                break
-    not_run = [spec.target for spec in specs[len(ended) :]]
-    return Ran(outcome, ended, not_run, no_daemon and any(x["undo_due_at"] for x in ended))
+        with db.write() as tx:
+            runs.create(tx, spec)
+        outcome = run_to_end(spec)
+        with db.read() as tx:
+            document = views.ran(tx, spec)
+            no_daemon = not controllers.daemons(tx)
+    timed = any(each["undo_due_at"] for each in document.get("runs", [document]))
+    return Ran(outcome, document, no_daemon and timed)
 
 
 def operator_for(actor: Actor, options: RunOptions, key: str = "") -> Operator:
@@ -101,11 +93,3 @@ def operator_for(actor: Actor, options: RunOptions, key: str = "") -> Operator:
         overrides=list(options.overrides),
         reason=options.reason,
     )
-
-
-def _nodes(site: Site, playbook: Playbook, node: str | None, group: str | None) -> list[Node]:
-    if node and not group:
-        return [site.inventory.node(node)]
-    if node or not group:
-        raise UserError("Say where to run the playbook, with either --node or --group.")
-    return site.inventory.one_for_each_target(site.inventory.in_group(group), playbook.scope)

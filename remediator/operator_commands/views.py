@@ -4,9 +4,13 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from remediator.approvals import requests
+from remediator.approvals.wording import cleanup_lines
 from remediator.config.settings import Settings
 from remediator.config.site import Site
+from remediator.engine import left_changes
+from remediator.ladder.spec import Spec
 from remediator.model.facts import probe_name
+from remediator.model.outcomes import Outcome
 from remediator.model.plans import Plan
 from remediator.model.secrets import conceal
 from remediator.model.times import iso
@@ -20,6 +24,7 @@ from remediator.store import (
     liveness,
     operations,
     pauses,
+    rollouts,
     runs,
     undos,
     unreadable_probes,
@@ -45,13 +50,15 @@ def incident(row: incidents.Incident) -> JsonObject:
 
 def run(row: runs.Summary) -> JsonObject:
     names = "id outcome reason kind playbook node target incident actor dry_run started_at ended_at"
-    return _pick(row, names) | {"waiting_for": None if row.ended_at else row.waiting_for}
+    waits = row.owed or not row.ended_at
+    return _pick(row, f"{names} parent owed") | {"waiting_for": row.waiting_for if waits else None}
 
 
 def plan(stored: JsonObject | Plan) -> JsonObject:
     made = Plan.model_validate(stored)
-    shown = made.model_dump(mode="json", exclude={"call", "data", "undo", "binding"})
-    return {"action": made.call.action, "parameters": conceal(made.call.parameters), **shown}
+    shown = made.model_dump(mode="json", exclude={"call", "data", "undo", "binding", "cleanup"})
+    call = {"action": made.call.action, "parameters": conceal(made.call.parameters)}
+    return call | shown | {"cleanup": cleanup_lines(made)}
 
 
 def approval(tx: Tx, row: requests.Approval) -> JsonObject:
@@ -63,15 +70,35 @@ def approval(tx: Tx, row: requests.Approval) -> JsonObject:
 
 def run_in_full(tx: Tx, id: str) -> JsonObject:
     made = audit.search(tx, run=id, kind="plan.made")
-    return run(runs.get(tx, id)) | {
+    summary = runs.get(tx, id)
+    spec = runs.spec_of(tx, id) if summary.kind == "rollout" else None
+    return run(summary) | {
         "plans": [{"rung": x["detail"]["rung"], **plan(x["detail"]["plan"])} for x in made],
         "operations": [
             _pick(row, "id action host sent_at settled_at")
             | {"result": row.result.as_json() if row.result else None}
+            | {"left": row.left_at is not None, "undoes": row.undoes}
             for row in operations.of_run(tx, id)
         ],
         "undo_due_at": [iso(undo.due_at) for undo in undos.of_run(tx, id) if undo.due_at],
+        "diagnosis": [
+            {"id": x["detail"]["id"], "host": x["node"], "result": x["detail"]["result"]}
+            for x in audit.search(tx, run=id, kind="step.read")
+        ],
+        "nodes": [x._asdict() for x in rollouts.by_node(tx, spec)] if spec else [],
     }
+
+
+def ran(tx: Tx, spec: Spec) -> JsonObject:
+    """What `run --json` prints. For a rollout, its own fields are those of one node's run: the last
+    that did not succeed, or else the last."""
+    whole = run_in_full(tx, spec.id)
+    if not spec.rollout:
+        return whole
+    each = [run_in_full(tx, row.id) for row in rollouts.runs_of(tx, spec)]
+    failed = [x for x in each if x["outcome"] and Outcome(x["outcome"]).exit_code]
+    not_run = [x["target"] for x in whole["nodes"] if x["run"] is None]
+    return [whole, *each, *failed][-1] | {"runs": each, "not_run": not_run, "rollout": whole}
 
 
 def story(tx: Tx, id: str) -> JsonObject:
@@ -82,8 +109,10 @@ def story(tx: Tx, id: str) -> JsonObject:
             "runs": [run_in_full(tx, each.id) for each in runs_named(tx, id)],
             "records": list(audit.search(tx, incident=id)),
         }
-    only = runs_named(tx, id)[0].id
-    return run_in_full(tx, only) | {"records": list(audit.search(tx, run=only))}
+    only, *later = runs_named(tx, id)
+    told = [only, *(x for x in later if x.kind == "cleanup" and x.parent == only.id)]
+    records = [record for each in told for record in audit.search(tx, run=each.id)]
+    return run_in_full(tx, only.id) | {"records": sorted(records, key=lambda x: x["seq"])}
 
 
 def status(tx: Tx, site: Site) -> JsonObject:
@@ -102,6 +131,11 @@ def status(tx: Tx, site: Site) -> JsonObject:
         "approvals": [approval(tx, row) for row in requests.pending(tx)],
         "undos": [_pick(row, "run playbook target due_at held_by") for row in undos.timed(tx)],
         "unknown": [_pick(row, "run action host sent_at") for row in operations.left_unknown(tx)],
+        "owed": [run(row) for row in runs.owing(tx)],
+        "left": [
+            _pick(row, "run action host left_at") | {"change": left_changes.in_words(row)}
+            for row in operations.left(tx)
+        ],
     }
 
 

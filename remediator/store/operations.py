@@ -1,16 +1,14 @@
-"""Operations (each is one attempt at a change), and the lock on a unit while it is changed."""
+"""Operations. Each is one attempt at a change."""
 
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, exists, func, insert, select
+from sqlalchemy import bindparam, func, select, update
 
-from remediator.ladder.guards import MOVE, HeldLock
-from remediator.ladder.spec import Spec
-from remediator.model.plans import Operation, Plan, Result
-from remediator.store.database import Tx, time_of
+from remediator.ladder.guards import MOVE
+from remediator.model.plans import REBOOT, Operation, Plan, Result
+from remediator.store.database import Tx
 from remediator.store.rows import Rows
-from remediator.store.runs import wake_next_in_queue
-from remediator.store.tables import incidents, locks, operations, runs
+from remediator.store.tables import incidents, operations, runs
 
 
 class Attempt(NamedTuple):
@@ -30,6 +28,13 @@ class Attempt(NamedTuple):
     result: Result | None
     stopped_at: float | None
     settled_at: float | None
+    undoes: str | None
+    left_at: float | None
+
+    @property
+    def change(self) -> str:
+        """The same for every attempt at one step, or at one item of its `for_each`."""
+        return self.id.rpartition(".")[0]
 
     @property
     def number(self) -> int:
@@ -39,6 +44,15 @@ class Attempt(NamedTuple):
     @property
     def may_be_at_work(self) -> bool:
         return self.settled_at is None and not (self.result and self.result.status.has_stopped)
+
+    @property
+    def is_reboot(self) -> bool:
+        return self.action == REBOOT
+
+    @property
+    def can_be_asked(self) -> bool:
+        """Whether the node can say what became of it. A reboot shows in the boot time."""
+        return self.receipt or self.is_reboot
 
     @property
     def operation(self) -> Operation:
@@ -63,7 +77,7 @@ _LEFT_UNKNOWN = (
     .where(_UNSETTLED, runs.c.ended_at.is_not(None))
     .order_by(operations.c.sent_at)
 )
-_SPENT = select(*operations.c["run", "rung", "step", "sent_at"]).where(_ON_BUDGET, _RECENT)
+_SPENT = select(*operations.c["id", "sent_at"]).where(_ON_BUDGET, _RECENT)
 _MOVES = _ROWS.select.join(runs, _ITS_RUN).where(
     _ON_BUDGET, _RECENT, runs.c.playbook == bindparam("playbook")
 )
@@ -75,10 +89,10 @@ _UNATTENDED = (
     .where(operations.c.approval.is_(None), operations.c.budget_key.is_not(None))
     .group_by(operations.c.run)
 )
-_HOLDERS = select(locks.c.unit, locks.c.run, runs.c.ended_at).join(runs, runs.c.id == locks.c.run)
-_LOCKED_BY = select(locks.c.run).where(locks.c.unit == bindparam("unit"))
-_LOCK = insert(locks)
-_UNLOCK = delete(locks).where(locks.c.run == bindparam("id"), ~exists().where(_OF_RUN, _UNSETTLED))
+_LEFT = _ROWS.select.where(operations.c.left_at.is_not(None)).order_by(operations.c.sent_at)
+_ALIKE = select(runs.c.id).filter_by(playbook=bindparam("playbook"), target=bindparam("target"))
+_FORGET_LEFT = update(operations).where(operations.c.left_at.is_not(None)).values(left_at=None)
+_FORGET_ALIKE = _FORGET_LEFT.where(_ALIKE.where(_ITS_RUN).exists())
 
 
 def find(tx: Tx, id: str) -> Attempt | None:
@@ -110,11 +124,11 @@ def senders_of_unsettled(tx: Tx) -> set[tuple[str | None, str]]:
     }
 
 
-def spent(tx: Tx, budget_key: str, since: float, but: tuple[str, int, int]) -> list[float]:
-    """When each step other than `but` used the budget. A step's retries count only once."""
+def spent(tx: Tx, budget_key: str, since: float, but: str) -> list[float]:
+    """When each change other than `but` used the budget. A change's retries count only once."""
     rows = tx.execute(_SPENT, {"budget_key": budget_key, "since": since})
-    steps = {(run, rung, step): sent_at for run, rung, step, sent_at in rows}
-    return [sent_at for step, sent_at in steps.items() if step != but]
+    changes = {id.rpartition(".")[0]: sent_at for id, sent_at in rows}
+    return [sent_at for change, sent_at in changes.items() if change != but]
 
 
 def unattended_for_keys(tx: Tx, unit: str, since: float) -> dict[str, float]:
@@ -122,23 +136,20 @@ def unattended_for_keys(tx: Tx, unit: str, since: float) -> dict[str, float]:
     return {row[0]: row[1] for row in tx.execute(_UNATTENDED, {"unit": unit, "since": since})}
 
 
-def nodes_left(tx: Tx, spec: Spec, since: float) -> list[tuple[str, float]]:
+def nodes_left(tx: Tx, playbook: str, unit: str, since: float) -> list[tuple[str, float]]:
     """The nodes that this playbook's runs moved this cluster away from, and when."""
-    budget_key = f"{MOVE} {spec.unit}"
-    moves = _ROWS.read(tx, _MOVES, budget_key=budget_key, since=since, playbook=spec.playbook.name)
+    moves = _ROWS.read(tx, _MOVES, budget_key=f"{MOVE} {unit}", since=since, playbook=playbook)
     return [(str(move.plan.data.get("from", move.host)), move.sent_at) for move in moves]
 
 
-def holders(tx: Tx) -> list[HeldLock]:
-    return [HeldLock(unit, run, end is not None) for unit, run, end in tx.execute(_HOLDERS)]
+def left(tx: Tx) -> list[Attempt]:
+    """The changes that runs left in place when they stopped part way."""
+    return _ROWS.read(tx, _LEFT)
 
 
-def lock(tx: Tx, spec: Spec) -> None:
-    if tx.scalar(_LOCKED_BY, {"unit": spec.unit}) != spec.id:
-        tx.execute(_LOCK, {"unit": spec.unit, "run": spec.id, "since": time_of(tx)})
+def forget_left(tx: Tx, run: str) -> int:
+    return tx.execute(_FORGET_LEFT.where(operations.c.run == run)).rowcount
 
 
-def unlock(tx: Tx, run: str, unit: str) -> None:
-    """Release the run's lock, unless the result of one of its changes is still unknown."""
-    if tx.execute(_UNLOCK, {"id": run}).rowcount:
-        wake_next_in_queue(tx, unit)
+def forget_left_by(tx: Tx, playbook: str, target: str) -> None:
+    tx.execute(_FORGET_ALIKE, {"playbook": playbook, "target": target})

@@ -38,6 +38,8 @@ class Summary(NamedTuple):
     outcome: str | None
     reason: str | None
     blocked_by: str | None
+    parent: str | None
+    owed: str | None
 
 
 class Progress(NamedTuple):
@@ -51,6 +53,8 @@ class Progress(NamedTuple):
     wake_at: float | None
     waiting_for: str | None
     queued_at: float | None
+    queued_for: str | None
+    in_command: bool
     failures: int
     ended_at: float | None
 
@@ -62,6 +66,7 @@ change = ROWS.change
 _ACTIVE = runs.c.wake_at.is_not(None)
 _SPEC = select(runs.c.spec).where(runs.c.id == bindparam("id"))
 _LIVE = ROWS.select.where(runs.c.ended_at.is_(None)).order_by(runs.c.started_at)
+_OWING = ROWS.select.where(_ACTIVE, runs.c.owed.is_not(None)).order_by(runs.c.started_at)
 _OTHERS = ROWS.select.where(_ACTIVE, runs.c.executor.is_distinct_from(bindparam("me")))
 _TIMERS = select(*runs.c["id", "wake_at", "executor", "unit", "in_command", "started_at"])
 _OWN = _TIMERS.where(runs.c.wake_at < NO_TIMER, runs.c.executor == bindparam("me"))
@@ -75,19 +80,32 @@ _QUEUE = (
     .where(runs.c.queued_at.is_not(None))
     .where(
         ~exists().where(
-            locks.c.unit == runs.c.unit, _holder.c.id == locks.c.run, _holder.c.ended_at.is_(None)
+            locks.c.unit == runs.c.queued_for,
+            locks.c.run != runs.c.id,
+            _holder.c.id == locks.c.run,
+            _holder.c.ended_at.is_(None) | _holder.c.owed.is_not(None),
         )
     )
-    .order_by(runs.c.unit != bindparam("unit"), runs.c.queued_at)
+    .order_by(runs.c.queued_for != bindparam("unit"), runs.c.queued_at)
     .limit(1)
 )
 
 
-def create(tx: Tx, spec: Spec, state: State | None = None, *, after: float = 0) -> None:
-    """Store a run that is due at once. `started_at` is past `after` even if the clock went back."""
+def create(
+    tx: Tx,
+    spec: Spec,
+    state: State | None = None,
+    *,
+    after: float = 0,
+    command: str | None = None,
+) -> None:
+    """Store a run that is due at once. `started_at` is past `after` even if the clock went back.
+
+    `command` is the controller of a command that is to carry the run out, in place of a daemon.
+    """
     ROWS.add(
         tx,
-        **spec.model_dump(include={"id", "kind", "node", "target", "dry_run"}),
+        **spec.model_dump(include={"id", "kind", "node", "target", "dry_run", "parent"}),
         unit=spec.unit,
         incident=spec.incident_id,
         playbook=spec.playbook.name,
@@ -96,11 +114,14 @@ def create(tx: Tx, spec: Spec, state: State | None = None, *, after: float = 0) 
         state=state or State(),
         started_at=max(time_of(tx), after + 0.001),
         wake_at=NOW,
+        executor=command,
+        epoch=1 if command else 0,
         # An operator's dry run changes nothing, so their command runs it even if a daemon is up.
-        in_command=spec.dry_run and spec.operator is not None,
+        in_command=bool(command or (spec.dry_run and spec.operator and not spec.parent)),
     )
     mark_work(tx)
     what = f"Undo of {spec.undoes}" if spec.undoes else spec.playbook.name
+    what = f"Cleanup of {spec.origin}" if spec.kind == "cleanup" else what
     record(
         tx,
         spec,
@@ -142,7 +163,22 @@ def live(tx: Tx) -> list[Summary]:
 
 
 def of_incident(tx: Tx, incident: str) -> list[Summary]:
-    return sorted(ROWS.all(tx, incident=incident), key=lambda run: run.started_at)
+    """The runs of the incident's playbook. Their cleanups are their `children`."""
+    own = (run for run in ROWS.all(tx, incident=incident) if run.kind != "cleanup")
+    return sorted(own, key=lambda run: run.started_at)
+
+
+def with_children(tx: Tx, found: list[Summary]) -> list[Summary]:
+    return [x for run in found for x in (run, *with_children(tx, children(tx, run.id)))]
+
+
+def children(tx: Tx, parent: str) -> list[Summary]:
+    """A rollout's runs, or the runs that did the cleanup which a run owed."""
+    return sorted(ROWS.all(tx, parent=parent), key=lambda run: run.started_at)
+
+
+def owing(tx: Tx) -> list[Summary]:
+    return ROWS.read(tx, _OWING)
 
 
 def of_others(tx: Tx, me: str) -> list[Summary]:

@@ -1,8 +1,9 @@
 """The calls that undo each applied change, and when they are due."""
 
+import re
 from typing import NamedTuple
 
-from sqlalchemy import bindparam
+from sqlalchemy import bindparam, select
 
 from remediator.model.plans import Call, Plan
 from remediator.store.database import Tx, time_of
@@ -23,6 +24,7 @@ class Undo(NamedTuple):
     plan: Plan
     """The plan of the original change, as it was approved."""
     undo_after: float | None
+    rung: int
     playbook: str
     target: str
 
@@ -37,12 +39,7 @@ _OPEN = (
     .where(undos.c.done_at.is_(None))
     .order_by(undos.c.changed_at.desc())
 )
-# Ordered by position in the run, which is right even if the clock was set back between changes.
-_OF_RUN = (
-    _OPEN.where(undos.c.run == bindparam("run"))
-    .order_by(None)
-    .order_by(operations.c.rung.desc(), operations.c.step.desc(), undos.c.changed_at.desc())
-)
+_OF_RUN = _OPEN.where(undos.c.run == bindparam("run"))
 _CARRIED_OUT_BY = _OPEN.where(undos.c.undo_run == bindparam("run"))
 
 
@@ -54,9 +51,31 @@ def keep(tx: Tx, attempt: Attempt, calls: list[Call]) -> float | None:
     return due_at
 
 
+def call_done(tx: Tx, operation: str) -> Undo | None:
+    """Strike off the undo's first call, so that it is never made again. Returns the undo if that
+    was its last."""
+    undo = next(iter(_ROWS.read(tx, _OPEN.where(undos.c.operation == operation))), None)
+    if undo and undo.calls[1:]:
+        change(tx, operation, calls=undo.calls[1:])
+        return None
+    return undo
+
+
 def of_run(tx: Tx, run: str) -> list[Undo]:
     """The undos of the run's changes that are not done yet, the latest change first."""
-    return _ROWS.read(tx, _OF_RUN, run=run)
+    # By position in the run, which is right even if the clock was set back between changes.
+    return sorted(_ROWS.read(tx, _OF_RUN, run=run), key=_position, reverse=True)
+
+
+def _position(undo: Undo) -> list[int]:
+    """The numbers of the rung, the step, any item, and the attempt."""
+    return [int(x) for x in re.findall(r"\d+", undo.operation.removeprefix(undo.run))]
+
+
+def done_of_run(tx: Tx, run: str) -> set[str]:
+    """The run's operations that have been put back."""
+    done = select(undos.c.operation).where(undos.c.run == run, undos.c.done_at.is_not(None))
+    return set(tx.scalars(done))
 
 
 def carried_out_by(tx: Tx, undo_run: str) -> list[Undo]:

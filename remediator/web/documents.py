@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from remediator.approvals.requests import Ending
 from remediator.approvals.votes import LONGEST_REASON
+from remediator.ladder.spec import Kind
 from remediator.model.notices import Choice
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Result, Risk
@@ -30,10 +31,10 @@ class Incident(BaseModel):
 
 
 class Run(BaseModel):
-    """One execution of a playbook, or of an undo."""
+    """One execution of a playbook, an undo, a cleanup that was owed, or a rollout."""
 
     id: str
-    kind: Literal["incident", "manual", "timed_undo", "manual_undo"]
+    kind: Kind
     playbook: str
     node: str
     target: str
@@ -45,8 +46,12 @@ class Run(BaseModel):
     outcome: Outcome | None
     reason: str | None
     waiting_for: str | None = Field(
-        description="What the run waits for. Null before the run is picked up and after it ends."
+        description="What the run waits for, or once it has ended, what its owed cleanup does."
     )
+    parent: str | None = Field(
+        description="For a cleanup, the run that owed it. For a run of a rollout, the rollout."
+    )
+    owed: str | None = Field(description="The cleanup that the run has ended without, in words.")
 
 
 class Plan(BaseModel):
@@ -62,6 +67,7 @@ class Plan(BaseModel):
     risk: Risk
     notes: list[str]
     evidence: dict[str, Any]
+    cleanup: list[str] = Field(description="What is approved to follow the change, in words.")
 
 
 class RungPlan(Plan):
@@ -79,6 +85,26 @@ class Operation(BaseModel):
     sent_at: datetime
     settled_at: datetime | None
     result: Result | None
+    left: bool = Field(description="Whether its run stopped part way, and left it in place.")
+    undoes: str | None = Field(description="For a rollback, the operation that it puts back.")
+
+
+class Diagnosis(BaseModel):
+    """The result of a `read_only` step."""
+
+    id: str | None
+    host: str
+    result: Result
+
+
+class RolloutNode(BaseModel):
+    """Where a rollout stands on one node or cluster."""
+
+    target: str
+    run: str | None
+    outcome: Outcome | Literal["running", "not_run"]
+    rolled_back: bool
+    detail: str
 
 
 class Record(BaseModel):
@@ -106,6 +132,8 @@ class RunInFull(Run):
     plans: list[RungPlan]
     operations: list[Operation]
     undo_due_at: list[datetime]
+    diagnosis: list[Diagnosis]
+    nodes: list[RolloutNode] = Field(description="Empty unless the run is a rollout.")
 
 
 class RunStory(RunInFull):

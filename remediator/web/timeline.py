@@ -56,6 +56,7 @@ class Story:
 def story(tx: Tx, site: Site, id: str) -> Story:
     incident = incidents.find(tx, id)
     story_runs = runs.of_incident(tx, id) if incident else [runs.get(tx, id)]
+    story_runs = runs.with_children(tx, story_runs) if incident else story_runs
     spec = runs.spec_of(tx, story_runs[-1].id) if story_runs else None
     about: dict[str, Any] = {"incident" if incident else "run": id}
     records = list(audit.search(tx, last=RECORDS_SHOWN, **about))

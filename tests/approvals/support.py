@@ -14,7 +14,8 @@ from remediator.approvals import actors, requests, votes
 from remediator.config.load import load_site
 from remediator.config.settings import Settings
 from remediator.engine import ending
-from remediator.ladder.spec import Cause, Operator, spec_for
+from remediator.ladder.spec import Cause, Operator
+from remediator.ladder.specs import spec_for
 from remediator.ladder.state import State
 from remediator.model.notices import Notice
 from remediator.model.outcomes import Outcome

@@ -6,7 +6,8 @@ from remediator.approvals import actors, votes
 from remediator.config.load import load_site
 from remediator.engine.controller import Controller
 from remediator.engine.engine import Engine
-from remediator.ladder.spec import Operator, spec_for
+from remediator.ladder.spec import Operator
+from remediator.ladder.specs import spec_for
 from remediator.remote.fleet import Fleet
 from remediator.store import runs
 from remediator.store.connect import connect

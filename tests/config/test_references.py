@@ -8,7 +8,8 @@ from pydantic_core import PydanticSerializationError
 
 from remediator.config.inventory import Inventory, Node
 from remediator.config.steps import Step
-from remediator.ladder.spec import Rung, Spec, call_of, spec_for, undo_spec
+from remediator.ladder.spec import Rung, Spec, call_of
+from remediator.ladder.specs import UndoCall, spec_for, undo_spec
 from remediator.ladder.state import State
 from remediator.model.base import canonical, sha256
 from remediator.model.errors import UserError
@@ -94,7 +95,7 @@ def test_references_outlast_storing():
     undo = read_back(
         undo_spec(
             stored,
-            [(Plan(host="A", call=call, script_hash="", status="change"), read_back(call))],
+            [UndoCall(Plan(host="A", call=call, script_hash="", status="change"), read_back(call))],
             "u",
             None,
         )

@@ -15,7 +15,7 @@ from remediator.ladder.guards import (
     check,
     window_end,
 )
-from remediator.ladder.spec import undo_spec
+from remediator.ladder.specs import UndoCall, undo_spec
 from tests.ladder.specs import STEP, plan, spec
 
 HOUR, DAY = 3600, 86400
@@ -92,7 +92,7 @@ def test_pausing_a_rung_pauses_the_ladders_that_hold_it():
 
 
 def test_pausing_a_rung_holds_the_timed_undo_of_its_ladder():
-    undo = undo_spec(CLEAR.spec, [(plan(), plan().call)], "r-2", None)
+    undo = undo_spec(CLEAR.spec, [UndoCall(plan(), plan().call)], "r-2", None)
     assert check(replace(CLEAR, spec=undo, pauses=[Pause("x", "", playbook="other")]))[0] is None
     paused = replace(CLEAR, spec=undo, pauses=[Pause("x", "", playbook="rung1")])
     assert check(paused)[0].guard == "pause"
@@ -149,9 +149,9 @@ def test_a_key_has_a_budget_of_its_own_only_in_a_playbook_with_per():
     keyed = BY_HAND.model_copy(
         update={"operator": BY_HAND.operator.model_copy(update={"key": "x"})}
     )
-    assert budget_key(keyed, "service.restart") == budget_key(BY_HAND, "service.restart")
+    assert budget_key(keyed, plan(), None, None) == budget_key(BY_HAND, plan(), None, None)
     per = keyed.playbook.model_copy(update={"per": "{{ event.params[0] }}"})
-    assert budget_key(keyed.model_copy(update={"playbook": per}), "service.restart").endswith(" x")
+    assert budget_key(keyed.model_copy(update={"playbook": per}), plan(), None, None).endswith(" x")
 
 
 def test_no_database_of_a_dag_goes_back_to_a_member_that_was_left():

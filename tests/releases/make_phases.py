@@ -164,7 +164,8 @@ def hold_runs(stack, held, released):
 
 def play(site, held):
     from remediator.config.load import load_site
-    from remediator.ladder.spec import Operator, spec_for
+    from remediator.ladder.spec import Operator
+    from remediator.ladder.specs import spec_for
     from remediator.store import runs
     from remediator.store.database import new_id
     from tests.harness import until

@@ -4,7 +4,8 @@ from remediator.config.load import load_site
 from remediator.engine.controller import Controller
 from remediator.engine.engine import Engine
 from remediator.engine.opening import open_incident
-from remediator.ladder.spec import Operator, spec_for
+from remediator.ladder.spec import Operator
+from remediator.ladder.specs import spec_for
 from remediator.model.facts import Match
 from remediator.remote.fleet import Fleet
 from remediator.store import runs

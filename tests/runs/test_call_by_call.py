@@ -8,7 +8,8 @@ from sqlalchemy import update
 
 from remediator.engine import advance, ending
 from remediator.engine.engine import Engine
-from remediator.ladder.spec import Operator, spec_for
+from remediator.ladder.spec import Operator
+from remediator.ladder.specs import spec_for
 from remediator.model.facts import Sample
 from remediator.store import runs, tables
 from remediator.store.database import new_id

@@ -6,7 +6,8 @@ from remediator.approvals import actors, requests, votes
 from remediator.engine import undoing
 from remediator.engine.controller import Controller
 from remediator.ladder.guards import Pause
-from remediator.ladder.spec import Operator, spec_for
+from remediator.ladder.spec import Operator
+from remediator.ladder.specs import spec_for
 from remediator.model.errors import UserError
 from remediator.model.plans import Status
 from remediator.operator_commands import cancel, retry, settle

@@ -9,7 +9,7 @@ from remediator.engine.engine import Engine
 from remediator.ladder import guards
 from remediator.model.plans import Binding
 from remediator.simulation import database
-from remediator.store import operations, runs
+from remediator.store import locks, runs
 from remediator.store.tables import operations as operations_table
 from remediator.watch.monitor import Monitor
 from tests.simulation.receipts import Receipts
@@ -46,7 +46,7 @@ def _unique_index(stack):
             index.drop(tx)
             stack.callback(index.create, tx)
             stack.callback(database.empty)
-    stack.enter_context(patch.object(operations, "lock", lambda tx, spec: None))
+    stack.enter_context(patch.object(locks, "take", lambda *_: None))
     stack.enter_context(patch.dict(guards.GUARDS, {"one-at-a-time": lambda at: None}))
 
 

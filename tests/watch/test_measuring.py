@@ -4,7 +4,7 @@ import time
 
 from remediator.engine.controller import Controller
 from remediator.engine.measurement import Measurement
-from remediator.ladder.spec import spec_for
+from remediator.ladder.specs import spec_for
 from remediator.store.calls import NodeCall
 from tests.harness import until
 

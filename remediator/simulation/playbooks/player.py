@@ -7,13 +7,15 @@ from typing import Any
 
 from remediator.approvals import actors, requests, votes
 from remediator.config.playbook_test_files import Test
-from remediator.config.playbook_tests import LONGEST_TEST, TimelineEntry
+from remediator.config.playbook_tests import LONGEST_TEST, Answer, TimelineEntry
 from remediator.config.site import Site
 from remediator.config.steps import Step
 from remediator.engine.controller import Controller
-from remediator.engine.measurement import Measurement
+from remediator.engine.measurement import Measurement, verify_of
 from remediator.ladder.guards import TEMPORARY, Pause
-from remediator.ladder.spec import Operator, spec_for
+from remediator.ladder.spec import Operator
+from remediator.ladder.specs import spec_for
+from remediator.model.calls import Apply, Collect, Collected, Diagnose
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Fact, Heard, Probe
 from remediator.model.plans import Result, Status
@@ -23,7 +25,7 @@ from remediator.simulation.clock import START, Clock
 from remediator.simulation.daemon import VirtualDaemon
 from remediator.simulation.playbooks.nodes import ScriptedNodes, own_site
 from remediator.simulation.playbooks.story import Happened
-from remediator.store import audit, pauses, runs, undos
+from remediator.store import audit, operations, pauses, runs, undos
 from remediator.store.calls import NodeCall
 from remediator.store.database import Tx
 from remediator.watch.monitor import Monitor
@@ -44,12 +46,14 @@ class Player:
         self._playbook, self._scenario = test.playbook, test.scenario
         self._site = own_site(site, test.playbook, test.scenario)
         self._clock, self._happened, ids = Clock(), Happened(), count(1)
-        self._nodes = ScriptedNodes(self._site, test.scenario, self._clock)
+        names = test.scenario.node_names(test.playbook.scope)
+        self._nodes = ScriptedNodes(self._site, test.scenario, self._clock, names)
         self._db = database.MemoryDatabase(
             lambda: self._clock.now, lambda letter: f"{letter}-{next(ids)}", self._announce
         )
         controller = Controller("test", self._site, self._db, self._nodes)
-        rules = rules_by_unit(self._site)
+        watched = {self._site.inventory.node(name).unit for name in names}
+        rules = {x: each if x in watched else [] for x, each in rules_by_unit(self._site).items()}
         self._daemon = VirtualDaemon(controller, rules, self._clock.after, self._start_call)
         self._horizon = max([AFTERWARDS, *(x.horizon for each in rules.values() for x in each)])
         self._timeline_ends, self._seen = START, 0
@@ -194,20 +198,34 @@ class Player:
         with self._db.read() as tx:
             run, spec = runs.get(tx, id), runs.spec_of(tx, id)
         quiet = self._clock.now - max(self._changed_at, run.ended_at or 0)
-        span = Measurement(spec, self._site.catalogue, START).verifier.span
+        span = Measurement(verify_of(spec), self._site.catalogue, START).verifier.span
         return quiet > QUIET + span and run.blocked_by not in TEMPORARY
 
     def _make_call(self, call: NodeCall) -> None:
-        if call.kind in ("plan", "apply"):
+        request, nodes = call.request, self._nodes
+        if isinstance(request, Collect):
+            collected = Collected(f"{', '.join(request.paths)} would be collected.")
+            return self._daemon.engine.answer(call, collected)
+        if call.kind in ("plan", "apply", "diagnose"):
             with self._db.read() as tx:
-                self._nodes.run, self._nodes.step = call.run, _step_of(tx, call.run)
+                nodes.run, nodes.step = call.run, _step_of(tx, call.run)
+                nodes.rolling_back = _step_put_back(tx, call.run)
         answer = self._daemon.controller.make_call(call)
         applied = isinstance(answer, Result) and answer.status is Status.APPLIED
-        if call.request.kind == "apply" and applied and call.run in self._happened.outcomes:
-            step, host = self._nodes.step, call.request.operation.plan.host
-            after = (step.action, step.id or step.action)
-            self._begin_entries(after, None if self._nodes.clustered else host)
-        self._daemon.engine.answer(call, answer)
+        if (
+            isinstance(request, Apply | Diagnose)
+            and applied
+            and call.run in self._happened.outcomes
+        ):
+            step, plan = (
+                nodes.step,
+                request.operation.plan if request.kind == "apply" else request.plan,
+            )
+            on_own_node = plan.host in nodes.names and not nodes.clustered
+            if not nodes.rolling_back:
+                after = (step.action, step.id or step.action)
+                self._begin_entries(after, plan.host if on_own_node else None)
+        return self._daemon.engine.answer(call, answer)
 
     def _announce(self, mark: str) -> None:
         if mark == "work":
@@ -224,14 +242,16 @@ class Player:
             self._clock.after(0, self._tick_monitors)
         elif record["kind"] == "approval.asked":
             step = _step_of(tx, record["run"])
-            vote = partial(self._vote, record["detail"]["approval"], step)
-            self._clock.after(self._nodes.answer(step).delay, vote)
+            self._nodes.rolling_back = _step_put_back(tx, record["run"])
+            answer = self._nodes.answer(step)
+            self._clock.after(
+                answer.delay, partial(self._vote, record["detail"]["approval"], answer)
+            )
         elif record["kind"] == "undo.scheduled" and self._scenario.expect.follows_undos:
             due = (undo.due_at or 0 for undo in undos.of_run(tx, record["run"]))
             self._timeline_ends = max(self._timeline_ends, *due)
 
-    def _vote(self, id: str, step: Step) -> None:
-        answer = self._nodes.answer(step)
+    def _vote(self, id: str, answer: Answer) -> None:
         with self._db.write() as tx:
             quorum = requests.ROWS.get(tx, id=id).quorum
             for number in range(answer.approvers or quorum):
@@ -242,3 +262,9 @@ class Player:
 
 def _step_of(tx: Tx, run: str) -> Step:
     return runs.progress(tx, run).state.current(runs.spec_of(tx, run))
+
+
+def _step_put_back(tx: Tx, run: str) -> Step | None:
+    back = runs.progress(tx, run).state.putting_back
+    attempt = operations.find(tx, back.operation) if back else None
+    return runs.spec_of(tx, run).rung(attempt.rung).listed[attempt.step].step if attempt else None

@@ -11,8 +11,9 @@ from remediator.model.times import format_duration
 from remediator.store import audit, operations, runs
 from remediator.store.database import Tx
 
-_AS_RECORDED = ("step.skipped", "grace.began", "run.waiting", "incident.folded", "vote.refused")
-_AS_RECORDED_KINDS = ("pause", "breaker", "undo")
+_AS_RECORDED = ("grace.began", "run.waiting", "incident.folded", "vote.refused")
+_AS_RECORDED_KINDS = ("pause", "breaker", "undo", "step")
+_NOT_TOLD = ("step.reading", "step.depends")
 
 
 @dataclass
@@ -53,19 +54,24 @@ class Happened:
         elif kind == "run.ended":
             self.running.discard(run)
             self.outcomes |= {run: Outcome(detail["outcome"])} if run in self.outcomes else {}
-            return f"{'' if run in self.outcomes else 'undo '}{detail['outcome']}: {summary}"
+            left = [x for x in detail["next"] if x.startswith(("It leaves", "It still owes", "- "))]
+            said = " ".join([summary, *left])
+            return f"{'' if run in self.outcomes else 'undo '}{detail['outcome']}: {said}"
         elif kind == "operation.sent":
             call = Plan.model_validate(detail["plan"]).call
-            if run in self.outcomes:
+            sent = operations.find(tx, detail["operation"])
+            undone = operations.find(tx, sent.undoes) if sent and sent.undoes else None
+            if undone or run not in self.outcomes:
+                self.undone.append(undone.action if undone else call.action)
+            # What an action's own undo would call is not known without a node.
+            if run in self.outcomes and not (undone and not undone.plan.rollback):
                 self.actions.append(call)
-            else:
-                self.undone.append(call.action)
         elif kind.startswith(("approval.", "operation.")):
             return self._of_step(tx, kind, run, detail)
         elif (
             (kind == "incident.closed" and not summary.startswith("Closed as"))
             or kind in _AS_RECORDED
-            or kind.partition(".")[0] in _AS_RECORDED_KINDS
+            or (kind.partition(".")[0] in _AS_RECORDED_KINDS and kind not in _NOT_TOLD)
         ):
             return str(summary)
         return None
@@ -78,12 +84,12 @@ class Happened:
                 return (
                     f"Nobody approved it in {format_duration(asked.expires_at - asked.asked_at)}."
                 )
-            action, risk = asked.plan.call.action, asked.plan.risk
+            action, risk = asked.plan.call.action, asked.plan.highest_risk
             self.asked.append(action)
-            return f"{spec.rungs[asked.rung].name}: asks to approve {action}, at {risk} risk"
+            return f"{spec.rung(asked.rung).label}: asks to approve {action}, at {risk} risk"
         attempt = operations.find(tx, detail.get("operation", ""))
         if attempt and kind != "operation.applied":
-            rung, status = spec.rungs[attempt.rung], detail["result"]["status"]
-            if rung.steps[attempt.step].retry:
-                return f"{rung.name}: attempt {attempt.number} at {attempt.action}: {status}"
+            rung, status = spec.rung(attempt.rung), detail["result"]["status"]
+            if not attempt.undoes and rung.listed[attempt.step].step.retry:
+                return f"{rung.label}: attempt {attempt.number} at {attempt.action}: {status}"
         return None

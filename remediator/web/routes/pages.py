@@ -42,6 +42,8 @@ def overview(context: SignedIn) -> Response:
             runs=[run for run in runs.live(tx) if not run.incident],
             undos=undos.timed(tx),
             unknown=operations.left_unknown(tx),
+            owing=runs.owing(tx),
+            left=operations.left(tx),
         )
 
 

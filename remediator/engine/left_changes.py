@@ -1,0 +1,74 @@
+"""The changes that a run leaves in place when it stops part way, which `status` then lists."""
+
+from remediator.ladder import cleanup, policy, steps
+from remediator.ladder.spec import Spec
+from remediator.ladder.state import State
+from remediator.model.plans import Status
+from remediator.model.text import counted, one_line
+from remediator.store import operations, runs, undos
+from remediator.store.database import Tx, time_of
+from remediator.store.operations import Attempt
+
+
+def at_end(tx: Tx, spec: Spec, state: State) -> list[str]:
+    """Mark what the run leaves, and return lines that say so and what to do about it."""
+    id = spec.origin
+    if owed := cleanup.in_words(spec, state):
+        return [
+            f"It still owes its {owed}, and keeps other runs off {spec.unit} until then.",
+            f"The daemon runs that as soon as it may, or you can with `remediate finish {id}`."
+            f" `remediate cancel {id}` calls it off.",
+        ]
+    if spec.kind in ("manual", "incident") and state.touched and state.outcome in policy.HEALTHY:
+        operations.forget_left_by(tx, spec.playbook.name, spec.target)
+    if not _leaves_changes(spec, state):
+        return []
+    undone, open_undos = undos.done_of_run(tx, id), {x.operation: x for x in undos.of_run(tx, id)}
+    timed = {operation for operation, undo in open_undos.items() if undo.due_at}
+    left = [
+        x
+        for x in operations.of_run(tx, id)
+        if x.id not in undone | timed and not spec.rung(x.rung).part
+        if x.id in open_undos or (_is_applied(x) and x.rung == state.main_rung)
+    ]
+    lines = [f"Its rollback put back {counted(len(undone), 'change')}."] if undone else []
+    if not left:
+        return lines
+    for attempt in left:
+        operations.change(tx, attempt.id, left_at=time_of(tx))
+    lines += [f"It leaves {counted(len(left), 'change')} in place:"]
+    lines += [f"- {in_words(x)}{'' if x.id in open_undos else ' (it has no undo)'}" for x in left]
+    can_undo = any(x.id in open_undos for x in left)
+    undo = f"`remediate undo {id}` puts back what has an undo. " if can_undo else ""
+    return [*lines, f"{undo}`remediate close {id}` takes them off the list in `remediate status`."]
+
+
+def _leaves_changes(spec: Spec, state: State) -> bool:
+    """Steps of `on_failure` that ran to their end have dealt with the changes in their own way."""
+    if spec.undoes or state.failure_paths == "steps":
+        return False
+    return state.cut_short or state.failure_paths != "none"
+
+
+def _is_applied(attempt: Attempt) -> bool:
+    return bool(attempt.result and attempt.result.status is Status.APPLIED)
+
+
+def in_words(attempt: Attempt) -> str:
+    maybe = "" if _is_applied(attempt) else ", which failed part way"
+    what = one_line(" ".join(attempt.plan.changes), 160)
+    return f"{attempt.action} on {attempt.host}{maybe}: {what}"
+
+
+def after_settling(tx: Tx, spec: Spec, operation: str) -> None:
+    """A change that turns out to have been made is left too, unless it completed the steps."""
+    state, attempt = runs.progress(tx, spec.id).state, operations.find(tx, operation)
+    if state.owed or not (attempt and _is_applied(attempt) and _leaves_changes(spec, state)):
+        return
+    if state.is_cleaning:
+        if not spec.rung(attempt.rung).part:
+            operations.change(tx, operation, left_at=time_of(tx))
+    elif steps.is_last(spec, state):
+        operations.forget_left(tx, spec.id)
+    else:
+        operations.change(tx, operation, left_at=time_of(tx))

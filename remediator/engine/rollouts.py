@@ -1,0 +1,144 @@
+"""Advances a rollout: a run that changes nothing itself, and starts a run for each of its nodes.
+
+It first makes a dry run on each node, so that one approval can cover all their plans. How far it
+has got is read from the rows of its runs, which it stores in its own transactions.
+"""
+
+from collections.abc import Sequence
+
+from remediator.approvals import rollout_plan
+from remediator.engine import approving
+from remediator.engine.run import Run
+from remediator.ladder import rollout
+from remediator.ladder.rollout import Ended
+from remediator.ladder.spec import Member, Rollout
+from remediator.ladder.state import Approved, Phase, Replan, Skipped, Stopped, Wait
+from remediator.model.outcomes import Outcome
+from remediator.model.text import one_line
+from remediator.model.times import iso
+from remediator.store import audit, rollouts, runs
+from remediator.store.database import id_from
+
+PLANNED_AT_ONCE = 20
+
+
+def advance(run: Run) -> None:
+    assert run.spec.rollout
+    terms, phase = run.spec.rollout, None
+    while phase != run.state.phase != "end":
+        phase = run.state.phase
+        if run.row.cancelled_by:
+            _stop(run, Stopped(Outcome.CANCELLED, f"Cancelled by {run.row.cancelled_by}."))
+        elif phase == "plan":
+            _plan(run, terms)
+        elif phase == "approve":
+            _approve(run)
+        else:
+            _roll_out(run, terms)
+
+
+def _go_to(run: Run, phase: Phase, **changes: object) -> None:
+    transition = run.state.transition + 1
+    run.state = run.state.but(phase=phase, wait=Wait(), transition=transition, **changes)
+
+
+def _start(run: Run, members: Sequence[Member], *, dry_run: bool) -> None:
+    command = run.row.executor if run.row.in_command else None
+    for member in members:
+        spec = rollout.run_for(run.spec, member, id_from(run.tx, "r"), dry_run=dry_run)
+        runs.create(run.tx, spec, command=command)
+
+
+def _plan(run: Run, terms: Rollout) -> None:
+    spec, operator = run.spec, run.spec.operator
+    # With only --yes, or with nobody to answer, each plan is settled as it comes.
+    if (
+        spec.dry_run
+        or len(terms.members) == 1
+        or not (operator and (operator.asks or operator.waits))
+    ):
+        return _go_to(run, "roll_out")
+    begun = {child.target: child for child in runs.children(run.tx, spec.id)}
+    live = sum(child.ended_at is None for child in begun.values())
+    waiting = [member for member in terms.members if member.target not in begun]
+    if live or waiting:
+        _start(run, waiting[: max(PLANNED_AT_ONCE - live, 0)], dry_run=True)
+        return run.wait(
+            f"its plans: {len(begun) - live} of {len(terms.members)} nodes have answered"
+        )
+    made = {
+        target: [x["detail"] for x in audit.search(run.tx, run=child.id, kind="plan.made")]
+        for target, child in begun.items()
+    }
+    failed = {
+        x.target: x.reason or "" for x in begun.values() if Outcome(x.outcome or "").exit_code
+    }
+    plan = rollout_plan.of_all(spec, made, failed)
+    if plan is None:
+        return _go_to(run, "roll_out")
+    detail = {"rung": spec.playbook.name, "plan": plan.as_json(), "undo_after": None}
+    run.record("plan.made", plan.changes[0], detail=detail)
+    return _go_to(run, "approve", plan=run.site.bound(plan))
+
+
+def _approve(run: Run) -> None:
+    match approving.approve(run):
+        case Approved():
+            _go_to(run, "roll_out", plan=None)
+        case Replan():  # The inventory was edited, so each node's plan is asked for as it comes.
+            _go_to(run, "roll_out", plan=None)
+        case Skipped(by):
+            _stop(run, Stopped(Outcome.DENIED, f"Skipped by {by}."))
+        case Stopped() as stopped:
+            _stop(run, stopped)
+
+
+def _roll_out(run: Run, terms: Rollout) -> None:
+    own = rollouts.runs_of(run.tx, run.spec)
+    ended = {
+        x.target: Ended(Outcome(x.outcome), x.blocked_by, bool(x.owed)) for x in own if x.outcome
+    }
+    progress = f"{len(ended)} of {len(terms.members)} nodes are done"
+    if live := [child.target for child in own if not child.outcome]:
+        return run.wait(f"{', '.join(live)} to finish; {progress}")
+    waiting = rollout.waiting(terms, ended)
+    stopped = rollout.why_stop(terms, ended)
+    if stopped and (waiting or stopped.outcome.exit_code != 1):
+        return _stop(run, stopped)
+    if not waiting:
+        return _stop(run, rollout.finished(terms, ended))
+    if run.now > terms.deadline:
+        return _stop(run, Stopped(Outcome.EXPIRED, f"Its deadline, {iso(terms.deadline)}, passed."))
+    if own and not run.spec.dry_run:
+        until = max(child.ended_at or 0 for child in own) + terms.pause_between
+        if run.now < until:
+            return run.wait(f"the pause between batches, until {iso(until)}; {progress}", until)
+    return _begin_batch(run, terms, waiting, progress)
+
+
+def _begin_batch(run: Run, terms: Rollout, waiting: list[Member], progress: str) -> None:
+    operator, at_once = run.spec.operator, run.site.settings.guards.at_once
+    size = (
+        terms.batch if operator and "at-once" in operator.overrides else min(terms.batch, at_once)
+    )
+    batch = rollout.next_batch(waiting, size)
+    names, number = ", ".join(member.target for member in batch), run.state.batches + 1
+    capped = f" `guards.at_once` limits a batch to {size}." if size < terms.batch else ""
+    run.record(
+        "rollout.batch",
+        one_line(f"Batch {number}: {names}. So far, {progress}.{capped}", 1000),
+        detail={"batch": number, "targets": [member.target for member in batch]},
+    )
+    _start(run, batch, dry_run=run.spec.dry_run)
+    run.state = run.state.but(batches=number, changed=not run.spec.dry_run)
+    run.wait(f"{names} to finish; {progress}")
+
+
+def _stop(run: Run, stopped: Stopped) -> None:
+    """End, once the runs that have begun are over."""
+    own = runs.children(run.tx, run.spec.id)
+    if live := [child.target for child in own if child.ended_at is None]:
+        return run.wait(f"{', '.join(live)} to stop")
+    unknown = any(child.outcome == Outcome.UNKNOWN for child in own)
+    outcome = Outcome.UNKNOWN if unknown else stopped.outcome
+    return _go_to(run, "end", outcome=outcome, reason=stopped.reason, plan=None)

@@ -1,0 +1,56 @@
+"""Where a rollout stands on each of its nodes."""
+
+from typing import NamedTuple
+
+from remediator.ladder.spec import Spec
+from remediator.model.text import one_line
+from remediator.store import operations, runs, undos
+from remediator.store.database import Tx
+
+
+class Standing(NamedTuple):
+    target: str
+    run: str | None
+    outcome: str
+    """The outcome of the node's run, or `running`, or `not_run`."""
+    rolled_back: bool
+    detail: str
+
+
+def runs_of(tx: Tx, spec: Spec) -> list[runs.Summary]:
+    """The nodes' own runs, without the dry runs that made the plans for the approval."""
+    assert spec.rollout
+    order = {member.target: at for at, member in enumerate(spec.rollout.members)}
+    own = (run for run in runs.children(tx, spec.id) if run.dry_run == spec.dry_run)
+    return sorted(own, key=lambda run: (run.started_at, order[run.target]))
+
+
+def by_node(tx: Tx, spec: Spec) -> list[Standing]:
+    assert spec.rollout
+    begun, left = {x.target: x for x in runs_of(tx, spec)}, {x.run for x in operations.left(tx)}
+    failed = {x.unit for x in begun.values() if x.outcome in ("failed", "escalated", "blocked")}
+    rows = []
+    for member in spec.rollout.members:
+        if not (run := begun.get(member.target)):
+            why = "Another member of its cluster did not succeed." if member.unit in failed else ""
+            rows.append(Standing(member.target, None, "not_run", False, why))
+            continue
+        rolled_back = bool(undos.done_of_run(tx, run.id))
+        marks = [
+            *(["Rolled back."] if rolled_back else []),
+            *(["It leaves changes in place."] if run.id in left else []),
+            *([f"It owes its {run.owed}."] if run.owed else []),
+        ]
+        said = run.reason if run.outcome else f"Waiting for {run.waiting_for or 'a daemon'}."
+        detail = " ".join([*marks, one_line(said or "", 160)])
+        rows.append(Standing(run.target, run.id, run.outcome or "running", rolled_back, detail))
+    return rows
+
+
+def table(tx: Tx, spec: Spec) -> list[str]:
+    rows = [("node", "outcome", "run", "")]
+    rows += [
+        (x.target, x.outcome.replace("_", " "), x.run or "", x.detail) for x in by_node(tx, spec)
+    ]
+    widths = [max(len(row[at]) for row in rows) for at in range(3)]
+    return ["  ".join([*map(str.ljust, row, widths), row[3]]).rstrip() for row in rows]
