@@ -13,6 +13,8 @@ from functools import cached_property
 import pytest
 import yaml
 
+from remediator.approvals import votes
+from remediator.approvals.actors import Actor
 from remediator.cli import main
 from remediator.config.load import load_site
 from remediator.daemon.daemon import Daemon
@@ -154,6 +156,12 @@ class TestSite:
         assert action in (None, approval.plan["call"]["action"])
         assert self.run(choice, approval.id).code == 0
         return approval
+
+    def vote(self, id, *names):
+        """Approve as each of these people. Returns the last reply."""
+        with self.db.write() as tx:
+            site = load_site(self.config)
+            return [votes.cast(tx, site, id, Actor(x, "test"), "approve") for x in names][-1].text
 
     def outcome(self, number=1):
         """Wait for the nth run to end."""

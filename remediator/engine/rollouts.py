@@ -107,12 +107,13 @@ def _roll_out(run: Run, terms: Rollout) -> None:
         return _stop(run, stopped)
     if not waiting:
         return _stop(run, rollout.finished(terms, ended))
-    if run.now > terms.deadline:
+    if run.now >= terms.deadline:
         return _stop(run, Stopped(Outcome.EXPIRED, f"Its deadline, {iso(terms.deadline)}, passed."))
     if own and not run.spec.dry_run:
         until = max(child.ended_at or 0 for child in own) + terms.pause_between
         if run.now < until:
-            return run.wait(f"the pause between batches, until {iso(until)}; {progress}", until)
+            why = f"the pause between batches, until {iso(until)}; {progress}"
+            return run.wait(why, min(until, terms.deadline))
     return _begin_batch(run, terms, waiting, progress)
 
 

@@ -64,7 +64,7 @@ def claim(
         # started from a playbook file, which is not compared with the site's playbooks.
         spec = spec.model_copy(update={"source": ""})
         runs.change(tx, row.id, spec=spec)
-    return row._replace(executor=me, epoch=epoch, state=state), spec
+    return row._replace(executor=me, epoch=epoch, in_command=in_command, state=state), spec
 
 
 def has_timed_out(run: runs.Summary, now: float) -> bool:

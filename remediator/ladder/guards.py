@@ -233,7 +233,7 @@ def _one_at_a_time(at: Situation) -> Refused | None:
     if holder := next(iter(others), None):
         why = f"{holder.run} is changing {holder.unit}, which is locked until that run ends"
         return Refused("one-at-a-time", why, "wait", unit=holder.unit)
-    return None
+    return _no_deadlock(at)
 
 
 def _no_deadlock(at: Situation) -> Refused | None:
@@ -275,7 +275,6 @@ GUARDS: dict[str, Callable[[Situation], Refused | None]] = {
     "budget": _budget,
     "fail-back": _fail_back,
     "one-at-a-time": _one_at_a_time,
-    "no-deadlock": _no_deadlock,
     "at-once": _at_once,
 }
 # These judge whether a fix should begin, and so do not stand in the way of its cleanup.

@@ -37,7 +37,7 @@ CLEAR = Situation(
     plan=plan(),
 )
 RUNG_IS_OFF = Settings(policy={"mode": "act", "overrides": [{"playbooks": "rung1", "mode": "off"}]})
-BY_HAND = spec([STEP], incident=False)
+BY_HAND = spec([STEP], [STEP], incident=False)
 
 
 def maintenance(**keys):

@@ -1,5 +1,7 @@
 """The real engine and fleet with no threads, so that something can happen between two calls."""
 
+from contextlib import ExitStack
+
 from remediator.config.load import load_site
 from remediator.engine.controller import Controller
 from remediator.engine.engine import Engine
@@ -10,6 +12,7 @@ from remediator.model.facts import Match
 from remediator.remote.fleet import Fleet
 from remediator.store import runs
 from remediator.store.database import new_id
+from remediator.store.liveness import heartbeating, state_lock
 from tests.harness import until
 
 
@@ -30,13 +33,11 @@ class Driven:
         self.controller.site = load_site(self.site.config)
         self.controller.fleet.update(self.controller.site)
 
-    def by_hand(self, playbook="fix", **keys):
+    def by_hand(self, playbook="fix", node="PRINT01", **keys):
         self.reload()
         loaded, operator = self.controller.site, Operator(name="postmaster", **keys)
         about = {"id": new_id("r"), "kind": "manual", "operator": operator}
-        spec = spec_for(
-            loaded, loaded.playbook(playbook), loaded.inventory.node("PRINT01"), **about
-        )
+        spec = spec_for(loaded, loaded.playbook(playbook), loaded.inventory.node(node), **about)
         with self.site.db.write() as tx:
             runs.create(tx, spec)
         self.engine.take(spec.id)
@@ -60,6 +61,13 @@ class Driven:
             return found
 
         return until(stepped)
+
+    def alive(self):
+        """While this lasts, a command leaves the runs to this controller."""
+        stack = ExitStack()
+        stack.enter_context(state_lock(self.site.db, "executor"))
+        stack.enter_context(heartbeating(self.site.db, self.controller.id, daemon=False))
+        return stack
 
     def pending(self):
         return self.until(lambda: self.site.rows("approvals", state="pending"))[0]

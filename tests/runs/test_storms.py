@@ -82,7 +82,7 @@ def test_a_pause_on_the_node_that_a_move_would_reach_starts_no_run_after_run(tmp
     scenario = Scenario(
         name="t", timeline=[{"probe": "fault", "reads": 1}], expect={"incidents": 1}
     )
-    scripted = ScriptedNodes(loaded, scenario, clock)
+    scripted = ScriptedNodes(loaded, scenario, clock, list(nodes))
     scripted.readings.append((scenario.timeline[0], None))
     controller = Controller("here", loaded, site.db, scripted)
     engine = Engine(controller, calls.append, lambda unit: True)
