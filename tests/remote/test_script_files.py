@@ -215,7 +215,8 @@ def test_a_value_cannot_pass_for_a_secret(warm):
 
 @either_way
 def test_messages_go_to_the_log_and_survive_in_the_receipt(warm, given):
-    script = f"""Write-Host 'Checked' 3; function f {{ Write-Warning w; 1 }}; $kept = f
+    script = f"""Write-Host Check -NoNewline; Write-Host ed 3 -NoNewline
+        function f {{ Write-Warning w; 1 }}; $kept = f
         Write-Verbose unseen; Write-Verbose v -Verbose; Write-Warning unseen 3>$null
         {WARN}; Write-Error e -ErrorAction Continue; $kept"""
     change = operation(warm.plan("N1", Call(action="powershell", parameters=given(script))))

@@ -14,7 +14,7 @@ from remediator.model.facts import Probe
 from remediator.model.plans import Call, Status
 from remediator.remote import stderr
 from remediator.remote.fleet import Fleet
-from tests.remote.support import node_at, operation, scripted, site_of
+from tests.remote.support import by_file, node_at, operation, run_logged, scripted, site_of
 
 # Its last line is its arguments, or 7 if it has none.
 TOOL = f"""#!{sys.executable}
@@ -117,6 +117,17 @@ def test_a_step_keeps_the_warning_and_fails_by_the_exit_code(old):
     result = old.apply(scripted(old, "repair fail; 'end'"), timeout=120)
     assert sorted(result.output.splitlines()) == ["careful", "end", "fail"]
     assert result.summary == "The script ended with exit code 3."
+
+
+@pytest.mark.parametrize(
+    "start",
+    ["", "$ErrorActionPreference = 'Stop'", "[CmdletBinding()] param() $ErrorActionPreference = 1"],
+)
+def test_a_file_goes_past_a_warning_and_logs_it(old, start):
+    result, log = run_logged(old, by_file(f"{start}\nrepair fail; Get-Item /nowhere; 'end'"))
+    assert result.output.split() == (["fail"] if start else ["fail", "end"])
+    assert [stream for stream, _ in log] == ["stderr", "error"]
+    assert "/nowhere" in result.summary
 
 
 @pytest.mark.parametrize("probe", [Probe("own", script="repair"), Probe("tool.read")])

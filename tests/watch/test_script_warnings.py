@@ -14,7 +14,7 @@ from remediator.model.plans import Status
 from remediator.remote.fleet import Fleet
 from remediator.watch import watcher
 from tests.harness import node_entry
-from tests.remote.support import scripted
+from tests.remote.support import by_file, run_logged, scripted
 
 pytestmark = pytest.mark.system
 
@@ -45,6 +45,9 @@ def test_a_watch_causes_one_warning_and_a_fix_none(logged, watching, tmp_path, m
         watching.start(fleet, site, "N1")
         watching.until(lambda: len(watching.samples) >= 10 and len(watching.of(Heard)) >= 10)
         assert fleet.apply(scripted(fleet, "1"), timeout=120).status == Status.APPLIED
+        script = "#Requires -Version 2\nWrite-Host a; @{ b = Get-Date }"
+        assert run_logged(fleet, by_file(script))[0].status == Status.APPLIED
+        assert fleet.list_files("N1", f"{tmp_path}/*", 1, stop=lambda: False).paths
         watching.stop()
         before = warnings()
         assert len(before) == 1, before

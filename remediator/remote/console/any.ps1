@@ -3,7 +3,8 @@ function global:Clear-Host { }
 function global:Read-Host { throw "The script asked for input with Read-Host ($args), and nobody is there to answer. Give it the value as a parameter." }
 function global:Out-Host { $RemediatorRun.Said.Enqueue(@('host', ($input | Out-String -Width 4096).Trim())) }
 
-Add-Member -InputObject $Host -Force -MemberType ScriptMethod -Name SetShouldExit -Value { $RemediatorRun.HostCode = $args[0] }
+# As at a console, a later `exit` replaces this code.
+Add-Member -InputObject $Host -Force -MemberType ScriptMethod -Name SetShouldExit -Value { $RemediatorRun.HasCode = $true; $global:LASTEXITCODE = $args[0] }
 Add-Member -InputObject $Host.UI -Force -MemberType ScriptMethod -Name WriteLine -Value { $RemediatorRun.Said.Enqueue(@('host', "$($args | Select-Object -Last 1)")) }
 Add-Member -InputObject $Host.UI -Force -MemberType ScriptMethod -Name WriteErrorLine -Value { $RemediatorRun.Said.Enqueue(@('stderr', "$args")) }
 $RemediatorRun.Window = New-Object psobject -Property @{

@@ -4,7 +4,7 @@ if ($PSVersionTable.PSVersion.Major -lt 5) {
     function Write-Host {
         param([Parameter(Position = 0, ValueFromPipeline = $true, ValueFromRemainingArguments = $true)]$Object,
             [switch]$NoNewline, $Separator = ' ', $ForegroundColor, $BackgroundColor)
-        process { $RemediatorRun.Said.Enqueue(@('host', (@($Object | ForEach-Object { $_ }) -join $Separator))) }
+        process { $RemediatorRun.Said.Enqueue(@('host', (@($Object | ForEach-Object { $_ }) -join $Separator), [bool]$NoNewline)) }
     }
 }
 if ($PSVersionTable.PSVersion.Major -lt 3) {

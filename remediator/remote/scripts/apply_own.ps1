@@ -5,7 +5,7 @@ function Invoke-Work {
     }
     $stepLog = New-Log
     try {
-        $run = Invoke-OwnScript { Add-LogLine $stepLog $args[0] $args[1] }
+        $run = Invoke-OwnScript { Add-LogText $stepLog $args[0] $args[1] ([bool]$args[2]) }
         $text = $run.Text
         try { if ($null -eq $text) { $text = $run.Output | Out-String -Width 4096 } } catch { $text = $run.Output -join "`n" }
         $result = @{ status = 'applied'; summary = 'The script ran to its end.'; output = Limit-Text "$text".TrimEnd() $run.Cut }

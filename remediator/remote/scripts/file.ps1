@@ -16,7 +16,7 @@ function Invoke-File([scriptblock]$Collect, [scriptblock]$Log, $Run) {
             $running = 'Completed', 'Failed', 'Stopped' -notcontains "$($pipeline.PipelineStateInfo.State)"
             if ($running -and $pipeline.Output.WaitHandle.WaitOne(200, $false) -and -not $pipeline.Output.Count) { [Threading.Thread]::Sleep(1) }
             $pipeline.Output.NonBlockingRead() | & $Collect
-            while ($shared.Said.Count) { $said = $shared.Said.Dequeue(); if ($Log) { & $Log $said[0] $said[1] } }
+            while ($shared.Said.Count) { $said = $shared.Said.Dequeue(); if ($Log) { & $Log $said[0] $said[1] $said[2] } }
         } while ($running)
         # There, because the modules that the script loaded know how to lay out their objects.
         try { if ($Log) { $Run.Text = $runspace.CreatePipeline('$input | Out-String -Width 4096').Invoke($Run.Output) -join '' } } catch { }
@@ -75,7 +75,6 @@ function Get-FileEnding($Pipeline, $Shared, $Run) {
     if ($cause -is [Management.Automation.IContainsErrorRecord]) { $ending.Error = $cause.ErrorRecord }
     elseif ($cause) { $ending.Error = New-Object Management.Automation.ErrorRecord $cause, 'Failed', 'NotSpecified', $null }
     elseif ($Shared.Exited -and -not $Shared.Finished) { $ending.Error = $Run.LastError }
-    elseif ($Shared.Exited -and $Shared.Code) { $ending.ExitCode = $Shared.Code }
-    elseif ($Shared.HostCode) { $ending.ExitCode = $Shared.HostCode }
+    elseif (($Shared.Exited -or $Shared.HasCode) -and $Shared.Code) { $ending.ExitCode = $Shared.Code }
     $ending
 }

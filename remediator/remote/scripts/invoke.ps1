@@ -41,7 +41,7 @@ function Invoke-Script([string]$Text, [scriptblock]$Collect, $Plan, [scriptblock
     $command = '& $body'
     if ($Log -and $PSVersionTable.PSVersion.Major -ge 3) { $command = '& $body *>&1 | & $Collect' }
     if ($Log -and $PSVersionTable.PSVersion.Major -lt 5) {
-        $said = New-Object psobject | Add-Member -PassThru -MemberType ScriptMethod -Name Enqueue -Value { & $Log $args[0][0] $args[0][1] }
+        $said = New-Object psobject | Add-Member -PassThru -MemberType ScriptMethod -Name Enqueue -Value { & $Log $args[0][0] $args[0][1] $args[0][2] }
         $variables.Set('RemediatorRun', @{ Said = $said })
         . $module ([scriptblock]::Create($Request.Console))
     }

@@ -1,7 +1,14 @@
 # A step's log. It is returned with the result, and until then the controller reads it from a file.
 # It is not sent as it grows, because WinRM would hold up the change if the controller had died.
 function New-Log {
-    @{ Lines = New-Object Collections.ArrayList; Last = New-Object Collections.Queue; Size = 0; Dropped = 0; File = $null; Path = $null }
+    @{ Lines = New-Object Collections.ArrayList; Last = New-Object Collections.Queue; Size = 0; Dropped = 0; Begun = ''; File = $null; Path = $null }
+}
+
+# Write-Host -NoNewline makes a line from pieces.
+function Add-LogText($Log, [string]$Stream, [string]$Text, [bool]$GoesOn) {
+    if ($Stream -eq 'host') { $Text = $Log.Begun + $Text } elseif ($Log.Begun) { Add-LogLine $Log 'host' $Log.Begun }
+    $Log.Begun = ''
+    if ($GoesOn -and $Text.Length -le $Request.Log.LongestLine) { $Log.Begun = $Text } else { Add-LogLine $Log $Stream $Text }
 }
 
 function Add-LogLine($Log, [string]$Stream, [string]$Text) {
@@ -32,6 +39,7 @@ function Close-LogFile($Log) {
 }
 
 function Get-LogLines($Log) {
+    if ($Log.Begun) { Add-LogLine $Log 'host' $Log.Begun }
     if ($Log.Dropped) { $null = $Log.Lines.Add(@('cut', "$($Log.Dropped) lines are left out here.")) }
     $Log.Lines.AddRange($Log.Last)
     , $Log.Lines

@@ -17,7 +17,7 @@ function Get-SessionState {
 }
 
 # Runs a playbook's own script. Returns its output, up to the limit, and why it failed, if it did.
-# A step has a $Log, which takes a stream's name and a line. A probe has none.
+# A step has a $Log, which takes a stream's name, a text, and whether the line goes on. A probe has none.
 function Invoke-OwnScript([scriptblock]$Log) {
     $run = @{ Output = New-Object Collections.ArrayList; Size = 0; Cut = $false; Items = New-Object Collections.ArrayList; ItemsSize = 0; Failure = $null }
     $streams = @{ InformationRecord = 'host'; WarningRecord = 'warning'; VerboseRecord = 'verbose'; DebugRecord = 'debug' }
@@ -28,7 +28,7 @@ function Invoke-OwnScript([scriptblock]$Log) {
             $item = $_
             $kind = if ($null -ne $item) { $item.PSObject.TypeNames[0] -replace '^System\.Management\.Automation\.' } else { '' }
             if ($streams.ContainsKey($kind)) {
-                if ($Log) { & $Log $streams[$kind] "$item" }
+                if ($Log) { & $Log $streams[$kind] "$item" ($kind -eq 'InformationRecord' -and $item.MessageData.NoNewLine) }
                 return
             }
             $size = if ($item -is [string] -or $item -is [ValueType]) { "$item".Length + 1 } else { 80 }
