@@ -86,6 +86,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         control.resume,
         control.cancel,
         run.undo,
+        run.finish,
         control.close,
         control.retry,
         control.settle,

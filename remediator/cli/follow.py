@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from operator import itemgetter
 
 from rich.console import Console
 from rich.text import Text
 
 from remediator.approvals import actors, requests, votes
 from remediator.approvals.wording import change_lines
+from remediator.cli import step_log
 from remediator.cli.prompt import Prompt
-from remediator.cli.story import tell
 from remediator.config.site import Site
 from remediator.engine import takeover
 from remediator.engine.controller import POLL
@@ -19,6 +20,7 @@ from remediator.model.outcomes import Outcome
 from remediator.model.text import printable
 from remediator.operator_commands import cancel, local_runner
 from remediator.operator_commands.answer import answer
+from remediator.operator_commands.step_log import lines_of
 from remediator.store import audit, controllers, liveness, rollouts, runs
 from remediator.store.database import Database, Tx
 
@@ -59,6 +61,7 @@ class _Follower:
         self._console, self._prompt = console, prompt
         self._daemon_is_up = by_daemon
         self._seen: dict[str, int] = {}
+        self._logged: dict[str, int] = {}
         self._told_in_full: set[str] = set()
         self._offered: str | None = None
 
@@ -79,8 +82,8 @@ class _Follower:
                 self._prompt.drop()
                 self._offered = None
             for record in records:
-                about = followed[record["run"]].target if record["run"] != run.id else ""
-                tell(self._console, record, about)
+                about = followed[record["run"]].target if self._spec.rollout else ""
+                step_log.tell(self._console, record, "" if record["run"] == run.id else about)
             if run.outcome:
                 return Outcome(run.outcome)
             if takeover.has_timed_out(run, self._db.now()):
@@ -98,14 +101,20 @@ class _Follower:
                 self._db.wait(POLL)
 
     def _news(self, tx: Tx, followed: Iterable[runs.Summary]) -> list[audit.Record]:
+        """The audit records and the lines of the steps' logs that have not been printed."""
         records: list[audit.Record] = []
+        lines: list[step_log.Entry] = []
         for run in followed:
             if new := list(audit.search(tx, run=run.id, after=self._seen.get(run.id, 0))):
                 self._seen[run.id] = new[-1]["seq"]
+            if logged := lines_of(tx, run.id, self._logged.get(run.id, 0)):
+                self._logged[run.id] = logged[-1]["seq"]
+            lines += logged
             if run.outcome:
                 self._told_in_full.add(run.id)
             records += new
-        return sorted(records, key=lambda record: record["seq"])
+        in_turn = itemgetter("seq")
+        return list(step_log.in_order(sorted(records, key=in_turn), sorted(lines, key=in_turn)))
 
     def _offer(self, approval: str) -> None:
         self._offered = approval

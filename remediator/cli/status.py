@@ -13,6 +13,7 @@ from remediator.model.errors import UserError
 from remediator.model.text import one_line
 
 NODES_LISTED = 20
+_OWED, _LEFT = "id playbook target owed waiting_for", "run change"
 _PARTLY_READ = "up, partly read"
 _STYLES = {"up": "green", "down": "bold red"} | dict.fromkeys(
     ["open", "not tried", _PARTLY_READ], "bold yellow"
@@ -49,7 +50,10 @@ def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     _table("Waiting for approval", state["approvals"], "id playbook node expires_at")
     _table("To be put back", state["undos"], "run playbook target due_at held_by")
     _table("Unknown results (see `remediate settle`)", state["unknown"], "run action host sent_at")
-    if not any(state[part] for part in ("incidents", "runs", "approvals", "undos", "unknown")):
+    _table("Cleanup that is owed (see `remediate finish`)", state["owed"], _OWED)
+    _table("Changes left in place (see `remediate undo` and `close`)", state["left"], _LEFT)
+    parts = ("incidents", "runs", "approvals", "undos", "unknown", "owed", "left")
+    if not any(state[part] for part in parts):
         out.print("\nNothing is open, waiting or due.")
     return None
 
@@ -143,6 +147,9 @@ def show(
             if day != (day := entry["at"][:10]):
                 out.print(Text(day, "dim"))
             step_log.tell(out, entry)
+    # A rollout that has ended has its table in its last record.
+    if not (story["outcome"] or follow):
+        _table("So far", story.get("nodes", ()), "target outcome run detail")
     return None
 
 

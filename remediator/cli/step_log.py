@@ -42,10 +42,11 @@ def later(db: Database, told: Entry) -> Iterator[Entry]:
         db.wait(POLL)
 
 
-def tell(console: Console, entry: Entry) -> None:
+def tell(console: Console, entry: Entry, about: str = "") -> None:
     """Print an audit record, or a line of a log."""
     if "stream" not in entry:
-        story.tell(console, entry)
+        story.tell(console, entry, about)
         return
     label = "log" if entry["stream"] in ("host", "cut") else entry["stream"]
-    story.line(console, entry["at"], f"  {label}", _STYLES.get(label, "dim"), entry["text"])
+    text = f"[{about}] {entry['text']}" if about else entry["text"]
+    story.line(console, entry["at"], f"  {label}", _STYLES.get(label, "dim"), text)

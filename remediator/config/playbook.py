@@ -1,9 +1,17 @@
 """A playbook as it is written. Its thresholds and durations may still be templates."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainValidator, TypeAdapter, ValidationInfo, model_validator
+from pydantic import (
+    Field,
+    TypeAdapter,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from remediator.config.steps import ActionKeys, Listed, Step, in_order
 from remediator.detect.conditions.condition import Condition
@@ -11,16 +19,21 @@ from remediator.detect.playbook import OwnProbe, Verify
 from remediator.model.base import Model
 from remediator.model.values import Duration, Names
 
-OnFailure = Literal["rollback"] | list[Step]
 
-
-def _rollback_or_steps(value: Any, info: ValidationInfo) -> Any:
+def _rollback_or_steps(
+    value: Any, union: ValidatorFunctionWrapHandler, info: ValidationInfo
+) -> Any:
     """With a union, pydantic would report each mistake in a step twice, and at the wrong line."""
-    if value == "rollback" or value == []:
-        return value
-    if not isinstance(value, list):
+    if isinstance(value, list):
+        return _steps().validate_python(value, context=info.context)
+    if value != "rollback":
         raise ValueError("write `rollback`, or a list of steps")
-    return TypeAdapter(list[Step]).validate_python(value, context=info.context)
+    return union(value)
+
+
+@cache
+def _steps() -> TypeAdapter[list[Step]]:
+    return TypeAdapter(list[Step])
 
 
 class Playbook(Model):
@@ -57,9 +70,7 @@ class Playbook(Model):
     ladder: Names = []
     """The names of other playbooks to try in order, as the rungs of a [ladder](#ladders). Use this
     key in place of `steps`."""
-    on_failure: Annotated[
-        OnFailure, PlainValidator(_rollback_or_steps, json_schema_input_type=OnFailure)
-    ] = []
+    on_failure: Annotated[Literal["rollback"] | list[Step], WrapValidator(_rollback_or_steps)] = []
     """What to do if the run fails after it began a change: `rollback`, which puts the applied steps
     back, latest first, or a list of [steps](#steps)."""
     finally_: list[Step] = Field(default=[], alias="finally")
