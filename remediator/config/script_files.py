@@ -18,6 +18,7 @@ from remediator.model.values import listed
 MOST_BYTES = 2**20
 MOST_FILES = 100
 """Both are for one step or probe, with everything that it includes."""
+_ONLY_A_REFERENCE = re.compile(r"^[ \t]*\$\{file:([^}\n]*)\}[ \t;]*$", re.MULTILINE)
 
 
 class _Mistake(Exception):
@@ -108,7 +109,7 @@ def _check_keys(given: Mapping[str, Any]) -> None:
     if given.get("include") and file is None:
         raise _Mistake(["include"], "`include` goes with `file`, and not with `script`")
     # To PowerShell this is a variable with no value, so the step would succeed and do nothing.
-    if isinstance(script, str) and (found := re.fullmatch(r"\s*\$\{file:([^}]*)\}\s*", script)):
+    if isinstance(script, str) and (found := _ONLY_A_REFERENCE.search(script)):
         advice = f"to run that file, write `file: {found[1].strip()}` in its place"
         raise _Mistake(["script"], f"`script` does not read ${{file:...}}; {advice}")
     codes = given.get("ok_exit_codes")

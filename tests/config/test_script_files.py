@@ -74,6 +74,7 @@ def test_no_code_is_left_out_of_a_plan(files, script):
         ("{script: '1', file: a.ps1}", "not both"),
         ("{script: '1', include: [a.ps1]}", "`include` goes with `file`"),
         ('{script: "${file:x.ps1}"}', "write `file: x.ps1`"),
+        (r'{script: "# Fix it.\n${file:x.ps1}\n"}', "write `file: x.ps1`"),
         ("{file: b.ps1}", "there is no b.ps1 in "),
         ("{file: a.ps1, include: [a.ps1, b.ps1]}", "`include`: there is no b.ps1"),
         (r"{file: 'C:\jobs\b.ps1'}", "must be on the controller"),

@@ -82,7 +82,12 @@ either_way = pytest.mark.parametrize("given", [by_file, lambda script: {"script"
             None,
             "Continue 0 []",
         ),
-        ("cls; $Host.UI.RawUI.WindowTitle = 'x'; 'a' | Out-Host; 'b'", {}, None, "b"),
+        (
+            "cls; $Host.UI.RawUI.WindowTitle = 'x'; 1 | Out-Host; 2 | Out-Default; 'b'",
+            {},
+            None,
+            "b",
+        ),
         ("Set-StrictMode -Version Latest; $Node.Name; exit 6", {}, "exit code 6", "N1"),
     ],
 )
@@ -182,6 +187,11 @@ def test_a_script_with_no_requirement_is_planned_without_the_node(fleet, endpoin
         ("[datetime]'2030-01-02T03:04:05Z'", "2030-01-02T03:04:05.0000000Z"),
         ("[pscustomobject]@{ A = 1 } | Format-List", "\nA : 1"),
         ("Write-Warning w; Write-Host h; 7", 7),
+        ("[pscustomobject]@{} | Add-Member ScriptProperty A { 1 + 1 } -PassThru", {"A": 2}),
+        (
+            "class A { [string]ToString() { return 'a' } }; class B { $A = [A]@{} }; [B]@{}",
+            {"A": "a"},
+        ),
     ],
 )
 @either_way

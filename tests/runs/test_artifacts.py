@@ -129,3 +129,16 @@ def test_they_are_pruned(site, run, with_its_run):
         assert retention.prune_artifacts(site.db, time.time() + 1) == 1
         assert "has no artifacts" in site.run("artifacts", run).out
     assert not site.rows("artifacts")
+
+
+@pytest.mark.parametrize("keys", [{"read_only": True}, {"risk": "low"}])
+def test_a_step_collects_after_it_has_run_even_if_it_failed(site, keys):
+    script = "param($Folder) Write-Host looked; Set-Content $Folder/a.log ('x' * 3); exit 2"
+    paths = [f"{site.folder}/spool/*.log"]
+    site.add({"name": "look", "steps": [step(script, collect=paths, **keys)]})
+    run = site.run("--playbook", "look", "--node", "PRINT01", "--json").json
+    assert run["outcome"] == "failed"
+    assert stored(site) == {"a.log": b"xxx\n"}
+    assert [line["text"] for line in site.run("show", run["id"], "--json").json["log"]] == [
+        "looked"
+    ]

@@ -2,6 +2,7 @@
 function global:Clear-Host { }
 function global:Read-Host { throw "The script asked for input with Read-Host ($args), and nobody is there to answer. Give it the value as a parameter." }
 function global:Out-Host { $RemediatorRun.Said.Enqueue(@('host', ($input | Out-String -Width 4096).Trim())) }
+function global:Out-Default { $input | Out-Host }
 
 # As at a console, a later `exit` replaces this code.
 Add-Member -InputObject $Host -Force -MemberType ScriptMethod -Name SetShouldExit -Value { $RemediatorRun.HasCode = $true; $global:LASTEXITCODE = $args[0] }

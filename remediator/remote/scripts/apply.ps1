@@ -22,7 +22,7 @@ function Invoke-Work {
     if ($answer.failed) { $result = @{ status = 'failed'; summary = "$($answer.failed)" } }
     else { $result = @{ status = 'applied'; summary = "$($answer.summary)" } }
     if ($answer.Contains('value')) {
-        $data = Get-Value @{ Items = @(, $answer.value) }
+        $data = Get-Value (, $answer.value)
         if ($data) { $result.value = $data.Value } else { $result.summary += ' Its `value` is too large to be kept.' }
     }
     if ($answer.Contains('undo')) { $result.undo = Get-Calls $answer.undo }

@@ -10,8 +10,8 @@ function Invoke-Work {
         try { if ($null -eq $text) { $text = $run.Output | Out-String -Width 4096 } } catch { $text = $run.Output -join "`n" }
         $result = @{ status = 'applied'; summary = 'The script ran to its end.'; output = Limit-Text "$text".TrimEnd() $run.Cut }
         if ($run.Failure) { $result.status = 'failed'; $result.summary = $run.Failure }
-        $data = Get-Value $run $result.output
-        if ($data) { $result.value = $data.Value }
+        if ($run.Formatted) { $result.value = $result.output }
+        elseif ($run.Data) { $result.value = $run.Data.Value }
         elseif (-not $run.Failure) { $result.summary += ' Its output is too large to be kept as `value`.' }
         $result.log = Get-LogLines $stepLog
         $result

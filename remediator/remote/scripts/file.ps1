@@ -19,7 +19,10 @@ function Invoke-File([scriptblock]$Collect, [scriptblock]$Log, $Run) {
             while ($shared.Said.Count) { $said = $shared.Said.Dequeue(); if ($Log) { & $Log $said[0] $said[1] $said[2] } }
         } while ($running)
         # There, because the modules that the script loaded know how to lay out their objects.
-        try { if ($Log) { $Run.Text = $runspace.CreatePipeline('$input | Out-String -Width 4096').Invoke($Run.Output) -join '' } } catch { }
+        $layout = '$input | Microsoft.PowerShell.Utility\Out-String -Width 4096'
+        try { if ($Log) { $Run.Text = $runspace.CreatePipeline($layout).Invoke($Run.Output) -join '' } } catch { }
+        # Now, because a property that the script defined can be read only while its runspace is open.
+        if ($Log -and -not $Run.TooMany) { $Run.Data = Get-Value $Run.Items }
         Get-FileEnding $pipeline $shared $Run
     } finally {
         if ($pipeline) { $pipeline.Dispose() }

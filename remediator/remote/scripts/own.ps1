@@ -20,39 +20,53 @@ function Get-SessionState {
 # A step has a $Log, which takes a stream's name, a text, and whether the line goes on. A probe has none.
 function Invoke-OwnScript([scriptblock]$Log) {
     $run = @{ Output = New-Object Collections.ArrayList; Size = 0; Cut = $false; Items = New-Object Collections.ArrayList; ItemsSize = 0; Failure = $null }
-    $streams = @{ InformationRecord = 'host'; WarningRecord = 'warning'; VerboseRecord = 'verbose'; DebugRecord = 'debug' }
+    $streams = @{
+        'System.Management.Automation.InformationRecord' = 'host'; 'System.Management.Automation.WarningRecord' = 'warning'
+        'System.Management.Automation.VerboseRecord' = 'verbose'; 'System.Management.Automation.DebugRecord' = 'debug'
+    }
     $before = Get-SessionState
     $location = $PWD.Path
     $take = {
         process {
             $item = $_
-            $kind = if ($null -ne $item) { $item.PSObject.TypeNames[0] -replace '^System\.Management\.Automation\.' } else { '' }
-            if ($streams.ContainsKey($kind)) {
-                if ($Log) { & $Log $streams[$kind] "$item" ($kind -eq 'InformationRecord' -and $item.MessageData.NoNewLine) }
-                return
-            }
-            $size = if ($item -is [string] -or $item -is [ValueType]) { "$item".Length + 1 } else { 80 }
-            if ($item -is [Management.Automation.ErrorRecord]) {
-                Add-Error $run $item $Log
-                # Only a step that is written in the playbook has its errors in its output too.
-                if ($Request.Files -or -not $Log) { return }
-                $item = "$item"
-                $size = $item.Length + 1
-            } elseif ($kind -like 'Microsoft.PowerShell.Commands.Internal.Format.*') {
-                $run.Formatted = $true
-            } elseif ($Log -and -not $run.TooMany) {
-                if ($item -is [string]) { $run.ItemsSize += $size }
-                $run.TooMany = $run.Items.Add($item) -ge $Request.Value.Items -or $run.ItemsSize -gt $Request.Value.Size
-            }
-            if ($run.Size -gt $Request.OutputLimit) {
-                $run.Cut = $true
-            } else {
-                $null = $run.Output.Add($item)
-                $run.Size += $size
+            try {
+                $kind = ''
+                if ($null -ne $item) { $kind = [string]$item.PSObject.TypeNames[0] }
+                if ($streams.ContainsKey($kind)) {
+                    if ($Log) { & $Log $streams[$kind] "$item" ($streams[$kind] -eq 'host' -and $item.MessageData.NoNewLine) }
+                    return
+                }
+                if ($item -is [Management.Automation.ErrorRecord]) {
+                    Add-Error $run $item $Log
+                    # Only a step that is written in the playbook has its errors in its output too.
+                    if ($Request.Files -or -not $Log) { return }
+                    $item = "$item"
+                } elseif ($run.Cut -and $run.TooMany) {
+                    return
+                } elseif ($kind.StartsWith('Microsoft.PowerShell.Commands.Internal.Format.')) {
+                    $run.Formatted = $true
+                } elseif ($Log -and -not $run.TooMany) {
+                    if ($item -is [string]) { $run.ItemsSize += $item.Length }
+                    $run.TooMany = $run.Items.Add($item) -ge $Request.Value.Items -or $run.ItemsSize -gt $Request.Value.Size
+                }
+                if ($run.Size -gt $Request.OutputLimit) {
+                    $run.Cut = $true
+                } else {
+                    $null = $run.Output.Add($item)
+                    if ($item -is [string] -or $item -is [ValueType]) { $run.Size += "$item".Length + 1 } else { $run.Size += 80 }
+                }
+            } catch {
+                # Trouble with one object must not cut a change short.
+                if (-not $run.Failure) { $run.Failure = "Something that the script output cannot be read: $($_.Exception.Message)" }
             }
         }
     }
-    if ($Request.Files) { $ending = Invoke-File $take $Log $run } else { $ending = Invoke-Script $Request.Script $take $null $Log }
+    if ($Request.Files) {
+        $ending = Invoke-File $take $Log $run
+    } else {
+        $ending = Invoke-Script $Request.Script $take $null $Log
+        if ($Log -and -not $run.TooMany) { $run.Data = Get-Value $run.Items }
+    }
     if ($ending.Error) {
         if ($Log -and -not [object]::ReferenceEquals($ending.Error, $run.LastError)) { & $Log 'error' (Get-ErrorLine $ending.Error) }
         $run.Failure = Get-Message $ending.Error

@@ -1,13 +1,10 @@
 # Output as plain data. It is whole or absent, because a list that was cut could mislead a later step.
-function Get-Value($Run, [string]$Text) {
-    $items = $Run.Items
+function Get-Value($Items) {
     $budget = @{ Size = $Request.Value.Size; Until = (Get-Clock) + $Request.Value.Seconds }
-    if ($Run.Formatted) { return @{ Value = $Text } }
-    if ($Run.TooMany) { return $null }
-    if (-not $items.Count) { return @{ Value = $null } }
+    if (-not $Items.Count) { return @{ Value = $null } }
     try {
-        if ($items.Count -eq 1) { $value = ConvertTo-Data $items[0] 0 $false $budget }
-        else { $value = ConvertTo-Data $items -1 $false $budget }
+        if ($Items.Count -eq 1) { $value = ConvertTo-Data $Items[0] 0 $false $budget }
+        else { $value = ConvertTo-Data $Items -1 $false $budget }
     } catch { return $null }
     if ($budget.Size -ge 0) { @{ Value = $value } }
 }
@@ -48,7 +45,7 @@ function ConvertTo-Data($Item, [int]$Depth, [bool]$InObject, $Budget) {
             return $map
         }
     }
-    $said = "$Item"
+    try { $said = "$Item" } catch { $said = $Item.PSObject.TypeNames[0] }
     $Budget.Size -= $said.Length
     # JSON has no NaN and no infinity, and a secret may be made of digits.
     if ($number -and $said -match '\d' -and -not ($Secrets.Count -and (Hide-Secrets $said) -cne $said)) { $Item } else { $said }
