@@ -33,10 +33,12 @@ nav:
       - how-to/set-up-approvals.md
       - how-to/use-the-console.md
       - how-to/operate.md
+      - how-to/roll-out.md
       - how-to/reboot-a-server.md
       - how-to/write-a-playbook.md
       - how-to/test-a-playbook.md
       - how-to/run-your-scripts.md
+      - how-to/write-a-runbook.md
       - how-to/write-an-action.md
       - how-to/call-a-web-api.md
       - how-to/replay-logs.md

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from remediator.ladder.spec import ROLLOUT, Spec
-from remediator.model.plans import Cleanup, Plan
+from remediator.model.plans import HTTP_REQUEST, Cleanup, Plan
 from remediator.model.scripts import OWN_SCRIPT, describe
 from remediator.model.secrets import conceal
 from remediator.model.text import clip
@@ -95,7 +95,7 @@ def binding_lines(plan: Plan) -> list[str]:
     """Lines for what an approval covers besides the changes: the machine, undo and script hash."""
     if plan.call.action == ROLLOUT:
         return []  # They differ by node, and so are among its changes.
-    destination = plan.destination
+    destination = None if plan.call.action == HTTP_REQUEST else plan.destination
     return [
         *([f"Machine: {destination}"] if destination else []),
         *([f"Undo: {undo_text(plan)}"] if plan.undo else []),

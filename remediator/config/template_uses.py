@@ -28,8 +28,6 @@ class NamesRead:
     read: frozenset[str]
     needed: frozenset[str]
     """The names that must have a value, because no `| default` or `is defined` guards them."""
-    paths: frozenset[tuple[str, ...]]
-    """The attribute paths that are read, such as ("incident", "event", "id")."""
     steps: frozenset[str]
     """The ids of the steps whose results are read. `*` stands for any that is chosen later."""
 
@@ -73,9 +71,7 @@ def _names(source: str) -> NamesRead:
         and guard.name in ("default", "d", "defined", "undefined")
         and isinstance(guard.node, nodes.Name)
     }
-    paths = (_path(each) for each in tree.find_all(nodes.Getattr))
-    own = frozenset(path for path in paths if path[0] in read)
-    return NamesRead(read, read - guarded, own, frozenset(_steps_in(tree)))
+    return NamesRead(read, read - guarded, frozenset(_steps_in(tree)))
 
 
 def _steps_in(node: nodes.Node) -> Iterator[str]:
@@ -89,12 +85,6 @@ def _steps_in(node: nodes.Node) -> Iterator[str]:
     else:
         for child in node.iter_child_nodes():
             yield from _steps_in(child)
-
-
-def _path(node: nodes.Node) -> tuple[str, ...]:
-    if isinstance(node, nodes.Getattr):
-        return (*_path(node.node), node.attr)
-    return (node.name if isinstance(node, nodes.Name) else "",)
 
 
 def _leaves(place: Place, condition: Condition) -> Iterator[tuple[Place, ConditionKeys]]:
