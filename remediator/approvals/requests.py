@@ -77,7 +77,8 @@ def ask(
     )
     ROWS.add(tx, **approval._asdict())
     needs = "an approval" if approval.quorum == 1 else f"{approval.quorum} approvers"
-    what = plan.call.action + ("" if plan.risk == plan.highest_risk else ", with what may follow,")
+    what = "The rollout" if spec.rollout else plan.call.action
+    what += "" if plan.risk == plan.highest_risk else ", with what may follow,"
     runs.record(
         tx,
         spec,

@@ -1,18 +1,28 @@
 """The one plan that stands for all the plans of a rollout, in its request for approval."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Container, Iterator, Mapping, Sequence
+from math import inf
+from typing import Any, NamedTuple
 
-from remediator.approvals.wording import change_lines, shown_parameters, undo_text
+from remediator.approvals import wording
 from remediator.ladder.spec import ROLLOUT, Spec
-from remediator.model.base import canonical
 from remediator.model.plans import Call, Plan
-from remediator.model.scripts import OWN_SCRIPT
 from remediator.model.text import counted, one_line
 from remediator.model.times import format_duration, iso
 
 EACH = "<each node>"
+
+
+class _Offer(NamedTuple):
+    """One node's plan of one step, from its dry run."""
+
+    target: str
+    plan: Plan
+    undo_after: float | None
+    digest: str
+    rung: int
+    change: str
 
 
 def of_all(
@@ -22,24 +32,18 @@ def of_all(
     dry run that failed. Returns None if there is no plan that an approval could cover."""
     assert spec.rollout
     targets = [member.target for member in spec.rollout.members]
-    alike: dict[tuple[Any, ...], list[str]] = {}
-    stakes: dict[tuple[int, str, str], None] = {}
-    plans, digests = [], []
-    for target in targets:
-        for detail in made[target]:
-            if offer := detail.get("offer"):
-                plans.append(plan := Plan.model_validate(detail["plan"]))
-                digests.append(offer["digest"])
-                stakes |= {(offer["rung"], host, risk.value): None for host, risk in plan.risks}
-                position = tuple(map(int, re.findall(r"\d+", offer["change"])))
-                lines = _for_any_node(_lines(plan, detail["undo_after"]), target)
-                alike.setdefault((position, *lines), []).append(target)
-    if not plans:
+    offered = [
+        _Offer(target, Plan.model_validate(x["plan"]), x["undo_after"], **x["offer"])
+        for target in targets
+        for x in made[target]
+        if "offer" in x
+    ]
+    if not offered:
         return None
-    changes = [_terms(spec, targets)]
-    for (_, *lines), sharing in sorted(alike.items(), key=lambda each: each[0][0]):
-        where = "every node" if sharing == targets else ", ".join(sharing)
-        changes += [f"On {where}: {lines[0]}", *(x.removeprefix("- ") for x in lines[1:])]
+    plans = [each.plan for each in offered]
+    stakes = {(x.rung, host, risk.value): None for x in offered for host, risk in x.plan.risks}
+    texts = dict.fromkeys(text for plan in plans for text in wording.file_texts(plan))
+    changes = [_terms(spec, targets), *_steps(offered, targets, texts), *texts]
     machines = {
         x: y for plan in plans if plan.binding for x, y in plan.binding.destinations.items()
     }
@@ -50,7 +54,7 @@ def of_all(
         status="change",
         changes=[*changes, "Machines: " + "; ".join(f"{x} is {y}" for x, y in machines.items())],
         risk=max((plan.highest_risk for plan in plans), key=lambda risk: risk.rank),
-        data={"digests": digests, "stakes": list(map(list, stakes))},
+        data={"digests": [each.digest for each in offered], "stakes": list(map(list, stakes))},
         notes=[
             "Any plan that differs from these, or rests on an earlier result, is asked afresh.",
             *(f"The dry run on {x} did not succeed: {one_line(y)}" for x, y in failed.items()),
@@ -69,17 +73,31 @@ def _terms(spec: Spec, targets: list[str]) -> str:
     )
 
 
-def _lines(plan: Plan, undo_after: float | None) -> list[str]:
+def _steps(offered: Sequence[_Offer], targets: list[str], texts: Container[str]) -> Iterator[str]:
+    """Each step in order, and then the cleanup. Plans that differ only by node are shown once."""
+    alike: dict[tuple[tuple[float, ...], str], dict[str, str]] = {}
+    for offer in offered:
+        own = re.compile(rf"(?<![\w.-]){re.escape(offer.target)}(?![\w-])")
+        for position, head, lines in _entries(offer):
+            text = "\n".join(
+                [head, *(line for line in lines if line.removeprefix("  ") not in texts)]
+            )
+            alike.setdefault((position, own.sub(EACH, text)), {})[offer.target] = text
+    for (_, general), sharing in sorted(alike.items(), key=lambda each: each[0][0]):
+        only = "" if list(sharing) == targets else f"Only for {', '.join(sharing)}: "
+        first, *others = sharing.values()
+        yield only + (general if others else first)
+
+
+def _entries(offer: _Offer) -> Iterator[tuple[tuple[float, ...], str, list[str]]]:
     """All that a request for this one plan would show, but for its machine."""
-    given = {} if plan.call.action == OWN_SCRIPT else shown_parameters(plan.call.parameters)
-    first, *rest = change_lines(plan, undo_after)
-    parameters = [f"Parameters: {canonical(given)}"] if given else []
-    own = len(plan.changes)
-    undo = [f"Undo: {undo_text(plan)}"] if plan.undo else []
-    return [first, *rest[:own], *parameters, *undo, *rest[own:]]
-
-
-def _for_any_node(lines: list[str], target: str) -> list[str]:
-    """Plans that differ only in their node's name are then shown once."""
-    name = re.compile(rf"(?<![\w.-]){re.escape(target)}(?![\w-])")
-    return [name.sub(EACH, line) for line in lines]
+    plan, parts = offer.plan, dict(wording.cleanup_parts(offer.plan))
+    lines = [*plan.changes, *wording.parameter_lines(plan)]
+    if plan.undo:
+        timed = [] if offer.undo_after is None else [wording.undo_line(offer.undo_after)]
+        lines += [f"Undo: {wording.undo_text(plan)}", *timed]
+    if rollback := parts.pop(wording.PARTS["rollback"], None):
+        lines += [wording.PARTS["rollback"], *(f"  {line}" for line in rollback)]
+    yield tuple(map(int, re.findall(r"\d+", offer.change))), wording.heading(plan), lines
+    for head, steps in parts.items():
+        yield (inf, list(wording.PARTS.values()).index(head)), head, steps

@@ -1,17 +1,18 @@
 """A plan in words, the same at the terminal, in notices and in the audit log."""
 
 import json
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
 from remediator.ladder.spec import ROLLOUT, Spec
 from remediator.model.plans import HTTP_REQUEST, Cleanup, Plan
-from remediator.model.scripts import OWN_SCRIPT, describe
+from remediator.model.scripts import OWN_SCRIPT, describe, files_of
 from remediator.model.secrets import conceal
-from remediator.model.text import clip
+from remediator.model.text import clip, one_line
 from remediator.model.times import format_duration
 
-_PARTS = {
+PARTS = {
     "rollback": "Its rollback:",
     "on_failure": "If the run fails:",
     "finally": "At the end of the run, however it ends:",
@@ -31,24 +32,52 @@ def subject(spec: Spec) -> str:
     return f"{name}{f' ({spec.key})' if spec.key else ''} on {spec.target}"
 
 
+def heading(plan: Plan) -> str:
+    if plan.call.action == ROLLOUT:
+        return f"Changes on several nodes, at up to {plan.risk} risk:"
+    return f"Change on {plan.host} ({plan.call.action}, {plan.risk} risk):"
+
+
 def change_lines(plan: Plan, undo_after: float | None = None) -> list[str]:
     """Everything that an approval is for."""
-    where = "several nodes" if plan.call.action == ROLLOUT else plan.host
-    lines = [
-        f"Change on {where} ({plan.call.action}, {plan.risk} risk):",
-        *(f"- {change}" for change in plan.changes),
-    ]
+    lines = [heading(plan), *(f"- {change}" for change in plan.changes)]
     if plan.undo and undo_after is not None:
         lines.append(undo_line(undo_after))
     return [*lines, *cleanup_lines(plan)]
 
 
+def gist(plan: Plan) -> str:
+    """The plan in one line, for when all of it has been shown before."""
+    given = plan.call.parameters
+    if plan.call.action != OWN_SCRIPT or "file" not in given:
+        return one_line(" ".join(plan.changes), 160)
+    parameters = f" {_as_json(conceal(given['parameters']))}" if given.get("parameters") else ""
+    return one_line(f"Run {given['file']}{parameters} on {plan.host}", 160)
+
+
+def indented(lines: Iterable[str]) -> str:
+    """The lines as one text, in which a script's own lines cannot pass for ours."""
+    return "\n".join("\n    ".join(line.splitlines()) for line in lines)
+
+
+def file_texts(plan: Plan) -> list[str]:
+    """The lines of the plan and its cleanup that give the text of script files."""
+    calls = [plan.call, *(step.call for step in plan.cleanup if step.hosts)]
+    scripts = (x.parameters for x in calls if x.action == OWN_SCRIPT and files_of(x.parameters))
+    return [describe(parameters, "")[-1] for parameters in scripts]
+
+
 def cleanup_parts(plan: Plan) -> list[tuple[str, list[str]]]:
-    """The heading of each part of the plan's cleanup, with its changes."""
-    return [
-        (_PARTS[part], [line for step in steps for line in _cleanup_step(step)])
-        for part, steps in groupby(plan.cleanup, key=lambda step: step.part)
-    ]
+    """The heading of each part of the plan's cleanup, with its changes. No file is shown twice."""
+    parts, texts, shown = [], set(file_texts(plan)), set(plan.changes)
+    for part, steps in groupby(plan.cleanup, key=lambda step: step.part):
+        lines: list[str] = []
+        for line in (line for step in steps for line in _cleanup_step(step)):
+            if line not in texts & shown:
+                lines.append(line)
+                shown.add(line)
+        parts.append((PARTS[part], lines))
+    return parts
 
 
 def cleanup_lines(plan: Plan) -> list[str]:
@@ -86,9 +115,13 @@ def shown_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
 
 
 def fine_print(plan: Plan) -> list[str]:
-    given = shown_parameters(plan.call.parameters)
-    parameters = [f"Parameters: {_as_json(given)}"] if given else []
-    return [*parameters, *binding_lines(plan)]
+    return [*parameter_lines(plan), *binding_lines(plan)]
+
+
+def parameter_lines(plan: Plan) -> list[str]:
+    """A script's parameters are among its changes already."""
+    given = {} if plan.call.action == OWN_SCRIPT else shown_parameters(plan.call.parameters)
+    return [f"Parameters: {_as_json(given)}"] if given else []
 
 
 def binding_lines(plan: Plan) -> list[str]:

@@ -34,6 +34,7 @@ Id = Annotated[
 def approvals(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """List the plans that are waiting for approval."""
     from remediator.approvals import requests
+    from remediator.approvals.wording import indented
     from remediator.ladder import policy
     from remediator.operator_commands import views
     from remediator.store import runs
@@ -50,7 +51,7 @@ def approvals(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
             notice = requests.notice_of(spec, row, state.story, state.diagnosis)
             agreed = requests.voters(tx, row.id, "approve")
             out.print(Text(f"{row.id}  {one_line(notice.title)}", "bold yellow"), soft_wrap=True)
-            out.print(printable("\n".join([*notice.lines, *notice.diagnosis])), soft_wrap=True)
+            out.print(printable(indented([*notice.lines, *notice.diagnosis])), soft_wrap=True)
             for line in notice.evidence[:12]:
                 out.print(Text(one_line(line), "dim"), soft_wrap=True)
             if edited := policy.edit_warning(site, spec):

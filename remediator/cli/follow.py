@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.text import Text
 
 from remediator.approvals import actors, requests, votes
-from remediator.approvals.wording import change_lines
-from remediator.cli import step_log
+from remediator.approvals.wording import change_lines, fine_print, indented
+from remediator.cli import step_log, story
 from remediator.cli.prompt import Prompt
 from remediator.config.site import Site
 from remediator.engine import takeover
@@ -27,13 +27,22 @@ from remediator.store.database import Database, Tx
 
 @contextmanager
 def follower(
-    site: Site, db: Database, console: Console, *, dry_run: bool
+    site: Site,
+    db: Database,
+    console: Console,
+    *,
+    dry_run: bool,
+    waiting: Callable[[str], None] | None = None,
 ) -> Iterator[Callable[[Spec], Outcome]]:
-    """The terminal's `operator_commands.run.Runner`."""
+    """The terminal's `operator_commands.run.Runner`.
+
+    `waiting` is given the id of each approval that is not asked at this terminal.
+    """
     prompt = Prompt(console)
 
     def run_to_end(start: Callable[[Spec], None] | None, spec: Spec) -> Outcome:
         following = _Follower(site, db, spec, console, prompt, by_daemon=start is None)
+        following.waiting = waiting or following.waiting
         try:
             if start:
                 start(spec)
@@ -64,6 +73,10 @@ class _Follower:
         self._logged: dict[str, int] = {}
         self._told_in_full: set[str] = set()
         self._offered: str | None = None
+        self.waiting: Callable[[str], None] = lambda id: console.print(
+            f"Waiting for an approver: remediate approve {id}"
+        )
+        self._said_to_wait: set[str] = set()
 
     def follow(self) -> Outcome:
         while True:
@@ -82,8 +95,7 @@ class _Follower:
                 self._prompt.drop()
                 self._offered = None
             for record in records:
-                about = followed[record["run"]].target if self._spec.rollout else ""
-                step_log.tell(self._console, record, "" if record["run"] == run.id else about)
+                self._tell(record, followed.get(record["run"], run))
             if run.outcome:
                 return Outcome(run.outcome)
             if takeover.has_timed_out(run, self._db.now()):
@@ -99,6 +111,12 @@ class _Follower:
                 answer(self._db, self._site, actors.at_terminal(self._site.settings), *typed)
             elif not (pending and records):
                 self._db.wait(POLL)
+
+    def _tell(self, entry: step_log.Entry, run: runs.Summary) -> None:
+        if run.id == self._spec.id:
+            step_log.tell(self._console, entry)
+        elif told := entry if run.dry_run or "stream" in entry else story.in_brief(entry):
+            step_log.tell(self._console, told, run.target)
 
     def _news(self, tx: Tx, followed: Iterable[runs.Summary]) -> list[audit.Record]:
         """The audit records and the lines of the steps' logs that have not been printed."""
@@ -127,8 +145,9 @@ class _Follower:
             refused = votes.objection(tx, self._site, row, actors.at_terminal(self._site.settings))
         if operator.asks and not has_voted and not refused:
             if row.run != self._spec.id:
-                shown = printable("\n".join(change_lines(row.plan, row.undo_after)))
-                self._console.print(Text(shown), soft_wrap=True)
+                lines = [*change_lines(row.plan, row.undo_after), *fine_print(row.plan)]
+                self._console.print(Text(printable(indented(lines))), soft_wrap=True)
             self._prompt.ask(approval)
-        else:
-            self._console.print(f"Waiting for an approver: remediate approve {approval}")
+        elif approval not in self._said_to_wait:
+            self._said_to_wait.add(approval)
+            self.waiting(approval)

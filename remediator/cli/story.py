@@ -1,19 +1,21 @@
 """Prints audit records as a timeline that a person can follow."""
 
+import re
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from remediator.approvals.wording import change_lines, fine_print
+from remediator.approvals.wording import change_lines, fine_print, gist, indented
 from remediator.model.audit_labels import label_of
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Plan
-from remediator.model.text import clip, printable
+from remediator.model.text import clip, one_line, printable
 
 LONGEST_TEXT = 2000
 """Of a step's output or error. `show --json` has the rest."""
+_UNTOLD_IN_BRIEF = ("run.started", "verify.began", "undo.done", "vote.cast", "approval.approved")
 _STYLES = {
     "incident.opened": "bold red",
     "operation.sent": "bold magenta",
@@ -42,7 +44,8 @@ def tell(console: Console, record: dict[str, Any], about: str = "") -> None:
         asides = plan.notes
         if plan.status == "change":
             first, *rest = change_lines(plan, detail["undo_after"])
-            lines, asides = [f"{detail['rung']}: {first}", *rest], [*asides, *fine_print(plan)]
+            lines = [f"{detail['rung']}: {first}", indented(rest)]
+            asides = [*asides, *fine_print(plan)]
     elif kind == "step.reading":
         asides = [clip(change, LONGEST_TEXT) for change in detail["plan"]["changes"]]
     elif kind == "incident.opened":
@@ -57,6 +60,24 @@ def tell(console: Console, record: dict[str, Any], about: str = "") -> None:
         asides = [clip(output.rstrip(), LONGEST_TEXT)]
     lines[0] = f"[{about}] {lines[0]}" if about else lines[0]
     line(console, record["at"], label, style, "\n".join(lines), "\n".join(asides))
+
+
+def in_brief(record: dict[str, Any]) -> dict[str, Any] | None:
+    """A record of one node's run, as short as it can be among those of a rollout's other nodes.
+
+    A plan is shown in full where it is asked for, and `remediate show` has everything.
+    """
+    kind, detail = record["kind"], record["detail"]
+    if kind in _UNTOLD_IN_BRIEF or (kind == "plan.made" and detail["plan"]["status"] == "change"):
+        return None
+    if kind in ("operation.sent", "step.reading"):
+        part = re.search(r" \((rollback|on_failure|finally)\)$", detail.get("rung", ""))
+        what = gist(Plan.model_validate(detail["plan"]))
+        summary = f"{part[1]}: {what}" if part else what
+        return record | {"summary": summary, "detail": {"plan": {"changes": []}}}
+    if kind in ("operation.applied", "step.read") and detail["result"].get("output"):
+        return record | {"summary": one_line(detail["result"]["output"], 160), "detail": {}}
+    return record
 
 
 def line(console: Console, at: str, label: str, style: str, text: str, aside: str = "") -> None:
