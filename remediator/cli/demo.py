@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.text import Text
@@ -19,8 +19,10 @@ from remediator.model.errors import UserError
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from remediator.daemon.daemon import Daemon
+    from remediator.engine.controller import Controller
     from remediator.lab.world import Lab
+
+ROLLOUT = "rollout"
 
 # Every command accepts --config. These two ignore it, because they make a site of their own.
 Unused = Annotated[Path | None, typer.Option("--config", hidden=True)]
@@ -28,7 +30,10 @@ Unused = Annotated[Path | None, typer.Option("--config", hidden=True)]
 
 def demo(
     scenario: Annotated[
-        str, typer.Argument(metavar="SCENARIO", help="The fault: locked-log, stall or mixed-mode.")
+        str,
+        typer.Argument(
+            metavar="SCENARIO", help="A fault (locked-log, stall or mixed-mode), or rollout."
+        ),
     ] = "stall",
     yes: Annotated[bool, typer.Option("--yes", help="Approve every plan without asking.")] = False,
     web: Annotated[
@@ -37,18 +42,26 @@ def demo(
     as_json: AsJson = False,
     _: Unused = None,
 ) -> None:
-    """Break a simulated Exchange cluster, and watch the daemon fix it."""
+    """Break a simulated Exchange cluster and watch the daemon fix it, or watch a rollout."""
+    from remediator.cli import rollout_demo
     from remediator.cli.narrator import Answers, Narrator
-    from remediator.daemon.daemon import Daemon
+    from remediator.lab import shop
     from remediator.lab.powershell import find_pwsh
-    from remediator.lab.scenarios import scenario_named, write_site
+    from remediator.lab.scenarios import scenario_named
     from remediator.lab.world import Lab
 
-    story, console = scenario_named(scenario), err if as_json else out
+    fault = None if scenario.casefold() == ROLLOUT else scenario_named(scenario, also=[ROLLOUT])
+    console = err if as_json else out
     _interrupt_on_signals()
     find_pwsh(console.print)
-    console.print(Text("A simulated two-node Exchange 2003 cluster, and the real daemon.", "bold"))
-    console.print("The client, WinRM and PowerShell are real. The playbooks' minutes are seconds.")
+    scene = (
+        "A simulated two-node Exchange 2003 cluster"
+        if fault
+        else "Six simulated web servers behind the load balancer LB01"
+    )
+    shortened = "The playbooks' minutes are seconds." if fault else "A reboot takes seconds."
+    console.print(Text(f"{scene}, and the real daemon.", "bold"))
+    console.print(f"The client, WinRM and PowerShell are real. {shortened}")
     at_terminal = has_terminal()
     answers: Answers = (
         "itself" if yes else "web" if web else "terminal" if at_terminal else "itself"
@@ -57,15 +70,15 @@ def demo(
         why = "--yes was given" if yes else "There is no terminal"
         console.print(f"{why}, so the demo answers its own prompts.")
     console.print()
-    with Lab("2003-cluster") as servers, ExitStack() as stack:
+    with Lab("2003-cluster" if fault else "web") as servers, ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        servers.mail.drain_rate = 200
-        if web:
-            daemon = stack.enter_context(_with_console(servers, folder, console))
+        daemon = _with_console(servers, folder, console) if web else _daemon(servers, folder)
+        if fault:
+            servers.mail.drain_rate = 200
+            ending = Narrator(stack.enter_context(daemon), servers, fault, console, answers).tell()
         else:
-            daemon = Daemon(write_site(servers, folder, policy={"mode": "act"}))
-            stack.enter_context(daemon.in_background())
-        ending = Narrator(daemon.controller, servers, story, console, answers).tell()
+            shops = shop.install(servers, folder)
+            ending = rollout_demo.tell(stack.enter_context(daemon), shops, console, answers)
         if web and not as_json and (at_terminal or not yes):
             with suppress(KeyboardInterrupt):
                 console.print("\nThe console stays up for you to look around. Ctrl-C ends it.")
@@ -76,21 +89,28 @@ def demo(
 
 
 @contextmanager
-def _with_console(servers: "Lab", folder: Path, console: "Console") -> Iterator["Daemon"]:
+def _daemon(servers: "Lab", folder: Path, **settings: Any) -> Iterator["Controller"]:
     from remediator.daemon.daemon import Daemon
     from remediator.lab.scenarios import write_site
+
+    daemon = Daemon(write_site(servers, folder, groups=(), policy={"mode": "act"}, **settings))
+    with daemon.in_background():
+        yield daemon.controller
+
+
+@contextmanager
+def _with_console(servers: "Lab", folder: Path, console: "Console") -> Iterator["Controller"]:
     from remediator.operator_commands.access import sign_in_link
     from remediator.web.server import serving
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         web = {"listen": f"127.0.0.1:{listener.getsockname()[1]}"}
-        daemon = Daemon(write_site(servers, folder, policy={"mode": "act"}, web=web))
-        site = daemon.controller.site
-        with daemon.in_background(), serving(daemon.controller, listener):
-            link = sign_in_link(daemon.controller.db, site, actor(site), actor(site).name)
+        with _daemon(servers, folder, web=web) as controller, serving(controller, listener):
+            site = controller.site
+            link = sign_in_link(controller.db, site, actor(site), actor(site).name)
             console.print(Text("Open this link, and sign in:", "bold"))
             console.print(f"{link}\n", soft_wrap=True)
-            yield daemon
+            yield controller
 
 
 def lab(
@@ -104,6 +124,8 @@ def lab(
     _: Unused = None,
 ) -> None:
     """Start simulated servers, to try commands and playbooks on."""
+    from remediator.cli import rollout_demo
+    from remediator.lab import shop
     from remediator.lab.powershell import find_pwsh
     from remediator.lab.scenarios import scenario_named, scenarios_for, write_site
     from remediator.lab.world import Lab
@@ -112,9 +134,13 @@ def lab(
     find_pwsh(out.print)
     with Lab(profile) as servers, suppress(KeyboardInterrupt):
         config = write_site(servers, folder, policy={"mode": "observe"})
+        if servers.profile.web:
+            shop.install(servers, folder)
         out.print(f"{', '.join(servers.servers)}: up on loopback. In another terminal, try")
         for command in ("doctor", "daemon", "status"):
             out.print(f"  remediate {command} --config {config}", soft_wrap=True)
+        if servers.profile.web:
+            out.print(f"  {rollout_demo.COMMAND} --config {config}", soft_wrap=True)
         mode = f"The daemon fixes nothing until {config} has `mode: act` under `policy`."
         out.print(mode, soft_wrap=True)
         scenarios = scenarios_for(servers)

@@ -11,6 +11,7 @@ from rich.console import Console
 from remediator.approvals import actors, links, requests
 from remediator.cli.prompt import Prompt
 from remediator.cli.story import line, tell
+from remediator.config.site import Site
 from remediator.engine.controller import POLL, Controller
 from remediator.lab.parts.locks import Locks
 from remediator.lab.scenarios import Scenario
@@ -22,7 +23,7 @@ from remediator.model.times import iso
 from remediator.operator_commands import views
 from remediator.operator_commands.answer import answer
 from remediator.store import access_tokens, audit, facts, incidents
-from remediator.store.database import Tx
+from remediator.store.database import Database, Tx
 
 FIRST_CONTACT = 60.0
 MESSAGES_A_BLOCK = 15
@@ -54,7 +55,7 @@ class Narrator:
     def tell(self) -> DemoResult:
         self._wait_for_watchers()
         if self._in_console:
-            self._wait_for_sign_in()
+            wait_for_sign_in(self._db, self._console)
         began = time.time()
         self._story.begin(self._lab)
         self._say("break", "bold red", self._story.story)
@@ -94,17 +95,6 @@ class Narrator:
                 return
             time.sleep(0.05)
         raise UserError("The lab's servers did not answer. Check that `pwsh` starts.")
-
-    def _wait_for_sign_in(self) -> None:
-        self._say("console", "bold yellow", "The story begins once you have signed in.")
-        while True:
-            with self._db.read() as tx:
-                link_is_good = access_tokens.valid(tx, "login")
-                if access_tokens.valid(tx, "session"):
-                    return
-            if not link_is_good:
-                raise UserError("The sign-in link has expired. Start the demo again.")
-            self._db.wait(POLL)
 
     def _facts(self, tx: Tx, since: float) -> list[Line]:
         """Each kind of event once, and the scenario's probe about once a second."""
@@ -151,7 +141,6 @@ class Narrator:
     def _end(self, incident: str) -> DemoResult:
         with self._db.read() as tx:
             story = views.story(tx, incident)
-            check = audit.check(tx, self._site.settings)
         mail, owner = self._lab.mail, self._lab.cluster.owner
         log = "writable" if mail.server.part(Locks).writable else "locked"
         state = (
@@ -159,13 +148,37 @@ class Narrator:
             f" Tracking is {'on' if mail.tracking else 'off'}, and its log is {log}."
         )
         self._say("lab", "bold", state)
-        verified = f"Verified: {check.records} records in an unbroken chain, to {check.head[:16]}"
-        self._say("audit", "bold red" if check.fault else "bold green", check.fault or verified)
-        document = story | {"owner": owner, "audit_intact": not check.fault}
-        return DemoResult(document, 1 if check.fault else Outcome(story["outcome"]).exit_code)
+        intact = check_audit(self._db, self._site, self._console)
+        document = story | {"owner": owner, "audit_intact": intact}
+        return DemoResult(document, Outcome(story["outcome"]).exit_code if intact else 1)
 
     def _say(self, label: str, style: str, text: str) -> None:
-        line(self._console, iso(time.time()), label, style, text)
+        say(self._console, label, style, text)
+
+
+def say(console: Console, label: str, style: str, text: str) -> None:
+    line(console, iso(time.time()), label, style, text)
+
+
+def wait_for_sign_in(db: Database, console: Console) -> None:
+    say(console, "console", "bold yellow", "The story begins once you have signed in.")
+    while True:
+        with db.read() as tx:
+            link_is_good = access_tokens.valid(tx, "login")
+            if access_tokens.valid(tx, "session"):
+                return
+        if not link_is_good:
+            raise UserError("The sign-in link has expired. Start the demo again.")
+        db.wait(POLL)
+
+
+def check_audit(db: Database, site: Site, console: Console) -> bool:
+    """Says whether the audit log is intact, and returns that."""
+    with db.read() as tx:
+        check = audit.check(tx, site.settings)
+    verified = f"Verified: {check.records} records in an unbroken chain, to {check.head[:16]}"
+    say(console, "audit", "bold red" if check.fault else "bold green", check.fault or verified)
+    return not check.fault
 
 
 def _drawn(sample: Sample) -> tuple[str, str]:

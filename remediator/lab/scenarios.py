@@ -1,6 +1,6 @@
 """The demo's scenarios, and a site for the lab's servers whose waits are shortened to seconds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -82,18 +82,24 @@ def scenarios_for(lab: Lab) -> tuple[Scenario, ...]:
     return () if lab.profile.cluster else WINDOWS_SCENARIOS
 
 
-def scenario_named(name: str, among: tuple[Scenario, ...] = SCENARIOS) -> Scenario:
+def scenario_named(
+    name: str, among: tuple[Scenario, ...] = SCENARIOS, *, also: Sequence[str] = ()
+) -> Scenario:
+    """`also` has other names that the command takes, for the error."""
     for each in among:
         if name and name.casefold() in (each.name, each.letter.casefold()):
             return each
-    names = ", ".join(each.name for each in among) or "none for this profile"
+    names = ", ".join([*(each.name for each in among), *also]) or "none for this profile"
     raise UserError(f"There is no scenario {name}. There are: {names}.")
 
 
-def write_site(lab: Lab, folder: Path, **settings: Any) -> Path:
+def write_site(
+    lab: Lab, folder: Path, *, groups: Sequence[str] = ("services", "iis"), **settings: Any
+) -> Path:
     """Writes a site for the lab into `folder`, and returns the path of its settings file.
 
-    An existing settings file is kept, because the user may have edited it.
+    An existing settings file is kept, because the user may have edited it. Servers without
+    Exchange join `groups`, so that the shipped playbooks watch them.
     """
     config, nodes = folder / "remediator.yaml", folder / "inventory" / "lab.yaml"
     # Set as this file's defaults, so that the short waits never apply to real servers in other
@@ -101,7 +107,7 @@ def write_site(lab: Lab, folder: Path, **settings: Any) -> Path:
     inventory: dict[str, Any] = {"defaults": {"vars": QUICK_VARS}} | lab.inventory()
     if not lab.profile.exchange:
         for node in inventory["nodes"].values():
-            node["groups"] = [*node.get("groups", []), "services", "iis"]
+            node["groups"] = [*node.get("groups", []), *groups]
     try:
         is_ours = nodes.exists() and nodes.read_bytes().startswith(_MARK.strip().encode())
         if not is_ours and (config.exists() or nodes.exists()):

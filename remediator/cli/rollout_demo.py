@@ -1,0 +1,109 @@
+"""`demo rollout`: starts a rollout as `remediate run` does, and then looks at the servers."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from rich.console import Console
+
+from remediator.approvals import actors, requests
+from remediator.cli.follow import follower
+from remediator.cli.narrator import Answers, DemoResult, check_audit, say, wait_for_sign_in
+from remediator.engine.controller import POLL, Controller
+from remediator.lab.parts.power import Power
+from remediator.lab.shop import ODD_ONE, PLAYBOOK, Shop
+from remediator.operator_commands.answer import answer
+from remediator.operator_commands.run import RunOptions, run
+from remediator.operator_commands.where import Where
+
+WHERE = Where(group="web", batch="2", max_failures=1)
+COMMAND = (
+    f"remediate run --playbook {PLAYBOOK}"
+    f" --group {WHERE.group} --batch {WHERE.batch} --max-failures {WHERE.max_failures}"
+)
+
+
+def tell(
+    controller: Controller, shops: Mapping[str, Shop], console: Console, answers: Answers
+) -> DemoResult:
+    db, site = controller.db, controller.site
+    if answers == "web":
+        wait_for_sign_in(db, console)
+        say(console, "console", "bold yellow", "Approve the rollout there, when it asks.")
+    story = (
+        "The shop is to get a new config, which needs a new certificate."
+        f" Nobody has noticed that {ODD_ONE} lacks it."
+    )
+    say(console, "story", "bold red", story)
+    say(console, "command", "bold", COMMAND)
+    # Not `yes`, which would approve each node's plans one by one.
+    options = RunOptions(asks=answers == "terminal", wait=answers != "terminal")
+    with _approving(controller) if answers == "itself" else nullcontext():
+        ran = run(
+            db,
+            site,
+            actors.at_terminal(site.settings),
+            site.playbook(PLAYBOOK),
+            options,
+            follower(site, db, console, dry_run=False),
+            where=WHERE,
+            variables={},
+            key="",
+        )
+    servers = {name: _state_of(shop) for name, shop in shops.items()}
+    say(console, "lab", "bold", _table(servers))
+    intact = check_audit(db, site, console)
+    as_told = intact and _went_as_told(ran.document["rollout"]["nodes"], servers)
+    document = ran.document | {"servers": servers, "audit_intact": intact, "as_told": as_told}
+    return DemoResult(document, 0 if as_told else ran.outcome.exit_code or 1)
+
+
+@contextmanager
+def _approving(controller: Controller) -> Iterator[None]:
+    """Approve every request, on another thread, because the follower keeps this one."""
+    db, site, over = controller.db, controller.site, threading.Event()
+
+    def approve() -> None:
+        while not over.wait(POLL):
+            with db.read() as tx:
+                pending = requests.pending(tx)
+            for each in pending:
+                answer(db, site, actors.at_terminal(site.settings, "the demo"), each.id, "approve")
+
+    thread = threading.Thread(target=approve, name="approving", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
+
+
+def _state_of(shop: Shop) -> dict[str, Any]:
+    return {
+        "config": shop.config,
+        "boots": shop.server.part(Power).boots,
+        "balancer": shop.states_on_balancer[-1],
+    }
+
+
+def _table(servers: Mapping[str, dict[str, Any]]) -> str:
+    rows = [("server", "config in force", "reboots", "on LB01")]
+    rows += [
+        (name, x["config"] or "none: it is down", x["boots"], x["balancer"])
+        for name, x in servers.items()
+    ]
+    lines = ("{:<8}{:<18}{:<9}{}".format(*row) for row in rows)
+    return "\n".join(["What the servers themselves say:", *lines])
+
+
+def _went_as_told(nodes: list[dict[str, Any]], servers: Mapping[str, dict[str, Any]]) -> bool:
+    """Whether the odd one was rolled back and the rest updated, by the record and in fact."""
+    for node in nodes:
+        is_odd = node["target"] == ODD_ONE
+        recorded = ("failed", True) if is_odd else ("resolved", False)
+        state = {"config": "old" if is_odd else "new", "boots": 1, "balancer": "serving"}
+        if (node["outcome"], node["rolled_back"]) != recorded or servers[node["target"]] != state:
+            return False
+    return True
