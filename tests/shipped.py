@@ -26,7 +26,7 @@ def shipped():
     scripts = defaultdict(str)
     on_test_server = (ROOT / "tests" / "windows").glob("*.ps1")
     for file in sorted([*package.rglob("*.ps1"), *package.rglob("*.cs"), *on_test_server]):
-        if not file.is_relative_to(package / "lab"):
+        if "shop_site" in file.parts or not file.is_relative_to(package / "lab"):
             # win32-files.cs and win32-smb.cs are parts of one class.
             whole = f"{file.stem.partition('-')[0]}.cs" if file.suffix == ".cs" else file.name
             scripts[file.with_name(whole).relative_to(ROOT).as_posix()] += file.read_text("utf-8")

@@ -13,8 +13,9 @@ from sqlalchemy.exc import OperationalError
 
 from remediator.cli import main
 from remediator.daemon.daemon import Daemon
-from remediator.engine import advance, applying, ending
+from remediator.engine import advance, applying, ending, rollouts
 from remediator.engine.controller import Controller
+from remediator.ladder import state_machine
 from remediator.remote import operation
 from remediator.store import audit, controllers
 from remediator.store.database import Database
@@ -27,28 +28,51 @@ CUT = b"!"
 STARTED = "round"
 """Reported like a phase, but never struck."""
 
-CALLS = {"plan": "ask-plan", "read": "read", "inquire": "inquire", "apply": "send"}
+CALLS = {
+    "plan": "ask-plan",
+    "read": "read",
+    "inquire": "inquire",
+    "apply": "send",
+    "diagnose": "ask-diagnosis",
+    "collect": "collect",
+}
 # A commit is named after the first of these that it has an audit record of.
 COMMITS = {
     "operation.sent": "commit-operation",
     "operation.": "commit-result",
     "incident.opened": "commit-incident",
+    "approval.asked": "commit-request",
+    "rollout.batch": "commit-batch",
     "": "commit",
 }
+# A rollout is not advanced through `advance.PHASES`.
+ROLLOUT_PHASES = {"_plan": "rollout-plan", "_approve": "rollout-approve", "_begin_batch": "batch"}
+NO_PLACE = "-"
+_places = {}
+"""Where each run was when it last entered a phase."""
 
 
-def report(port, moment, phase):
+def place_of(spec, state):
+    """Such as `WEB01:steps:2` for a third step, or `web:rollout:1` after a first batch."""
+    if spec.rollout:
+        return f"{spec.target}:rollout:{state.batches}"
+    part = "dry-run" if spec.dry_run else spec.rung(state.rung).part or "steps"
+    return f"{spec.target}:{part}:{state.item - 1 if state.putting_back else state.step}"
+
+
+def report(port, moment, phase, place=NO_PLACE):
     with socket.create_connection(("127.0.0.1", port)) as campaign:
-        campaign.sendall(f"{os.getpid()} {moment} {phase}\n".encode())
+        campaign.sendall(f"{os.getpid()} {moment} {phase} {place}\n".encode())
         if campaign.recv(1) == CUT:
             raise OperationalError("COMMIT", None, ConnectionResetError("cut by the campaign"))
 
 
-def around(tell, phase, function):
+def around(tell, phase, function, find_place=lambda *_, **__: NO_PLACE):
     def reported(*arguments, **keywords):
-        tell("before", phase)
+        place = find_place(*arguments, **keywords)
+        tell("before", phase, place)
         result = function(*arguments, **keywords)
-        tell("after", phase)
+        tell("after", phase, place)
         return result
 
     return reported
@@ -61,12 +85,20 @@ def around_phase(tell, phase, function):
     def reported(run):
         if (transition := (run.spec.id, run.state.transition)) not in begun:
             begun.add(transition)
-            tell("before", phase)
+            tell("before", phase, _places[run.spec.id])
         if fact := function(run):
-            tell("after", phase)
+            tell("after", phase, _places[run.spec.id])
         return fact
 
     return reported
+
+
+def noting_place(run_phase):
+    def noted(run):
+        _places[run.spec.id] = place_of(run.spec, run.state)
+        return run_phase(run)
+
+    return noted
 
 
 def around_calls(tell, make_call):
@@ -74,7 +106,8 @@ def around_calls(tell, make_call):
         # Routine readings are so many that they would draw most of the faults.
         if call.kind == "read" and not call.request.urgent:
             return make_call(controller, call)
-        return around(tell, CALLS[call.kind], make_call)(controller, call)
+        place = _places.get(call.run, NO_PLACE)
+        return around(tell, CALLS[call.kind], make_call, lambda *_: place)(controller, call)
 
     return reported
 
@@ -101,16 +134,22 @@ def around_commits(tell, write, append):
     return reported, noted
 
 
-def serve(config, port, receipts):
+def serve(config, port, receipts, most_plans):
     with config.with_name("controllers.log").open("ab") as log:
         os.dup2(log.fileno(), 2)
     controllers.BEAT, controllers.PRESUMED_DEAD, applying.EXPIRY = 1.0, PRESUMED_DEAD, EXPIRY
+    state_machine.MOST_PLANS = most_plans
     tell = partial(report, port)
+    advance._run_phase = noting_place(advance._run_phase)
     for phase, function in advance.PHASES.items():
         advance.PHASES[phase] = around_phase(tell, phase, function)
+    for name, phase in ROLLOUT_PHASES.items():
+        function = getattr(rollouts, name)
+        reported = around(tell, phase, function, lambda run, *_: place_of(run.spec, run.state))
+        setattr(rollouts, name, reported)
     monitor.open_or_fold = around(tell, "open", monitor.open_or_fold)
     Daemon._round = around(tell, STARTED, Daemon._round)
-    ending.end = around(tell, "end", ending.end)
+    ending.end = around(tell, "end", ending.end, lambda _, spec, state: place_of(spec, state))
     Controller.make_call = around_calls(tell, Controller.make_call)
     Database.write, audit.append = around_commits(tell, Database.write, audit.append)
     if not receipts:

@@ -10,6 +10,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+from remediator.ladder.state_machine import MOST_PLANS
 from tests.chaos.controller import CALLS, COMMITS, CUT, EXPIRY, PRESUMED_DEAD, STARTED, serve
 
 # `drop` breaks a connection to a node. `cut` breaks one to the database: before a commit it undoes
@@ -21,12 +22,24 @@ _FORKS.set_forkserver_preload(["tests.chaos.controller", "remediator.daemon.daem
 
 
 class Faults:
-    """`choose(moment, phase)` may replace chance: it returns a kind of fault, or None.
+    """`choose(moment, phase, place)` may replace chance: it returns a kind of fault, or None.
 
-    `pair` is the site's database, if that is a primary with a standby.
+    `pair` is the site's database, if that is a primary with a standby. `most_plans` is how many of a
+    step's attempts may be voided.
     """
 
-    def __init__(self, site, lab, controllers, seed, rate, choose=None, receipts=True, pair=None):
+    def __init__(
+        self,
+        site,
+        lab,
+        controllers,
+        seed,
+        rate,
+        choose=None,
+        receipts=True,
+        pair=None,
+        most_plans=MOST_PLANS,
+    ):
         self.made = Counter()
         self.on = True
         self.shells_of_the_dead = set()
@@ -51,7 +64,7 @@ class Faults:
                     self.wfile.write(CUT)
 
         self._server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Report)
-        self._arguments = (site.config, self._server.server_address[1], receipts)
+        self._arguments = (site.config, self._server.server_address[1], receipts, most_plans)
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
@@ -111,7 +124,7 @@ class Faults:
     def shells(self):
         return {id for endpoint in self._endpoints for id in list(endpoint.shells)}
 
-    def _by_chance(self, moment, phase):
+    def _by_chance(self, moment, phase, place):
         if self._chance.random() >= self._rate:
             return None
         applies = {
@@ -122,21 +135,22 @@ class Faults:
         kinds = [kind for kind in KINDS if applies.get(kind, True)]
         return self._chance.choices(kinds, [KINDS[kind] for kind in kinds])[0]
 
-    def _reached(self, pid, moment, phase):
+    def _reached(self, pid, moment, phase, place):
         with self._lock:
             if phase == STARTED:
                 self._started.add(pid)
                 return None
             # What was armed for a phase that made too few requests would hit another.
             self._armed = [each for each in self._armed if each[:3] != (pid, "during", phase)]
-            if not self.on or pid not in self._processes:
+            # A report from another thread may arrive after its process was killed.
+            if not self.on or pid not in self._processes or not self._processes[pid].is_alive():
                 return None
             calls_a_node = moment == "before" and phase in CALLS.values()
-            if (kind := self._choose(moment, phase)) == "drop":
+            if (kind := self._choose(moment, phase, place)) == "drop":
                 self._armed.append((pid, moment, phase, kind, self._chance.randrange(2)))
             elif kind:
                 self._strike(pid, moment, phase, kind)
-            elif calls_a_node and (later := self._choose("during", phase)):
+            elif calls_a_node and (later := self._choose("during", phase, place)):
                 self._armed.append((pid, "during", phase, later, self._chance.randrange(3)))
             return kind
 

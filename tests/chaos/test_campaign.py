@@ -25,7 +25,7 @@ def test_the_counter_while_the_primary_is_lost_twice(pwsh, tmp_path):
     once = dict.fromkeys(points, "failover")
     with postgres_pair() as pair:
         options = {"database": pair.new_database(), "pair": pair}
-        options["choose"] = lambda *point: once.pop(point, None)
+        options["choose"] = lambda *point: once.pop(point[:2], None)
         figures, violations = campaign.run(tmp_path, "counter", at_least=2, seed=1, **options)
     assert (violations, figures["by kind"]) == ([], {"failover": 2})
     assert (figures["operations"]["applied"], figures["outcomes"]) == (2, {"resolved": 1})
@@ -36,5 +36,5 @@ def test_the_counter_while_the_primary_is_lost_twice(pwsh, tmp_path):
 )
 def test_only_the_receipt_stops_a_second_apply(pwsh, tmp_path, receipts, violations):
     once = {("after", "send"): "kill"}
-    options = {"choose": lambda *point: once.pop(point, None), "receipts": receipts}
+    options = {"choose": lambda *point: once.pop(point[:2], None), "receipts": receipts}
     assert campaign.run(tmp_path, "counter", at_least=1, seed=1, **options)[1] == violations

@@ -1,4 +1,6 @@
 import json
+import os
+import pty
 import signal
 import subprocess
 import sys
@@ -36,6 +38,49 @@ def test_each_story_is_told_to_its_end(pwsh, scenario, outcome, owner, actions, 
     assert (ending["outcome"], ending["owner"], ending["audit_intact"]) == (outcome, owner, True)
     assert [each["action"] for each in ending["runs"][0]["operations"]] == actions
     assert "answers its own prompts" in demo.stderr and told in demo.stderr
+
+
+def test_the_rollout_updates_five_servers_and_rolls_one_back_under_one_approval(pwsh):
+    command = [*COMMAND, "demo", "rollout", "--yes", "--json"]
+    demo = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert demo.returncode == 0, demo.stderr
+    ending = json.loads(demo.stdout)
+    updated = {"config": "new", "boots": 1, "balancer": "serving"}
+    expected = {f"WEB0{n}": updated for n in range(1, 7)} | {"WEB04": updated | {"config": "old"}}
+    assert (ending["servers"], ending["audit_intact"]) == (expected, True)
+    assert [x["target"] for x in ending["rollout"]["nodes"] if x["rolled_back"]] == ["WEB04"]
+    assert demo.stderr.count("answers approve") == 1
+    assert "the certificate shop-2 is not installed" in demo.stderr
+
+
+def test_a_rollout_that_is_denied_at_the_terminal_changes_nothing(pwsh):
+    ours, theirs = pty.openpty()
+    command = [*COMMAND, "demo", "rollout"]
+    with subprocess.Popen(command, stdin=theirs, stdout=subprocess.PIPE) as demo:
+        shown = b""
+        while b"Apply this plan?" not in shown:
+            shown += (more := os.read(demo.stdout.fileno(), 4096))
+            assert more, shown
+        os.write(ours, b"n\n")
+        rows = [line.split()[1:] for line in demo.stdout.read().decode().splitlines()]
+    os.close(ours)
+    os.close(theirs)
+    assert (demo.returncode, rows.count(["old", "0", "serving"])) == (3, 6)
+
+
+def test_the_web_lab_has_the_rollouts_playbook_and_keeps_an_edit_of_it(pwsh, tmp_path):
+    script = tmp_path / "scripts" / "Test-Shop.ps1"
+    script.parent.mkdir()
+    script.write_text("'My own test.'")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*COMMAND, "lab", tmp_path, "--profile", "web"], **pipes) as lab:
+        try:
+            _, *offered = next(line for line in lab.stdout if "update-shop" in line).split()
+            others = [f"--exclude=WEB0{n}" for n in range(2, 7)]
+            plan = subprocess.check_output([*COMMAND, *offered, *others, "--dry-run"], text=True)
+            assert "Restart Windows on WEB01" in plan and "My own test." in plan
+        finally:
+            lab.terminate()
 
 
 def test_the_lab_alone_can_be_broken_and_planned_against(pwsh, tmp_path):

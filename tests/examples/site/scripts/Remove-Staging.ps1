@@ -1,0 +1,1 @@
+Add-Content "$env:LOCALAPPDATA\changes.txt" 'remove staging'
