@@ -1,16 +1,14 @@
 """`demo rollout`: starts a rollout as `remediate run` does, and then looks at the servers."""
 
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Mapping
 from typing import Any
 
 from rich.console import Console
 
-from remediator.approvals import actors, requests
+from remediator.approvals import actors, links
 from remediator.cli.follow import follower
 from remediator.cli.narrator import Answers, DemoResult, check_audit, say, wait_for_sign_in
-from remediator.engine.controller import POLL, Controller
+from remediator.engine.controller import Controller
 from remediator.lab.parts.power import Power
 from remediator.lab.shop import ODD_ONE, PLAYBOOK, Shop
 from remediator.operator_commands.answer import answer
@@ -28,9 +26,16 @@ def tell(
     controller: Controller, shops: Mapping[str, Shop], console: Console, answers: Answers
 ) -> DemoResult:
     db, site = controller.db, controller.site
+
+    def get_answer(approval: str) -> None:
+        if answers == "itself":
+            answer(db, site, actors.at_terminal(site.settings, "the demo"), approval, "approve")
+        else:
+            page = links.page_for(site.settings, approval)
+            say(console, "console", "bold yellow", f"Answer at {page}")
+
     if answers == "web":
         wait_for_sign_in(db, console)
-        say(console, "console", "bold yellow", "Approve the rollout there, when it asks.")
     story = (
         "The shop is to get a new config, which needs a new certificate."
         f" Nobody has noticed that {ODD_ONE} lacks it."
@@ -39,45 +44,23 @@ def tell(
     say(console, "command", "bold", COMMAND)
     # Not `yes`, which would approve each node's plans one by one.
     options = RunOptions(asks=answers == "terminal", wait=answers != "terminal")
-    with _approving(controller) if answers == "itself" else nullcontext():
-        ran = run(
-            db,
-            site,
-            actors.at_terminal(site.settings),
-            site.playbook(PLAYBOOK),
-            options,
-            follower(site, db, console, dry_run=False),
-            where=WHERE,
-            variables={},
-            key="",
-        )
+    ran = run(
+        db,
+        site,
+        actors.at_terminal(site.settings),
+        site.playbook(PLAYBOOK),
+        options,
+        follower(site, db, console, dry_run=False, waiting=get_answer),
+        where=WHERE,
+        variables={},
+        key="",
+    )
     servers = {name: _state_of(shop) for name, shop in shops.items()}
     say(console, "lab", "bold", _table(servers))
     intact = check_audit(db, site, console)
     as_told = intact and _went_as_told(ran.document["rollout"]["nodes"], servers)
     document = ran.document | {"servers": servers, "audit_intact": intact, "as_told": as_told}
     return DemoResult(document, 0 if as_told else ran.outcome.exit_code or 1)
-
-
-@contextmanager
-def _approving(controller: Controller) -> Iterator[None]:
-    """Approve every request, on another thread, because the follower keeps this one."""
-    db, site, over = controller.db, controller.site, threading.Event()
-
-    def approve() -> None:
-        while not over.wait(POLL):
-            with db.read() as tx:
-                pending = requests.pending(tx)
-            for each in pending:
-                answer(db, site, actors.at_terminal(site.settings, "the demo"), each.id, "approve")
-
-    thread = threading.Thread(target=approve, name="approving", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        over.set()
-        thread.join()
 
 
 def _state_of(shop: Shop) -> dict[str, Any]:

@@ -24,8 +24,8 @@ _FORKS.set_forkserver_preload(["tests.chaos.controller", "remediator.daemon.daem
 class Faults:
     """`choose(moment, phase, place)` may replace chance: it returns a kind of fault, or None.
 
-    `pair` is the site's database, if that is a primary with a standby. `most_plans` is how many of a
-    step's attempts may be voided.
+    `pair` is the site's database, if that is a primary with a standby. `most_plans` is how many of
+    a step's attempts may be voided.
     """
 
     def __init__(
