@@ -63,6 +63,8 @@ class ScriptFiles:
         if script.suffix.lower() != ".ps1" or not script.is_file():
             raise _Mistake(["file"], f"`file` needs a .ps1 file, and {short(script)} is not one")
         contents = {script: _bytes_of(["file"], script, MOST_BYTES)}
+        if not ScriptFile(script.name, contents[script]).text.strip():
+            raise _Mistake(["file"], f"{short(script)} is empty, so the step would do nothing")
         for at, name in enumerate(listed(given.get("include") or [])):
             place: Place = ["include", at]
             found = self._find(place, name, [beside, self._root, script.parent])

@@ -171,7 +171,7 @@ class Fleet:
             raise NotSent(f"{action.name} is not declared `read_only`, so it was not run.")
         job = actions.apply_job(site, node, plan, request.id)
         job = replace(job, request=job.request | {"Mode": "bare", "Expires": math.inf})
-        with self._following(pool, plan, request.id):
+        with self._following(pool, job, request.id):
             try:
                 answer = self._read(node, job, request.timeout, stop, repeatable=False, long=True)
             except Unknown:
@@ -191,9 +191,11 @@ class Fleet:
             raise NotSent(f"{entry.name} has no remoting, so its files cannot be read.")
         return lambda job: self._read(entry, job, PROBE_TIMEOUT, stop)
 
-    def _following(self, pool: SessionPool, plan: Plan, id: str) -> AbstractContextManager[None]:
-        if self.keep_log and plan.call.action == OWN_SCRIPT:
-            return step_log.following(pool, id, self.keep_log, self._closed.is_set)
+    def _following(
+        self, pool: SessionPool, job: ScriptJob, id: str
+    ) -> AbstractContextManager[None]:
+        if self.keep_log and job.begun:
+            return step_log.following(pool, id, job.begun, self.keep_log, self._closed.is_set)
         return nullcontext()
 
     def _read_log(self, pool: SessionPool, plan: Plan, id: str) -> None:
@@ -265,7 +267,7 @@ class Fleet:
             why = _changed_since(operation.plan)
             return self._result_without_sending(operation, Status.STALE, why, first)
         try:
-            with self._following(sender.pool, operation.plan, operation.id):
+            with self._following(sender.pool, sender.job, operation.id):
                 result = sender.wait(timeout, stop)
         except NotSent as error:
             certain = first or not operation.receipt

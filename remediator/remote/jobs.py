@@ -1,5 +1,6 @@
 """What is sent to a node: our wrapper, and the scripts and values that it is to run."""
 
+import threading
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -38,6 +39,8 @@ class ScriptJob:
     """The files in `scripts/` that make up its wrapper."""
     request: dict[str, Any] = field(default_factory=dict, repr=False)
     second_hop: Hop | None = None
+    begun: threading.Event | None = None
+    """A job that writes a log has this, and it is set once the node has the job."""
 
     @property
     def script(self) -> str:

@@ -85,7 +85,7 @@ class Sender:
     ) -> None:
         self.pool = pool
         self._operation = operation
-        self._job = job
+        self.job = job
         self._read = read
         self._closed = closed
         self._lock = threading.Lock()
@@ -209,4 +209,4 @@ class Sender:
         if not session.pruned:
             request["KeepFor"] = KEEP_RECEIPTS
             session.pruned = True
-        return replace(self._job, request=self._job.request | request)
+        return replace(self.job, request=self.job.request | request)

@@ -1,7 +1,9 @@
 """Builds the jobs that check and run a playbook's own script, for a step or for a probe."""
 
 import re
+import threading
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from remediator.config.inventory import Inventory, Node
@@ -26,7 +28,8 @@ def requirements_job(keys: Mapping[str, Any]) -> ScriptJob | None:
 
 def step_job(inventory: Inventory, node: Node, keys: Mapping[str, Any], id: str) -> ScriptJob:
     parts = ("folder", "running", "log", "value", "apply_own", "receipt")
-    return _job(inventory, node, keys, parts, Log=step_log.request(id), Value=VALUE_LIMITS)
+    job = _job(inventory, node, keys, parts, Log=step_log.request(id), Value=VALUE_LIMITS)
+    return replace(job, begun=threading.Event())
 
 
 def probe_job(inventory: Inventory, node: Node, keys: Mapping[str, Any]) -> ScriptJob:

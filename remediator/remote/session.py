@@ -149,6 +149,8 @@ class Session:
             began = time.time()
             self.busy = True
             pipeline.begin_invoke()
+            if job.begun:
+                job.begun.set()
             while pipeline.state == PSInvocationState.RUNNING:
                 _poll(pipeline)
         except Exception as error:

@@ -41,10 +41,14 @@ def read(pool: SessionPool, id: str, keep: Keep, stop: Stop, skip: int = 0) -> i
 
 
 @contextmanager
-def following(pool: SessionPool, id: str, keep: Keep, stop: Stop) -> Iterator[None]:
+def following(
+    pool: SessionPool, id: str, begun: threading.Event, keep: Keep, stop: Stop
+) -> Iterator[None]:
     ended = threading.Event()
 
     def follow() -> None:
+        while not (begun.wait(1) or ended.is_set()):
+            pass
         seen, wait = 0, FIRST_WAIT
         while not (ended.wait(wait) or stop()):
             new = read(pool, id, keep, stop, seen)

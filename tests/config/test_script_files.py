@@ -83,6 +83,7 @@ def test_no_code_is_left_out_of_a_plan(files, script):
         ("{file: remediator.yaml}", "needs a .ps1 file"),
         ("{file: ''}", "needs a path"),
         (f"{{file: {'x' * 300}.ps1}}", "`file`: "),
+        ("{file: empty.ps1}", "is empty"),
         ("{file: big.ps1}", "at most 1 MB"),
         ("{file: a.ps1, include: [many]}", "at most 100 files"),
         ("{file: a.ps1, contents: []}", "no parameter `contents`"),
@@ -92,6 +93,7 @@ def test_no_code_is_left_out_of_a_plan(files, script):
 )
 def test_a_mistake_is_reported_at_its_line(files, given, said):
     there = {"a.ps1": "1", "big.ps1": b"#" * (2**20 + 1)} | {f"many/{n}": "" for n in range(100)}
+    there["empty.ps1"] = "\r\n".encode("utf-16")
     [error] = files.errors(there | {"playbooks/p.yaml": playbook(given)})
     assert error.startswith("playbooks/p.yaml:3: ")
     assert said in error

@@ -17,7 +17,8 @@ from remediator.model.errors import Forbidden
 from remediator.operator_commands import artifacts as commands
 from remediator.remote import collecting as remote
 from remediator.remote.fleet import Fleet
-from remediator.store import artifacts, retention
+from remediator.store import artifacts, retention, step_logs
+from tests.postgres import postgres_server
 from tests.runs.playbooks import step
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="It makes links, and reads modes.")
@@ -142,3 +143,27 @@ def test_a_step_collects_after_it_has_run_even_if_it_failed(site, keys):
     assert [line["text"] for line in site.run("show", run["id"], "--json").json["log"]] == [
         "looked"
     ]
+
+
+@pytest.mark.system
+def test_they_and_the_logs_move_to_postgresql_and_are_backed_up_from_it(site, run):
+    def add(number):
+        head = {"run": run, "step": f"{run}.{number}", "node": "N", "path": "/a"}
+        with site.db.write() as tx:
+            artifacts.add(tx, **head, content=bytes(range(256)), size_on_node=2**40)
+        step_logs.keep(site.db, head["step"], 0, [["host", f"é\0{number}"]])
+
+    add(1)
+    with postgres_server() as server:
+        site.db.close()
+        del site.db
+        site.set(database=server.new_database())
+        assert site.run("move-state").code == 0
+        add(2)
+        assert site.run("backup", site.folder / "copy").code == 0
+        site.db.close()
+    site.set(database=None, state="copy")
+    saved = site.run("artifacts", run, "--save", site.folder / "out", "--json").json
+    assert [Path(x["saved_as"]).read_bytes() for x in saved] == [bytes(range(256))] * 2
+    log = site.run("show", run, "--json").json["log"]
+    assert [line["text"] for line in log] == ["é\ufffd1", "é\ufffd2"]
