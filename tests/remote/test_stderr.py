@@ -154,7 +154,7 @@ def test_a_class_is_compiled_only_for_a_program_and_a_failure_stops_nothing(flee
     assert fleet.run("N1", compiled) is True
 
 
-def test_shipped_actions_and_probes_run_no_program_and_so_compile_nothing(warm):
+def test_shipped_actions_and_probes_run_no_program_under_stop_and_so_compile_nothing(warm):
     catalogue = load_catalogue()
     shipped = [*catalogue.actions.values(), *catalogue.probes.values()]
     assert not [each.name for each in shipped if stderr.may_run_programs(each)]
@@ -167,4 +167,7 @@ def test_shipped_actions_and_probes_run_no_program_and_so_compile_nothing(warm):
         foreach ($command in $commands) { $command.GetCommandName() } }"""
     names = set(warm.run("N1", script, {"Texts": texts})) - {None}
     assert "Get-WmiObject" in names
-    assert not [name for name in names if not re.fullmatch(r"[A-Z]\w+-[A-Z]\w+", name)]
+    programs = [name for name in names if not re.fullmatch(r"[A-Z]\w+-[A-Z]\w+", name)]
+    assert programs == ["shutdown.exe"]
+    before = catalogue.actions["node.reboot"].scripts["apply"].partition("@(shutdown.exe")[0]
+    assert "\n$ErrorActionPreference = 'Continue'\n" in before

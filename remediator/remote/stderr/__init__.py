@@ -26,7 +26,7 @@ def preference() -> dict[str, str]:
 
 
 def may_run_programs(definition: Definition) -> bool:
-    """No shipped action or probe runs one, which the wrapper cannot tell from a `& $Block`."""
+    """Nothing shipped runs one under `Stop`, which the wrapper cannot tell from a `& $Block`."""
     return not {*definition.scripts.values(), *definition.libraries.values()} <= _shipped()
 
 
