@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from remediator.model.base import Model, canonical, sha256
-from remediator.model.plans import Risk
+from remediator.model.plans import HTTP_REQUEST, Risk
 
 
 class Parameter(Model):
@@ -96,3 +96,7 @@ class Catalogue:
 
     actions: dict[str, Action]
     probes: dict[str, ProbeDefinition]
+
+    def is_request(self, action: str) -> bool:
+        """Whether the controller sends it. A site's own action of that name runs on a node."""
+        return action == HTTP_REQUEST and not self.actions[action].scripts

@@ -12,7 +12,6 @@ from remediator.config.inventory_files import InventoryFiles
 from remediator.config.playbook import Playbook
 from remediator.config.playbook_checks import check_playbook, valid_ladders
 from remediator.config.problems import Problem, SiteError, short
-from remediator.config.request_checks import check_requests
 from remediator.config.script_files import ScriptFiles
 from remediator.config.settings import Settings
 from remediator.config.site import Site
@@ -186,6 +185,5 @@ def _read_playbooks(
             continue
         documents[name] = document
         if playbook:
-            check_requests(document, playbook)
             playbooks[name] = playbook
     return playbooks, documents

@@ -8,6 +8,7 @@ from remediator.config.document import Document, Place
 from remediator.config.name_checks import check_names
 from remediator.config.parameters import resolve_boolean, type_mismatch
 from remediator.config.playbook import Playbook
+from remediator.config.request_checks import check_requests
 from remediator.config.steps import ActionKeys, Step
 from remediator.config.template_uses import RESERVED, conditions, uses
 from remediator.detect.conditions.keys import ProbeKeys
@@ -63,6 +64,7 @@ def check_playbook(
         elif keys.action not in broken:
             near = hint(keys.action, catalogue.actions)
             document.report([*place, "action"], f"unknown action `{keys.action}`{near}")
+    check_requests(document, playbook, catalogue)
     document.report_ambiguous()
     parsed = [check_names(document, use) for use in uses(playbook)]
     return all(parsed)

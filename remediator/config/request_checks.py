@@ -8,11 +8,11 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError, nodes
 
+from remediator.actions.declaration import Catalogue
 from remediator.config.document import Document, Place
 from remediator.config.name_checks import tree_of
 from remediator.config.playbook import Playbook
 from remediator.config.steps import ActionKeys
-from remediator.model.plans import HTTP_REQUEST
 from remediator.model.secrets import REFERENCE
 from remediator.model.templates import is_template
 
@@ -20,12 +20,12 @@ _OF_THE_RUN = frozenset({"incident", "steps"})
 _PAST_THE_HOST = re.compile(r"(?:[^/?#]*//)?+[^/?#]*[^/?#:][/?]")
 
 
-def check_requests(document: Document, playbook: Playbook) -> None:
+def check_requests(document: Document, playbook: Playbook, catalogue: Catalogue) -> None:
     for step, place, _ in playbook.every_step():
         rollbacks = [((*place, "rollback", at), each) for at, each in enumerate(step.rollback)]
         actions: list[tuple[Place, ActionKeys]] = [(place, step), *rollbacks]
         for here, keys in actions:
-            if keys.action != HTTP_REQUEST:
+            if not catalogue.is_request(keys.action):
                 continue
             # A template that cannot be parsed is reported with all the others.
             with suppress(TemplateSyntaxError, RecursionError):

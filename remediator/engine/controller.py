@@ -22,7 +22,7 @@ from remediator.model.calls import (
 )
 from remediator.model.errors import UserError
 from remediator.model.facts import EventFilter, Heard, Probe, Sample
-from remediator.model.plans import REBOOT, Call, Operation, Plan, Result
+from remediator.model.plans import Call, Operation, Plan, Result
 from remediator.remote.errors import RemoteError
 from remediator.remote.events import Batch, Bookmarks
 from remediator.remote.fleet import Fleet
@@ -89,7 +89,7 @@ class Controller:
         return self.fleet.apply(request.operation, timeout=request.timeout, stop=stop, first=True)
 
     def inquire(self, operation: Operation) -> Result:
-        if operation.plan.call.action == REBOOT:
+        if operation.plan.is_reboot:
             return rebooting.inquire(self.fleet, operation)
         return self.fleet.inquire(operation)
 

@@ -112,6 +112,11 @@ class Plan(Model):
         return sha256(canonical(self.model_dump(mode="json", include=shown)))
 
     @property
+    def is_reboot(self) -> bool:
+        """Whether the boot time gives its result. A site's own `node.reboot` may not note that."""
+        return self.call.action == REBOOT and "boot" in self.data and "clock" in self.evidence
+
+    @property
     def rollback(self) -> list[Cleanup]:
         return [each for each in self.cleanup if each.part == "rollback"]
 

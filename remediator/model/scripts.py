@@ -71,7 +71,7 @@ def describe(parameters: Mapping[str, Any], place: str) -> list[str]:
     """What running the script on `place` does, as a plan shows it."""
     files = files_of(parameters)
     if files:
-        changes = [f"Run the script {files[0]} on {place}"]
+        changes = [f"Run the script {files[0].name} on {place}"]
     else:
         changes = [f"Run this script on {place}:\n{parameters['script'].strip()}"]
     if given := conceal(parameters.get("parameters")):
@@ -81,13 +81,14 @@ def describe(parameters: Mapping[str, Any], place: str) -> list[str]:
     if parameters.get("ignore_errors"):
         changes.append("Errors that do not end the script are ignored")
     if files[1:]:
-        changes.append(f"With {counted(len(files) - 1, 'file')}: {', '.join(map(str, files[1:]))}")
+        names = ", ".join(file.name for file in files[1:])
+        changes.append(f"With {counted(len(files) - 1, 'file')}: {names}")
     # One entry, and the last, because a chat shortens each entry to a share of its message.
     return changes + (["\n\n".join(map(_listing, files))] if files else [])
 
 
 def _listing(file: ScriptFile) -> str:
     if "\0" in file.text and not file.name.lower().endswith((".ps1", ".psm1", ".psd1")):
-        return f"{file.name} is not text. It has {counted(len(file.content), 'byte')}."
+        return f"{file} is not text. It has {counted(len(file.content), 'byte')}."
     text = _SIGNATURE.sub("# (Its signature is left out here.)", file.text)
-    return f"The text of {file.name}:\n{text.strip()}"
+    return f"The text of {file}:\n{text.strip()}"

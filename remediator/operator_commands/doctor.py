@@ -13,7 +13,7 @@ from remediator.config.inventory import Node
 from remediator.config.playbook import Playbook
 from remediator.config.rules import rule_for
 from remediator.config.site import Site
-from remediator.config.steps import Step
+from remediator.config.steps import Step, in_order
 from remediator.detect.verify import Verifier
 from remediator.model.base import canonical
 from remediator.model.errors import UserError
@@ -263,7 +263,10 @@ class _Examination:
     def _rung(self, way: list[Playbook]) -> str | None:
         """Why the rung cannot be applied to this node, or None if it can."""
         context = self.site.context(way, self.node)
-        steps = (step for step in way[-1].steps if not step.when)
+        listed = in_order(way[-1].steps)
+        sure = (x.step for x in listed if not any(each.when for each in (*x.blocks, x.step)))
+        # A step on another node says nothing of this one.
+        steps = (step for step in sure if step.action and not step.node)
         return next(filter(None, (self._step(way[0], step, context) for step in steps)), None)
 
     def _step(self, top: Playbook, step: Step, context: Context) -> str | None:

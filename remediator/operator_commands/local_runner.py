@@ -40,7 +40,11 @@ def executor_for_command(
 
         def start(spec: Spec) -> None:
             with db.read() as tx:
-                unknown = [x for x in operations.left_unknown(tx) if x.unit == spec.unit]
+                unknown = [
+                    x
+                    for x in operations.left_unknown(tx)
+                    if x.unit in {*spec.units, *spec.may_need}
+                ]
             for attempt in () if dry_run else unknown:
                 settle.ask_receipt(controller, attempt)
             engine.take(spec.id)

@@ -15,7 +15,7 @@ from remediator.config.site import Site
 from remediator.model.calls import Diagnose
 from remediator.model.errors import UserError
 from remediator.model.facts import EventFilter, Probe, Sample
-from remediator.model.plans import HTTP_REQUEST, Call, Operation, Plan, Result, Status
+from remediator.model.plans import Call, Operation, Plan, Result, Status
 from remediator.model.scripts import OWN_SCRIPT
 from remediator.remote import actions, collecting, http_request, own_scripts, step_log
 from remediator.remote.accounts import Accounts
@@ -140,7 +140,7 @@ class Fleet:
 
     def plan(self, node: str, call: Call) -> Plan:
         site, entry = self.site, self.node(node)
-        if call.action == HTTP_REQUEST:
+        if site.catalogue.is_request(call.action):
             return site.bound(http_request.plan(site, entry.name, call))
         if plan := actions.local_plan(site, entry, call):
             job = plan.status == "change" and own_scripts.requirements_job(call.parameters)
@@ -257,7 +257,7 @@ class Fleet:
         `first` promises that no process has sent this id before. Only then does an unreachable node
         give NOT_SENT instead of UNKNOWN.
         """
-        if operation.plan.call.action == HTTP_REQUEST:
+        if not operation.receipt and self.site.catalogue.is_request(operation.plan.call.action):
             return http_request.send(self.site, operation, timeout)
         try:
             sender = self._sender(operation)

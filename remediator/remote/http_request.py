@@ -82,8 +82,6 @@ def _as_planned(site: Site, planned: Plan) -> _Prepared:
 
 def _prepare(site: Site, node: str, call: Call) -> _Prepared:
     given = call.parameters
-    if site.catalogue.actions[HTTP_REQUEST].scripts:
-        raise UserError(f"the site has its own action named {HTTP_REQUEST}; give it another name")
     # In a body or a query, such text may be data that came from a node.
     for key in ("url", "headers", "username", "password"):
         literal = reveal(given.get(key), dict.fromkeys(names_in(given), ""))

@@ -42,20 +42,21 @@ def test_a_plan_shows_what_will_run(files, encoding, shown):
     content = f"'é {{{{ x }}}} ${{HOME}}'\n{SIGNATURE}".replace("\n", "\r\n").encode(encoding)
     given = "{file: a.ps1, include: b.dll, parameters: {N: 1},"
     given += " ok_exit_codes: [0, 1], ignore_errors: yes}"
-    lines = describe(loaded(files, given, {"a.ps1": content, "b.dll": b"MZ\x90\0\3"}), "N1")
-    assert lines[0] == f"Run the script a.ps1 (SHA-256 {hashlib.sha256(content).hexdigest()}) on N1"
+    binary = b"MZ\x90\0\3"
+    lines = describe(loaded(files, given, {"a.ps1": content, "b.dll": binary}), "N1")
+    assert lines[0] == "Run the script a.ps1 on N1"
     assert lines[1:4] == [
         'With the parameters {"N": 1}',
         "The exit codes that mean success: 0, 1",
         "Errors that do not end the script are ignored",
     ]
-    assert lines[4].startswith("With 1 file: b.dll (SHA-256 ")
+    assert lines[4] == "With 1 file: b.dll"
     assert lines[5].splitlines() == [
-        "The text of a.ps1:",
+        f"The text of a.ps1 (SHA-256 {hashlib.sha256(content).hexdigest()}):",
         f"'{shown} {{{{ x }}}} ${{HOME}}'",
         "# (Its signature is left out here.)",
         "",
-        "b.dll is not text. It has 5 bytes.",
+        f"b.dll (SHA-256 {hashlib.sha256(binary).hexdigest()}) is not text. It has 5 bytes.",
     ]
 
 

@@ -45,13 +45,17 @@ def make(folder, kept):
         by_hand = ("--playbook", "disable-message-tracking", "--node", "EXCH01", "--yes")
         assert site.run(*by_hand, "--var", "undo_after=1s").code == 0
         shutil.copytree(folder / "receipts", kept / "receipts")
+    keep(site, kept)
+
+
+def keep(site, kept):
     # The private key stays out of the repository, as after a key is retired.
-    site.set(audit={"keys": [Signer(folder / "state").public_key]})
+    site.set(audit={"keys": [Signer(site.folder / "state").public_key]})
     (kept / "audit.jsonl").write_text(site.run("audit", "export").out, "utf-8")
     shutil.copy(site.config, kept)
-    shutil.copytree(folder / "playbooks", kept / "playbooks")
+    shutil.copytree(site.folder / "playbooks", kept / "playbooks")
     (kept / "state").mkdir()
-    for database in (folder / "state").glob("*.sqlite"):
+    for database in (site.folder / "state").glob("*.sqlite"):
         with closing(sqlite3.connect(database)) as connection:
             connection.execute("VACUUM INTO ?", [str(kept / "state" / database.name)])
 

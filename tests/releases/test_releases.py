@@ -12,10 +12,12 @@ from remediator.lab.world import Lab
 from remediator.remote.fleet import Fleet
 from remediator.store import operations
 from tests.harness import TestSite, until
+from tests.releases.make_runbooks import site_for
 
 pytestmark = pytest.mark.slow
 
 RELEASES = sorted(each.parent for each in Path(__file__).parent.glob("*/state"))
+WITH_RUNBOOKS = sorted(Path(__file__).parent.glob("*-runbooks/site"))
 
 
 def test_this_release_has_left_a_state():
@@ -58,4 +60,29 @@ def test_its_pending_approval_and_undo_are_finished(pwsh, kept, tmp_path):
         )
     assert site.run("show", approval["run"], "--json").json["outcome"] == "resolved"
     assert site.record("undo.done")["run"] == undo["run"]
+    assert site.run("audit", "verify").code == 0
+
+
+@pytest.mark.parametrize("kept", WITH_RUNBOOKS, ids=lambda kept: kept.parent.name)
+def test_its_rollout_and_its_owed_cleanup_are_finished(pwsh, kept, tmp_path):
+    shutil.copytree(kept, tmp_path, dirs_exist_ok=True)
+    with Lab("web") as lab:
+        site = site_for(lab, tmp_path, **yaml.safe_load((kept / "remediator.yaml").read_text()))
+        status = site.run("status", "--json").json
+        [rollout], [owing] = status["runs"], status["owed"]
+        assert "Saying b." in site.run("show", owing["id"]).out
+        site.run("resume", "--node", "WEB03")
+
+        def finished():
+            # Each plan is asked afresh, because its node's port has changed.
+            for pending in site.rows("approvals", state="pending"):
+                site.run("approve", pending.id)
+            return site.rows("runs", kind="cleanup") and not site.rows("runs", ended_at=None)
+
+        with site.daemon():
+            until(finished)
+        files = {name: Path(lab[name].endpoint.data, "said") for name in lab.servers}
+        said = {name: x.read_text().split() for name, x in files.items() if x.exists()}
+    assert said == {"WEB02": ["WEB02"], "WEB03": ["unb", "una", "tidy"]}
+    assert site.run("show", rollout["id"], "--json").json["outcome"] == "done"
     assert site.run("audit", "verify").code == 0
