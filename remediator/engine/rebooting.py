@@ -4,7 +4,7 @@ from typing import Protocol
 
 from remediator.ladder import reboots
 from remediator.model.facts import Probe, Sample
-from remediator.model.plans import Operation, Result
+from remediator.model.plans import Operation, Result, Status
 
 
 class Asked(Protocol):
@@ -13,9 +13,15 @@ class Asked(Protocol):
 
 
 def inquire(nodes: Asked, operation: Operation) -> Result:
-    receipt, host = nodes.inquire(operation), operation.plan.host
-    if not reboots.may_have_begun(receipt):
+    """A receipt can be lost in the restart, and the node then says that the reboot never began.
+    So that answer counts only from a node that has not restarted since the plan."""
+    receipt, plan = nodes.inquire(operation), operation.plan
+    if receipt.status is Status.FAILED:
         return receipt
-    boot = nodes.sample(host, reboots.BOOT_TIME, target=host)
-    ready = boot if boot.value is None else nodes.sample(host, reboots.READY, target=host)
-    return reboots.judge(operation.plan, boot, ready)
+    boot = nodes.sample(plan.host, reboots.BOOT_TIME, target=plan.host)
+    if boot.value is None:
+        return reboots.judge(plan, boot, boot)
+    has_restarted = reboots.judge(plan, boot, ready=boot).status is Status.APPLIED
+    if not (has_restarted or reboots.may_have_begun(receipt)):
+        return receipt
+    return reboots.judge(plan, boot, nodes.sample(plan.host, reboots.READY, target=plan.host))

@@ -67,8 +67,12 @@ def await_result(run: Run, attempt: Attempt) -> Applied | None:
 
 
 def _proves_nothing(attempt: Attempt, answer_to_apply: Result) -> bool:
-    """A node can say only that it was asked to reboot. Its boot time gives the result."""
-    return attempt.is_reboot and reboots.may_have_begun(answer_to_apply)
+    """A node can say only that it was asked to reboot. Its boot time gives the result.
+
+    If the restart took the receipt with it, a second send is refused as stale or too late.
+    """
+    refused = attempt.receipt and answer_to_apply.status in (Status.STALE, Status.NOT_SENT)
+    return attempt.is_reboot and (refused or reboots.may_have_begun(answer_to_apply))
 
 
 def store_result(

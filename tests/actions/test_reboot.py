@@ -82,6 +82,17 @@ def test_a_reboot_is_proved_once_the_node_is_usable_and_is_never_repeated(web):
     assert asked[3:6] == ("0x80040001", "restart", "Remediator: a leak")
 
 
+def test_a_reboot_whose_receipt_is_lost_in_the_restart_is_still_proved(web):
+    sent, _ = send(web)
+    answer_with(web, sent, "and is usable")
+    # Under another id the node finds no receipt, and so says that the operation never began.
+    unreceipted = operation(sent.plan)
+    assert web.fleet.inquire(unreceipted).status == Status.NOT_SENT
+    assert rebooting.inquire(web.fleet, unreceipted).status == Status.APPLIED
+    never_sent = operation(web.plan("node.reboot"))
+    assert rebooting.inquire(web.fleet, never_sent).status == Status.NOT_SENT
+
+
 def test_a_node_that_does_not_restart_is_unknown_even_if_its_clock_is_set(web):
     web.server.power.ignores_requests = True
     sent, _ = send(web, reason='say "no"\n' + "x" * 105 + "\\" * 50)
