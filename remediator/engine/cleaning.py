@@ -86,4 +86,5 @@ def call_off(tx: Tx, run: runs.Summary, actor: str) -> list[str]:
     runs.record(tx, spec, "cleanup.cancelled", f"Its {run.owed} will not run", actor=actor)
     locks.release(tx, run.id)
     runs.wake(tx, run.id)
+    runs.wake_parents(tx, run)
     return left_changes.at_end(tx, spec, state)

@@ -94,6 +94,10 @@ def _set_aside(tx: Tx, run: runs.Summary, cause: str) -> None:
     if run.ended_at is None:
         outcome = Outcome.UNKNOWN if operations.has_unsettled(tx, run.id) else Outcome.FAILED
         kind, lines = "run.ended", _close(tx, run, outcome, reason)
+        if not (run.dry_run or run.kind.endswith(("undo", "rollout"))):
+            lines.append(
+                "If it still had a rollback, `on_failure` or `finally`, that will not run."
+            )
         if incident := incidents.find(tx, run.incident or ""):
             if incident.scheduled:
                 incidents.close(tx, incident.id, f"Closed as {outcome}")
@@ -126,8 +130,7 @@ def _close(tx: Tx, run: runs.Summary, outcome: Outcome, reason: str) -> list[str
     locks.release(tx, run.id)
     runs.wake_next_in_queue(tx, run.unit)
     mark_work(tx)
-    if run.parent:
-        runs.wake(tx, run.parent)
+    runs.wake_parents(tx, run)
     if run.incident and run.kind != "cleanup":
         incidents.change(tx, run.incident, outcome=outcome)
     lines = _end_undos(tx, run, outcome) if run.kind.endswith("undo") else []

@@ -13,10 +13,10 @@ from remediator.store import audit, incidents, operations, outbox
 
 def follow_up(run: Run) -> None:
     _ask_receipt(run)
-    if run.state.owed:
+    # The state of a run that was set aside may point at a step which has run, so it is not used.
+    if run.row.owed:
         cleaning.start_if_free(run)
-    if not run.state.owed:
-        undoing.start_if_due(run)
+    undoing.start_if_due(run)
     cause = run.spec.incident
     incident = incidents.find(run.tx, cause.id) if cause and not cause.folded else None
     if not (incident and incident.closed_at is None and incident.run == run.spec.id):

@@ -94,7 +94,7 @@ def _approve(run: Run) -> None:
 
 
 def _roll_out(run: Run, terms: Rollout) -> None:
-    own = rollouts.runs_of(run.tx, run.spec)
+    own = rollouts.with_cleanups(run.tx, run.spec)
     ended = {
         x.target: Ended(Outcome(x.outcome), x.blocked_by, bool(x.owed)) for x in own if x.outcome
     }

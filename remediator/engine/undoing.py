@@ -20,6 +20,9 @@ RECHECK_EVERY = 30.0
 def start_if_due(run: Run) -> None:
     """Put an ended run's changes back one at a time, the latest first."""
     timed = [(undo, undo.due_at) for undo in undos.of_run(run.tx, run.spec.id) if undo.due_at]
+    if timed and runs.open_cleanup(run.tx, run.spec.id):
+        run.wait("its cleanup, which comes before its undo")
+        return
     for _, due_at in timed:
         run.wait(f"its undo at {iso(due_at)}", due_at if due_at > run.now else None)
     at, undo = next(((at, x) for at, (x, due) in enumerate(timed) if due <= run.now), (0, None))
@@ -64,8 +67,11 @@ def manual_undo(tx: Tx, run: str, operator: Operator, *, dry_run: bool) -> Spec:
     rows = undos.of_run(tx, run)
     if any(operations.has_unsettled(tx, x) for x in [run, *(x.id for x in runs.children(tx, run))]):
         raise UserError(f"The result of {run} is unknown. Run `remediate settle {run}` first.")
-    family = [runs.get(tx, run), *runs.children(tx, run)]
-    if owing := next((x for x in family if x.owed or (x.parent == run and not x.ended_at)), None):
+    # An earlier undo's call is struck off only when its result is known.
+    open_undos = {row.operation for row in rows}
+    if id := next((x.run for x in operations.left_unknown(tx) if x.undoes in open_undos), None):
+        raise UserError(f"The result of {id} is unknown. Run `remediate settle {id}` first.")
+    if owing := runs.open_cleanup(tx, run):
         raise UserError(
             f"The cleanup of {run} is not over. Let it run with `remediate finish {run}`,"
             f" or call it off with `remediate cancel {owing.id}`."

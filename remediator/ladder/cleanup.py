@@ -72,6 +72,8 @@ def part_done(spec: Spec, state: State) -> State:
 def part_failed(spec: Spec, state: State, outcome: Outcome, reason: str) -> State:
     """Later steps may rest on the one that failed, so only a later `finally` still runs."""
     later = [x for x in (state.owed or [])[1:] if spec.rung(x).part == "finally"]
+    label = state.label(spec)
+    reason = reason if reason.startswith(label) else f"{label}: {reason}"
     return _at_part(spec, _stopped(spec, state, outcome, reason).but(owed=later))
 
 

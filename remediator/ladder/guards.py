@@ -44,7 +44,7 @@ class HeldLock:
     unknown: bool = False
     """The run ended with a change whose result is unknown."""
     owes: bool = False
-    """The run ended before its cleanup could run."""
+    """The run's cleanup was put off, and has not begun again."""
     may_need: Sequence[str] = ()
     """The other units that the run may wait for while it holds this one."""
 
@@ -229,7 +229,11 @@ def _one_at_a_time(at: Situation) -> Refused | None:
         why = f"{holder.run} still owes its cleanup on {holder.unit}"
         remedy = f"that has run, as with `remediate finish {holder.run}`, or is cancelled"
         refusal = _refuse("one-at-a-time", why, otherwise=remedy)
-        return refusal if at.spec.operator else replace(refusal, then="wait", unit=holder.unit)
+        # A run that waited here with the last place under `at_once` would keep that cleanup out.
+        busy = _busy(at)
+        if at.spec.operator or (at.spec.id in busy and len(busy) >= at.settings.guards.at_once):
+            return refusal
+        return replace(refusal, then="wait", unit=holder.unit)
     if holder := next(iter(others), None):
         why = f"{holder.run} is changing {holder.unit}, which is locked until that run ends"
         return Refused("one-at-a-time", why, "wait", unit=holder.unit)
@@ -253,8 +257,12 @@ def _no_deadlock(at: Situation) -> Refused | None:
     return None
 
 
+def _busy(at: Situation) -> set[str]:
+    return {holder.run for holder in at.holders if not (holder.unknown or holder.owes)}
+
+
 def _at_once(at: Situation) -> Refused | None:
-    busy = {holder.run for holder in at.holders if not (holder.unknown or holder.owes)}
+    busy = _busy(at)
     if at.spec.id in busy or len(busy) < at.settings.guards.at_once:
         return None
     why = f"{len(busy)} nodes or clusters are being changed, and no more may be until one is done"

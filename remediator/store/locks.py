@@ -13,8 +13,12 @@ from remediator.store.runs import wake_next_in_queue
 from remediator.store.tables import locks, operations, runs
 
 _UNSETTLED = exists().where(operations.c.run == locks.c.run, operations.c.settled_at.is_(None))
+# A run that was handed a lock has yet to get past `at_once`, so it counts as owing until then.
+_OWES = runs.c.owed.is_not(None) | (
+    (runs.c.kind == "cleanup") & ~exists().where(operations.c.run == locks.c.run)
+)
 _HOLDERS = select(
-    locks.c.unit, locks.c.run, locks.c.may_need, runs.c.ended_at, runs.c.owed, _UNSETTLED
+    locks.c.unit, locks.c.run, locks.c.may_need, runs.c.ended_at, _OWES, _UNSETTLED
 ).join(runs, runs.c.id == locks.c.run)
 _LOCKED_BY = select(locks.c.run).where(locks.c.unit == bindparam("unit"))
 _LOCK = insert(locks)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from remediator.ladder.spec import Spec
+from remediator.model.outcomes import Outcome
 from remediator.model.text import one_line
 from remediator.store import operations, runs, undos
 from remediator.store.database import Tx
@@ -25,9 +26,28 @@ def runs_of(tx: Tx, spec: Spec) -> list[runs.Summary]:
     return sorted(own, key=lambda run: (run.started_at, order[run.target]))
 
 
+def with_cleanups(tx: Tx, spec: Spec) -> list[runs.Summary]:
+    """The nodes' runs, each as it stands together with the runs that do a cleanup which it owed."""
+    return [_with_cleanup(run, runs.children(tx, run.id)) for run in runs_of(tx, spec)]
+
+
+def _with_cleanup(run: runs.Summary, cleanups: list[runs.Summary]) -> runs.Summary:
+    if not cleanups:
+        return run
+    last = cleanups[-1]
+    telling = [
+        *([] if last.outcome else [last]),
+        *(x for x in (run, *cleanups) if x.outcome == Outcome.UNKNOWN),
+        *(x for x in (run, last) if x.outcome and Outcome(x.outcome).exit_code),
+        run,
+    ]
+    return telling[0]._replace(id=run.id, owed=last.owed, ended_at=last.ended_at)
+
+
 def by_node(tx: Tx, spec: Spec) -> list[Standing]:
     assert spec.rollout
-    begun, left = {x.target: x for x in runs_of(tx, spec)}, {x.run for x in operations.left(tx)}
+    begun = {x.target: x for x in with_cleanups(tx, spec)}
+    left = {x.run for x in operations.left(tx)}
     failed = {x.unit for x in begun.values() if x.outcome in ("failed", "escalated", "blocked")}
     rows = []
     for member in spec.rollout.members:

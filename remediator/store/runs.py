@@ -57,6 +57,7 @@ class Progress(NamedTuple):
     in_command: bool
     failures: int
     ended_at: float | None
+    owed: str | None
 
 
 ROWS = Rows(runs, Summary)
@@ -177,6 +178,12 @@ def children(tx: Tx, parent: str) -> list[Summary]:
     return sorted(ROWS.all(tx, parent=parent), key=lambda run: run.started_at)
 
 
+def open_cleanup(tx: Tx, id: str) -> Summary | None:
+    """The run that owes this run's cleanup, which may be the run itself, or that is doing it."""
+    family = [get(tx, id), *children(tx, id)]
+    return next((x for x in family if x.owed or (x.parent == id and not x.ended_at)), None)
+
+
 def owing(tx: Tx) -> list[Summary]:
     return ROWS.read(tx, _OWING)
 
@@ -208,6 +215,13 @@ def wake(tx: Tx, id: str) -> None:
     """Have the engine look at a run, because something that it may be waiting for has changed."""
     change(tx, id, wake_at=NOW)
     mark_work(tx)
+
+
+def wake_parents(tx: Tx, run: Summary) -> None:
+    """A cleanup is awaited by the run that owed it, and by that run's rollout."""
+    while run.parent:
+        wake(tx, run.parent)
+        run = get(tx, run.parent)
 
 
 def wake_all(tx: Tx, **equal: str) -> None:

@@ -160,3 +160,12 @@ def test_no_database_of_a_dag_goes_back_to_a_member_that_was_left():
     refusal, _ = check(replace(CLEAR, plan=move, left=[("exch04", NOW - HOUR)]))
     assert refusal.guard == "fail-back"
     assert "moved off EXCH04" in refusal.reason
+
+
+@pytest.mark.parametrize(("at_once", "then"), [(2, "wait"), (1, "end")])
+def test_a_run_does_not_wait_for_a_cleanup_that_it_keeps_out_under_at_once(at_once, then):
+    holders = [HeldLock("mail", "r-1"), HeldLock("LB01", "r-2", owes=True)]
+    settings = Settings(**ACTING, guards={"at_once": at_once})
+    away = Node(name="LB01", address="LB01")
+    refusal, _ = check(replace(CLEAR, settings=settings, holders=holders, away=away))
+    assert (refusal.guard, refusal.then) == ("one-at-a-time", then)
