@@ -45,18 +45,35 @@ PHASES = (
     "verify",
     "follow-up",
     "undo",
+    "diagnose",
+    "wait",
+    "away",
+    "reboot",
+    "rollback",
+    "cleanup",
+    "owed",
+    "rollout",
 )
 
+# A run of a rollout is in a phase of its own as well.
 _PHASES = """
-SELECT executor, scope, id, CASE
+SELECT executor, coalesce(sent.scope, runs.scope) AS unit, runs.id, CASE
+  WHEN owed IS NOT NULL THEN 'owed'
   WHEN ended_at IS NOT NULL THEN 'follow-up'
   WHEN kind LIKE '%undo' THEN 'undo'
+  WHEN kind = 'rollout' THEN 'rollout'
   WHEN queued_at IS NOT NULL THEN 'queue'
+  WHEN state ->> 'putting_back' IS NOT NULL THEN 'rollback'
+  WHEN state ->> 'owed' IS NOT NULL THEN 'cleanup'
   WHEN state ->> 'move' != 'apply' THEN state ->> 'move'
-  WHEN id IN (SELECT run FROM operations WHERE stopped_at IS NULL) THEN 'apply'
-  ELSE 'recheck' END
-FROM runs WHERE wake_at IS NOT NULL
-  AND (?1 IS NULL OR executor = ?1) AND coalesce(scope = ?2, 1) AND coalesce(id = ?3, 1)
+  WHEN sent.id IS NULL THEN 'recheck'
+  WHEN action = 'node.reboot' THEN 'reboot'
+  WHEN sent.scope != runs.scope THEN 'away'
+  ELSE 'apply' END,
+  iif(kind = 'manual' AND parent IS NOT NULL AND NOT dry_run AND ended_at IS NULL, 'rollout', NULL)
+FROM runs LEFT JOIN operations AS sent ON sent.run = runs.id AND stopped_at IS NULL
+WHERE wake_at IS NOT NULL
+  AND (?1 IS NULL OR executor = ?1) AND coalesce(unit = ?2, 1) AND coalesce(runs.id = ?3, 1)
 """
 
 
@@ -65,7 +82,7 @@ class Faults:
 
     def __init__(self, world):
         self.world, self.chance = world, world.chance
-        self.on, self.full_until = True, 0.0
+        self.on, self.full_until, self.skew = True, 0.0, 0.0
         self._just_struck = set()
         self.reached, self.number = Counter(), 0
         share = self.chance.choice([0.05, 0.2, 0.45])
@@ -82,6 +99,7 @@ class Faults:
         if "clock skew" in (*self.kinds, *self._waiting):
             for seat in range(len(self.world.offsets)):
                 self.world.offsets[seat] = self.chance.uniform(-12, 12)
+            self.skew = max(self.world.offsets) - min(self.world.offsets)
             for machine in self.world.estate.machines.values():
                 machine.offset = self.chance.uniform(-7200, 7200)
 
@@ -98,13 +116,14 @@ class Faults:
         """Once for each phase that a run is in, among those that the fault can touch."""
         whom = process.id if process else unit or run or "all"
         self.world.note(f"FAULT {kind}: {whom}")
-        for phase in {row[3] for row in self.world.sql(_PHASES, process and process.id, unit, run)}:
+        found = self.world.sql(_PHASES, process and process.id, unit, run)
+        for phase in {phase for row in found for phase in row[3:] if phase}:
             self.reached[kind, phase] += 1
         self.number += 1
 
     def _in_awaited_phase(self, process=None, unit=None):
         found = self.world.sql(_PHASES, process and process.id, unit, None)
-        return next((row for row in found if row[3] == self.awaited_phase), None)
+        return next((row for row in found if self.awaited_phase in row[3:]), None)
 
     def strikes(self, kind, process=None, unit=None, times=1):
         if not self.on:
@@ -160,7 +179,9 @@ class Faults:
             return
         until = world.clock.now + self.long_while()
         process = chance.choice([x for x in world.processes if x.id == executor] or world.processes)
-        names = [name for name in [*UNIT_OF, world.estate.owner] if unit in (None, UNIT_OF[name])]
+        names = [
+            name for name in [*UNIT_OF, world.estate.owner] if unit in (None, "", UNIT_OF[name])
+        ]
         machine = world.estate.machines[chance.choice(names), 1]
         unit = UNIT_OF[machine.name]
         match kind:

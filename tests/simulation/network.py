@@ -45,7 +45,7 @@ class Network:
 
     def plan(self, node, call):
         machine, site, files = self.reach(node), self.process.site, self.process.files
-        place = machine.place(files.receipt_dir, files.script)
+        place = files.place(node)
         plan = machine.plan(call, site.catalogue.actions[call.action].script_hash, place)
         self.hear(node)
         return site.bound(plan)
@@ -53,11 +53,20 @@ class Network:
     def sample(self, node, probe, *, target):
         read = partial(Sample, target, node, probe.key, self.process.now())
         try:
-            self.reach(node)
+            machine = self.reach(node)
             self.hear(node)
         except RemoteError as error:
             return read(None, str(error))
-        return read(float(self.world.estate.cure is not None))
+        return read(float(machine.read(probe.name)))
+
+    def diagnose(self, request, *, stop):
+        self.world.checks.steps.read_begins(request.id)
+        try:
+            result = self.reach(request.plan.host).diagnose()
+            self.hear(request.plan.host)
+        except RemoteError as error:
+            return Result(status=Status.FAILED, summary=str(error))
+        return result
 
     def inquire(self, operation):
         return self.ask(operation, "void")
@@ -99,7 +108,7 @@ class Sending:
         except RemoteError as error:
             return self._end(Result(status=Status.NOT_SENT, summary=str(error)))
         self.folder = process.files.receipt_dir
-        self.place = self.machine.place(self.folder, process.files.script)
+        self.place = process.files.place(plan.host)
         self._send()
         return process.after(ASK_EVERY, self._follow)
 

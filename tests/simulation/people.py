@@ -3,22 +3,33 @@
 from contextlib import contextmanager, suppress
 
 from remediator.approvals import actors, requests, votes
-from remediator.engine import undoing
+from remediator.engine import cleaning, undoing
 from remediator.engine.controller import Controller
 from remediator.ladder.guards import Pause
 from remediator.ladder.spec import Operator
 from remediator.ladder.specs import spec_for
 from remediator.model.errors import UserError
-from remediator.model.plans import Status
+from remediator.model.plans import REBOOT, Status
 from remediator.operator_commands import cancel, retry, settle
+from remediator.operator_commands.where import Where
 from remediator.simulation.database import MemoryDatabase
 from remediator.store import pauses, runs
 from remediator.store.database import StoreError
 from tests.simulation import sites
+from tests.simulation.check_rollouts import Asked
 from tests.simulation.network import Network
 
 AT_TERMINAL = actors.Actor("operator", "terminal")
 OPERATOR = Operator(name="operator", waits=True)
+_LEFT_TO_DO = """
+SELECT id, owed, iif(kind = 'manual_undo', spec ->> 'undoes', NULL) FROM runs
+WHERE ended_at IS NOT NULL AND (owed IS NOT NULL OR kind = 'manual_undo' AND outcome != 'resolved'
+  OR playbook IN ('deploy', 'mend') AND id IN (SELECT run FROM undos WHERE done_at IS NULL))
+"""
+_FORBIDDEN = """
+SELECT id FROM runs WHERE owed IS NOT NULL
+  AND (waiting_for LIKE 'the mode guard%' OR waiting_for LIKE 'the site''s files%')
+"""
 
 
 class TheirDatabase(MemoryDatabase):
@@ -37,6 +48,10 @@ class People:
     def __init__(self, world):
         self.world, self.chance, self.faults = world, world.chance, world.faults
         self.db, self._asked = TheirDatabase(world), set()
+        self.finished = set()
+        """The runs whose cleanup a person has asked for."""
+        self.undoes = 0.7 if self.faults.awaited_phase == "undo" else 0.1
+        """The chance that someone undoes a runbook's run that has ended."""
 
     @property
     def files(self):
@@ -71,13 +86,30 @@ class People:
                     choice = self.chance.choices(["approve", "skip", "deny"], [6, unruly, unruly])
                     self.later(self.chance.choice(delays), self.vote, id, name, *choice)
 
+    def look_at_runs(self):
+        """While things go wrong, people answer the notice of a run that left something to do."""
+        for id, owed, undoes in self.world.sql(_LEFT_TO_DO) if self.faults.on else ():
+            if id not in self._asked:
+                self._asked.add(id)
+                if owed:
+                    act = self.chance.choices([self.finish, self.cancel, None], [4, 1, 5])[0]
+                else:
+                    act = self.undo if undoes or self.chance.random() < self.undoes else None
+                if act:
+                    self.later(self.chance.choice([0.5, 2, 6, 20]), act, undoes or id)
+
+    def change_ends(self, work):
+        """A brief pause just as a change ends is what makes a run owe its cleanup."""
+        if self.faults.on and self.faults.awaited_phase == "owed" and self.chance.random() < 0.25:
+            self.later(0, self.pause, work.machine.name)
+
     def vote(self, id, name, choice):
         if self.faults.on:
             self.faults.count("vote")
         with self.db.write() as tx:
             approval = requests.find(tx, id=id)
             votes.cast(tx, self.site, id, actors.Actor(name, "test"), choice)
-        self.world.checks.voted(approval, name, choice)
+        self.world.checks.approvals.voted(approval, name, choice)
 
     def edit(self):
         key = self.chance.choice(list(sites.EDITS))
@@ -86,9 +118,12 @@ class People:
         self.world.note(f"the files now say {key}: {value}")
         self.world.files = self.files._replace(**{key: value})
 
-    def pause(self):
-        reach = self.chance.choice([(None, None), ("N1", None), ("C2", None), (None, "failover")])
+    def pause(self, node=None):
+        nodes = [(node, None) for node in (None, "N1", "N2", "C2")]
+        reach = self.chance.choice([*nodes, (None, "failover")])
         until = self.chance.choice([None, self.world.clock.now + 20])
+        if node:
+            reach, until = (node, None), self.now() + self.chance.choice([2, 5, 12])
         self.faults.count("pause")
         with self.db.write() as tx:
             pauses.add(tx, Pause("operator", "a test", *reach, until=until))
@@ -120,23 +155,55 @@ class People:
         id = self._any("SELECT id FROM incidents WHERE closed_at IS NULL ORDER BY rowid")
         retry.retry(self.db, self.site, AT_TERMINAL, id, "")
 
-    def undo(self):
-        id = self._any("SELECT run FROM undos WHERE done_at IS NULL ORDER BY rowid")
+    def undo(self, id=None):
+        id = id or self._any("SELECT run FROM undos WHERE done_at IS NULL ORDER BY rowid")
         if not cancel.cancel_live(self.db, id, "operator"):
             with self.db.write() as tx:
                 undoing.manual_undo(tx, id, OPERATOR, dry_run=False)
 
-    def run_by_hand(self, name):
+    def finish(self, id):
+        with self.db.write() as tx:
+            if runs.get(tx, id).owed:
+                self.finished.add(cleaning.start_by_hand(tx, id, OPERATOR).origin)
+
+    def _specs(self, playbook, nodes, given=None):
         site, fields = self.site, {"id": self.world.new_id("r"), "kind": "manual"}
-        node = site.inventory.node(name)
-        spec = spec_for(site, site.playbook("by-hand"), node, operator=OPERATOR, **fields)
+        playbook = site.playbook(playbook)
+        return [
+            spec_for(site, playbook, x, given=given, operator=OPERATOR, **fields) for x in nodes
+        ]
+
+    def run_by_hand(self, playbook, name, given=None):
+        [spec] = self._specs(playbook, [self.site.inventory.node(name)], given)
         with self.db.write() as tx:
             runs.create(tx, spec)
+
+    def roll_out(self):
+        chance, files = self.chance, self.files
+        out = chance.choice([[], ["N1"], ["N1"], ["C2"], ["N1", "N2"]])
+        gone = [*out, *([] if files.n1_is_counted else ["N1"]), *([] if files.has_n2 else ["N2"])]
+        asked = Asked(
+            nodes=[name for name in sites.UNIT_OF if name not in gone],
+            batch=chance.choice([1, 2, 2, 3]),
+            max_failures=chance.choice([0, 1, 4]),
+            deadline=self.now() + chance.choice([30, 1000, 1000, 1000]),
+        )
+        flags = asked._asdict() | {"nodes": (), "batch": str(asked.batch)}
+        where = Where(group="all", exclude=out, pause_between=chance.choice(["0", "5s"]), **flags)
+        playbook = chance.choice(["roll", "roll", "roll", "patch"])
+        specs = self._specs(playbook, where.nodes_in(self.site.inventory, "node"))
+        spec = where.rollout_of(specs, self.now())
+        with self.db.write() as tx:
+            runs.create(tx, spec)
+        self.world.checks.rollouts.started[spec.id] = asked
 
     def tidy_up(self):
         """Once the faults have stopped: lift the pauses, and say what the nodes really did."""
         if self.world.sql("SELECT 1 FROM pauses WHERE coalesce(until > ?, 1)", self.now()):
             self.later(0, self.resume)
+        # Only a cleanup that the site's files forbid is called off. Any other must run by itself.
+        for (id,) in self.world.sql(_FORBIDDEN):
+            self.later(0, cancel.cancel, self.db, AT_TERMINAL, id)
         unknown = self.world.sql(
             "SELECT operations.id, run FROM operations JOIN runs ON runs.id = run"
             " WHERE settled_at IS NULL AND ended_at < ? ORDER BY operations.rowid",
@@ -146,10 +213,12 @@ class People:
             self.later(0, self._settle, run, id)
 
     def _settle(self, run, id):
-        done = [work.status for work in self.world.estate.works if work.operation.id == id]
-        if Status.RUNNING not in done and (done or self.world.checks.is_too_late(id)):
+        checks, record = self.world.checks, self.world.checks.records[id]
+        works = [work for work in self.world.estate.works if work.operation.id == id]
+        if all(x.status is not Status.RUNNING for x in works) and (works or checks.is_too_late(id)):
+            applied = any(x.restarted or record.step != REBOOT for x in works)
             controller = Controller("command", self.site, self.db, Network(self))
-            settle.settle(controller, AT_TERMINAL, run, applied=bool(done), reason="I looked")
+            settle.settle(controller, AT_TERMINAL, run, applied=applied, reason="I looked")
 
     def now(self):
         return self.world.clock.now

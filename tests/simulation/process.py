@@ -152,7 +152,6 @@ class Process:
 
     def _start(self, call):
         if call.kind == "apply":
-            self.world.checks.recorded(self, call.request.operation)
             self.after(0.01, Sending(self, call).begin)
         else:
             unit = self.world.unit_of_run(call.run)

@@ -35,5 +35,8 @@ class Receipts:
         if self._files.get(name) == HELD:
             self._files[name] = result
 
+    def lose(self, name):
+        self._files.pop(name, None)
+
     def reboot(self):
         self._files = {name: ABANDONED if x == HELD else x for name, x in self._files.items()}

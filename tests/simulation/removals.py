@@ -1,15 +1,17 @@
 """Defences to take out, each with whatever covers for it, to show that the campaign can fail."""
 
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from unittest.mock import patch
 
 from remediator.config.site import Site
-from remediator.engine import advance
+from remediator.engine import advance, put_back, rebooting, results
 from remediator.engine.engine import Engine
-from remediator.ladder import guards
-from remediator.model.plans import Binding
+from remediator.ladder import cleanup, covers, guards, reboots, rollout, steps
+from remediator.ladder.state import Cover, Waited
+from remediator.model.plans import Binding, Risk
 from remediator.simulation import database
-from remediator.store import locks, runs
+from remediator.store import locks, operations, runs, undos
 from remediator.store.tables import operations as operations_table
 from remediator.watch.monitor import Monitor
 from tests.simulation.receipts import Receipts
@@ -69,6 +71,54 @@ def _plan_binding(stack):
     stack.enter_context(patch.object(Site, "binding", lambda self, plan: Binding()))
 
 
+def _replacing(owner, name, stand_in):
+    """`stand_in` is given the real function, and then its arguments."""
+
+    def remove(stack):
+        stack.enter_context(patch.object(owner, name, partial(stand_in, getattr(owner, name))))
+
+    return remove
+
+
+def _returning(owner, name, value):
+    return _replacing(owner, name, lambda *_: value)
+
+
+def _trusting_not_sent(real, nodes, operation):
+    receipt = nodes.inquire(operation)
+    return real(nodes, operation) if reboots.may_have_begun(receipt) else receipt
+
+
+def _any_cleanup(real, state):
+    return Cover(change="", risk=Risk.HIGH) if state.is_cleaning else None
+
+
+def _any_plan(real, spec, state, plan):
+    return {"digest": "any", "rung": state.rung, "change": state.change}
+
+
+def _forgetting_what_is_owed(real, spec, state, why):
+    return state.but(phase="end", owed=[])
+
+
+def _owed_lock(stack):
+    stack.enter_context(patch.object(locks, "_RELEASE_ALL", locks._RELEASE))
+
+
+def _wait(stack):
+    stack.enter_context(patch.dict(advance.PHASES, wait=lambda run: Waited()))
+
+
+def _free_reads(stack):
+    real = advance.PHASES["diagnose"]
+
+    def locking(run):
+        locks.take(run.tx, run.spec)
+        return real(run)
+
+    stack.enter_context(patch.dict(advance.PHASES, diagnose=locking))
+
+
 # Each with the promises that it is there to keep.
 REMOVALS = {
     "lease-fence": (_lease_fence, {"event lost", "event counted twice"}),
@@ -77,6 +127,22 @@ REMOVALS = {
     "receipt": (_receipt, {"applied twice"}),
     "expiry": (_expiry, {"too late"}),
     "plan-binding": (_plan_binding, {"unapproved"}),
+    "strike-off": (_returning(put_back, "call_done", None), {"applied twice"}),
+    "latest-first": (_replacing(undos, "of_run", lambda f, *x: f(*x)[::-1]), {"out of order"}),
+    "only-on-failure": (_returning(cleanup, "_has_failed", True), {"needless cleanup"}),
+    "cleanup-approval": (_replacing(covers, "cover_of", _any_cleanup), {"unapproved"}),
+    "owed-cleanup": (_replacing(cleanup, "held", _forgetting_what_is_owed), {"cleanup lost"}),
+    "owed-lock": (_owed_lock, {"two at once"}),
+    "reboot-proof": (_returning(results, "_proves_nothing", False), {"unproved"}),
+    "lost-receipt": (_replacing(rebooting, "inquire", _trusting_not_sent), {"applied twice"}),
+    "wait": (_wait, {"out of order"}),
+    "free-reads": (_free_reads, {"read as a change"}),
+    "item-budget": (_replacing(operations, "spent", lambda f, *x: f(*x)[:1]), {"against a guard"}),
+    "other-node": (_returning(steps, "away", None), {"against a guard"}),
+    "no-deadlock": (_returning(guards, "_no_deadlock", None), {"deadlock"}),
+    "cluster-batch": (_replacing(rollout, "next_batch", lambda _, x, n: x[:n]), {"rollout"}),
+    "rollout-stop": (_returning(rollout, "why_stop", None), {"rollout"}),
+    "rollout-approval": (_replacing(rollout, "offer", _any_plan), {"unapproved"}),
 }
 
 

@@ -13,10 +13,11 @@ from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.simulation.clock import START
 from remediator.watch.scheduler import rules_by_unit
+from tests.simulation import runbooks
 
 UNIT_OF = {"N1": "N1", "N2": "N2", "C1": "mail", "C2": "mail"}
 APPROVERS = ("postmaster", "deputy")
-EVENT_IDS = {"tally": 1, "count": 2, "pair": 3}
+EVENT_IDS = {"tally": 1, "count": 2, "pair": 3, "mend": 4}
 ACROSS_KEYS = 4
 COOLDOWN = 60
 MAINTENANCE = (START + 60, START + 75)
@@ -59,6 +60,7 @@ switch-off:
   steps: [{action: switch, with: {"on": false}, timeout: 20s, undo_after: 15s}]
 """)
 RISKS = {"add": "low", "flush": "low", "bounce": "high", "cluster.move": "high", "switch": "medium"}
+RISKS |= runbooks.RISKS
 
 
 class Files(NamedTuple):
@@ -71,6 +73,9 @@ class Files(NamedTuple):
     mode: str = "act"
     failover_mode: str = "act"
     maintenance: bool = False
+    n2_acts: bool = True
+    n2_needs_two: bool = False
+    """For a change of high risk."""
     port: int = 1
     """Of N1. Each port is another machine."""
     receipt_dir: str = "first"
@@ -80,13 +85,29 @@ class Files(NamedTuple):
     count_is_edited: bool = False
     n1_is_counted: bool = True
     has_n2: bool = True
+    stall_cleans_up: bool = False
 
+    def mode_of(self, node):
+        return self.mode if self.n2_acts or node != "N2" else "observe"
+
+    def quorum_for(self, node, risk):
+        return 1 if risk != "high" else 2 if node == "N2" and self.n2_needs_two else self.quorum
+
+    def place(self, node, port=None):
+        """The machine, the receipt folder and the scripts that a node's name stands for."""
+        port = port or (self.port if node == "N1" else 1)
+        return f"{node}:{port}, receipts in {self.receipt_dir}, {self.script} scripts"
+
+
+SETTINGS = Files._fields.index("port")
+"""So many of the first fields are settings."""
 
 EDITS = {
     "unattended": ("none", "low", "high"),
     "quorum": (1, 2),
     "mode": ("act", "observe"),
     "failover_mode": ("act", "off"),
+    "n2_acts": (True, False),
     "port": (1, 2),
     "receipt_dir": ("first", "second"),
     "script": ("first", "second"),
@@ -105,8 +126,13 @@ def _catalogue(script):
 
 
 @cache
-def _playbooks(has_count, count_is_edited):
-    found = {name: Playbook(name=name, **keys) for name, keys in PLAYBOOKS.items()}
+def _playbooks(has_count, count_is_edited, stall_cleans_up):
+    written = PLAYBOOKS | runbooks.PLAYBOOKS
+    if stall_cleans_up:
+        flush, bounce = written["restart"]["steps"]
+        written["restart"] = {"steps": [flush, bounce | {"rollback": runbooks.UNBOUNCE}]}
+        written["stall"] = written["stall"] | runbooks.LADDER_CLEANUP
+    found = {name: Playbook(name=name, **keys) for name, keys in written.items()}
     if count_is_edited:
         found["count"] = found["count"].model_copy(update={"summary": "Edited."})
     return {name: each for name, each in found.items() if has_count or name != "count"}
@@ -115,9 +141,9 @@ def _playbooks(has_count, count_is_edited):
 @cache
 def _inventory(port, receipt_dir, n1_is_counted, has_n2):
     keys = {
-        "N1": {"port": port, "groups": ["counted"] if n1_is_counted else []},
-        **({"N2": {"groups": ["counted"]}} if has_n2 else {}),
-        **{name: {"cluster": "mail", "groups": ["mail"]} for name in ("C1", "C2")},
+        "N1": {"port": port, "groups": ["counted", "all"] if n1_is_counted else []},
+        **({"N2": {"groups": ["counted", "all"]}} if has_n2 else {}),
+        **{name: {"cluster": "mail", "groups": ["mail", "all"]} for name in ("C1", "C2")},
     }
     nodes = {
         name: Node(name=name, address=name, receipt_dir=receipt_dir, **{"port": 1} | own)
@@ -127,20 +153,26 @@ def _inventory(port, receipt_dir, n1_is_counted, has_n2):
 
 
 @cache
-def _settings(unattended, quorum, at_once, breaker, mode, failover_mode, maintenance):
+def _settings(files):
+    overrides = [
+        {"playbooks": ["failover"], "mode": files.failover_mode},
+        *([] if files.n2_acts else [{"nodes": ["N2"], "mode": "observe"}]),
+        *([{"nodes": ["N2"], "quorum": {"high": 2}}] if files.n2_needs_two else []),
+    ]
     policy = {
-        "mode": mode,
-        "unattended": unattended,
+        "mode": files.mode,
+        "unattended": files.unattended,
         "approval_timeout": "40s",
-        "quorum": {"high": quorum},
-        "overrides": [{"playbooks": ["failover"], "mode": failover_mode}],
+        "quorum": {"high": files.quorum},
+        "overrides": overrides,
     }
     guards = {
-        "at_once": at_once,
+        "at_once": files.at_once,
+        "budgets": {"fill": {"max": runbooks.FILLS, "per": "1d"}},
         "open_keys": 3,
         "across_keys": {"max": ACROSS_KEYS, "per": "1d"},
-        "maintenance": [{"start": "1 0 * * *", "lasts": "15s"}] if maintenance else [],
-        "breaker": {"min": 2 if breaker else 100},
+        "maintenance": [{"start": "1 0 * * *", "lasts": "15s"}] if files.maintenance else [],
+        "breaker": {"min": 2 if files.breaker else 100},
     }
     return Settings.model_validate({"policy": policy, "guards": guards})
 
@@ -148,16 +180,16 @@ def _settings(unattended, quorum, at_once, breaker, mode, failover_mode, mainten
 def load(files):
     """The site and its rules."""
     site = Site(
-        _settings(*files[:7]),
+        _settings(Files(*files[:SETTINGS])),
         _inventory(files.port, files.receipt_dir, files.n1_is_counted, files.has_n2),
-        _playbooks(files.has_count, files.count_is_edited),
+        _playbooks(files.has_count, files.count_is_edited, files.stall_cleans_up),
         _catalogue(files.script),
         Path(),
     )
     # No mode here is `off`, so the settings have no say in the rules.
-    if files[7:] not in _RULES:
-        _RULES[files[7:]] = rules_by_unit(site)
-    return site, _RULES[files[7:]]
+    if files[SETTINGS:] not in _RULES:
+        _RULES[files[SETTINGS:]] = rules_by_unit(site)
+    return site, _RULES[files[SETTINGS:]]
 
 
 _RULES = {}

@@ -2,18 +2,18 @@
 
 import logging
 import random
-from functools import partial
 from itertools import count
 
 from remediator.simulation import database
 from remediator.simulation.clock import START, Clock
 from remediator.store import audit, chain
+from tests.simulation import workload
 from tests.simulation.checks import Checks
 from tests.simulation.faults import Faults
 from tests.simulation.machines import Estate
 from tests.simulation.people import People
 from tests.simulation.process import Injected, Process
-from tests.simulation.sites import EVENT_IDS, Files
+from tests.simulation.sites import Files
 
 FAULTS_LAST = 80.0
 LOOK_EVERY = 10.0
@@ -35,12 +35,15 @@ class World(logging.Handler):
             at_once=chance.choice([1, 3]),
             breaker=chance.random() < 0.1,
             maintenance=chance.random() < 0.1,
+            n2_acts=chance.random() < 0.95,
+            n2_needs_two=chance.random() < 0.3,
+            stall_cleans_up=chance.random() < 0.3,
         )
         self.offsets = [0.0] * chance.choice([1, 2, 2, 3])
-        self.estate, self.checks = Estate(self), Checks(self)
+        self.estate = Estate(self)
+        self.checks = Checks(self)
         self.faults = Faults(self)
-        on_a_ladder = ("grace", "recheck", "back_off", "verify")
-        self.has_stalls = self.faults.awaited_phase in on_a_ladder or chance.random() < 0.15
+        self.has_stalls = workload.has_stalls(self.faults.awaited_phase, chance)
         self.people = People(self)
         self.processes = [Process(self, seat) for seat in range(len(self.offsets))]
         self._over, self.blocked = False, 0
@@ -51,7 +54,7 @@ class World(logging.Handler):
         logger.propagate = False
         try:
             self.note(f"{len(self.processes)} controllers; {self.files}")
-            self._begin_workload()
+            workload.begin(self, FAULTS_LAST)
             self.faults.begin(FAULTS_LAST)
             self.people.begin(FAULTS_LAST)
             self.clock.after(FAULTS_LAST, self.faults.stop)
@@ -66,41 +69,16 @@ class World(logging.Handler):
                 self.checks.fail("unrecorded", fault)
         return self
 
-    def _begin_workload(self):
-        chance, estate, awaited = self.chance, self.estate, self.faults.awaited_phase
-
-        def some_time():
-            return chance.uniform(0, 0.7 * FAULTS_LAST)
-
-        if self.has_stalls:
-            cure = chance.choice(["flush", "bounce", "cluster.move", "switch", "switch", "nothing"])
-            self.clock.after(chance.uniform(0, 5), partial(estate.stall, cure))
-            if chance.random() < 0.2:
-                self.clock.after(some_time(), partial(estate.stall, None))
-            if chance.random() < 0.15:
-                self.clock.after(chance.uniform(40, FAULTS_LAST), partial(estate.stall, cure))
-        for _ in range(chance.randint(0, 1) if self.has_stalls else chance.randint(1, 2)):
-            node, at = chance.choice(["N1", "N1", "N2", "C1", "C2"]), some_time()
-            name = chance.choice(["tally", "pair", *(["count"] * 2 if node[0] == "N" else [])])
-            for _ in range(chance.choices([1, 2, 6], [0 if awaited == "queue" else 12, 6, 1])[0]):
-                log = partial(estate.log, node, EVENT_IDS[name], self.new_id("key"))
-                self.clock.after(at + chance.choice([0, 0, 3]), log)
-                # One of a pair alone must open nothing, however often it is read.
-                if name == "pair" and chance.random() < 0.8:
-                    self.clock.after(at + chance.uniform(4, 12), log)
-        if awaited == "undo" or chance.random() < 0.2:
-            node = chance.choice(["N1", "N2", "C1"])
-            self.people.later(some_time() / 2, self.people.run_by_hand, node)
-
     def _look(self):
         """Once the faults have stopped, until all is over or it has had time enough."""
         checks, since = self.checks, self.clock.now - START - FAULTS_LAST
         if self.estate.cure and not self.sql("SELECT 1 FROM runs WHERE ended_at IS NULL"):
             self.estate.stall(None)
         self.people.tidy_up()
+        checks.steps.look_at_queues()
         at_rest = all(each.alive for each in self.processes) and not self.blocked
         finished = at_rest and not (checks.unfinished() or checks.lost_events())
-        self._over = finished or since > SETTLES_WITHIN
+        self._over = finished or since > SETTLES_WITHIN or bool(checks.violations)
         self.clock.after(LOOK_EVERY, self._look)
 
     def start(self, seat):
@@ -117,6 +95,7 @@ class World(logging.Handler):
         else:
             self.note(None)
             self.people.look_for_requests()
+            self.people.look_at_runs()
 
     def stir_watchers(self, node):
         for process in self.processes:
