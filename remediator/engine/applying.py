@@ -13,7 +13,7 @@ from remediator.ladder.state import Held, PhaseResult, Refused, Replan, Stopped
 from remediator.model.calls import Read, Reading
 from remediator.model.notices import Notice
 from remediator.model.outcomes import Outcome
-from remediator.model.plans import HTTP_REQUEST, Operation
+from remediator.model.plans import Operation
 from remediator.model.times import format_duration
 from remediator.store import locks, operations, outbox
 
@@ -145,7 +145,7 @@ def _record(
         id=state.operation_id(spec),
         plan=plan,
         expires_at=run.now + EXPIRY,
-        receipt=plan.call.action != HTTP_REQUEST,
+        receipt=not run.site.catalogue.is_request(plan.call.action),
     )
     operations.add(
         run.tx,

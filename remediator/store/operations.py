@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, func, select, update
 
 from remediator.ladder.guards import MOVE
-from remediator.model.plans import REBOOT, Operation, Plan, Result
+from remediator.model.plans import Operation, Plan, Result
 from remediator.store.database import Tx
 from remediator.store.rows import Rows
 from remediator.store.tables import incidents, operations, runs
@@ -47,7 +47,7 @@ class Attempt(NamedTuple):
 
     @property
     def is_reboot(self) -> bool:
-        return self.action == REBOOT
+        return self.plan.is_reboot
 
     @property
     def can_be_asked(self) -> bool:
