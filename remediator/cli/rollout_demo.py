@@ -20,6 +20,14 @@ COMMAND = (
     f"remediate run --playbook {PLAYBOOK}"
     f" --group {WHERE.group} --batch {WHERE.batch} --max-failures {WHERE.max_failures}"
 )
+_STORY = (
+    "The shop is to get a new config. Each server is drained, given the config, rebooted, tested"
+    f" and put back. Nobody has noticed that {ODD_ONE} lacks the certificate that the config needs."
+)
+_ENDING = (
+    f"{ODD_ONE} failed its test while it was drained, and was rolled back."
+    " One failure was allowed, so the rollout went on."
+)
 
 
 def tell(
@@ -36,11 +44,7 @@ def tell(
 
     if answers == "web":
         wait_for_sign_in(db, console)
-    story = (
-        "The shop is to get a new config, which needs a new certificate."
-        f" Nobody has noticed that {ODD_ONE} lacks it."
-    )
-    say(console, "story", "bold red", story)
+    say(console, "story", "bold", _STORY)
     say(console, "command", "bold", COMMAND)
     # Not `yes`, which would approve each node's plans one by one.
     options = RunOptions(asks=answers == "terminal", wait=answers != "terminal")
@@ -56,11 +60,12 @@ def tell(
         key="",
     )
     servers = {name: _state_of(shop) for name, shop in shops.items()}
+    if as_told := _went_as_told(ran.document["rollout"]["nodes"], servers):
+        say(console, "story", "bold", _ENDING)
     say(console, "lab", "bold", _table(servers))
     intact = check_audit(db, site, console)
-    as_told = intact and _went_as_told(ran.document["rollout"]["nodes"], servers)
-    document = ran.document | {"servers": servers, "audit_intact": intact, "as_told": as_told}
-    return DemoResult(document, 0 if as_told else ran.outcome.exit_code or 1)
+    document = ran.document | {"servers": servers, "audit_intact": intact}
+    return DemoResult(document, 0 if as_told and intact else ran.outcome.exit_code or 1)
 
 
 def _state_of(shop: Shop) -> dict[str, Any]:
