@@ -3,7 +3,6 @@
 import json
 import subprocess
 from fnmatch import fnmatchcase
-from math import inf
 
 import pytest
 
@@ -11,7 +10,7 @@ from remediator.cli.rollout_demo import COMMAND
 from remediator.lab import shop
 from remediator.lab.world import Lab
 from tests.chaos.faults import Faults
-from tests.harness import TestSite, until
+from tests.harness import PATIENCE, TestSite, until
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1500)]
 
@@ -58,7 +57,8 @@ class Killer:
 
     def __init__(self, lab):
         self.left, self._slow = list(KILLS), lab["WEB02"]
-        self._slow.power.off_for = inf
+        # Not for ever, or a run that never asks after it would hang the test instead of failing it.
+        self._slow.power.off_for = PATIENCE
 
     def choose(self, moment, phase, place):
         if WHILE_DOWN not in self.left and (moment, phase, place) == ("after", *WHILE_DOWN[1:]):
