@@ -11,6 +11,7 @@ from remediator.engine import (
     ending,
     follow_up,
     planning,
+    rebooting,
     results,
     rollouts,
     verifying,
@@ -72,6 +73,8 @@ def _take_answer(run: Run, call: NodeCall, answer: Answer | None) -> None:
     """An answer that the run no longer waits for is recorded, and changes nothing else."""
     if isinstance(answer, Reading):
         facts.add_samples(run.tx, (fact for fact in answer.facts if isinstance(fact, Sample)))
+    if isinstance(answer, Result) and isinstance(call.request, Inquire):
+        answer = rebooting.believed(run.site, call.request.operation.plan, answer)
     if run.calls.get(call.kind) == call.id:
         calls.remove(run.tx, run.calls.pop(call.kind))
         run.answers = {call.kind: answer} if answer else {}

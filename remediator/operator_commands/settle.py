@@ -1,7 +1,7 @@
 """Settle a change whose result is unknown, by its receipt or by what a person has found."""
 
 from remediator.approvals.actors import Actor
-from remediator.engine import results
+from remediator.engine import rebooting, results
 from remediator.engine.controller import Controller
 from remediator.model.errors import UserError
 from remediator.model.plans import Result, Status
@@ -50,7 +50,9 @@ def _settle(controller: Controller, attempt: Attempt, actor: str, applied: bool,
 
 def ask_receipt(controller: Controller, attempt: Attempt) -> Result:
     """Settle an unknown operation from its receipt, if the receipt gives the result."""
-    result = controller.inquire(attempt.operation)
+    result = rebooting.believed(
+        controller.site, attempt.plan, controller.inquire(attempt.operation)
+    )
     if result.status.is_known:
         with controller.db.write() as tx:
             results.settle(tx, attempt.id, result)

@@ -8,7 +8,7 @@ import pytest
 from remediator.engine import rebooting
 from remediator.lab.parts.cluster import Resource
 from remediator.lab.parts.services import Service
-from remediator.model.plans import Call, Risk, Status
+from remediator.model.plans import Binding, Call, Result, Risk, Status
 from tests.actions.served import serve
 from tests.harness import until
 from tests.remote.support import operation
@@ -91,6 +91,14 @@ def test_a_reboot_whose_receipt_is_lost_in_the_restart_is_still_proved(web):
     assert rebooting.inquire(web.fleet, unreceipted).status == Status.APPLIED
     never_sent = operation(web.plan("node.reboot"))
     assert rebooting.inquire(web.fleet, never_sent).status == Status.NOT_SENT
+
+
+def test_the_boot_time_of_another_machine_of_that_name_proves_nothing(web):
+    plan, site, proved = web.plan("node.reboot"), web.fleet.site, Result(status=Status.APPLIED)
+    assert rebooting.believed(site, plan, proved) == proved
+    former = {plan.host: plan.destination.model_copy(update={"address": "former"})}
+    plan = plan.model_copy(update={"binding": Binding(destinations=former)})
+    assert rebooting.believed(site, plan, proved).status == Status.UNKNOWN
 
 
 def test_a_node_that_does_not_restart_is_unknown_even_if_its_clock_is_set(web):
