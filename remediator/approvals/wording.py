@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from remediator.ladder.spec import ROLLOUT, Spec
-from remediator.model.plans import HTTP_REQUEST, Cleanup, Plan
+from remediator.model.plans import HTTP_REQUEST, Call, Cleanup, Plan
 from remediator.model.scripts import OWN_SCRIPT, describe, files_of
 from remediator.model.secrets import conceal
 from remediator.model.text import clip, one_line
@@ -65,6 +65,23 @@ def file_texts(plan: Plan) -> list[str]:
     calls = [plan.call, *(step.call for step in plan.cleanup if step.hosts)]
     scripts = (x.parameters for x in calls if x.action == OWN_SCRIPT and files_of(x.parameters))
     return [describe(parameters, "")[-1] for parameters in scripts]
+
+
+def without_files(plan: Plan) -> Plan:
+    """The plan for a later audit record. Its hash names the files, and `plan.made` holds them."""
+
+    def named(call: Call) -> Call:
+        kept = {key: x for key, x in call.parameters.items() if key != "contents"}
+        return call.model_copy(update={"parameters": kept}) if call.action == OWN_SCRIPT else call
+
+    texts = file_texts(plan)
+    return plan.model_copy(
+        update={
+            "call": named(plan.call),
+            "changes": [change for change in plan.changes if change not in texts],
+            "cleanup": [x.model_copy(update={"call": named(x.call)}) for x in plan.cleanup],
+        }
+    )
 
 
 def cleanup_parts(plan: Plan) -> list[tuple[str, list[str]]]:

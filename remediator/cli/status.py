@@ -147,9 +147,9 @@ def show(
             if day != (day := entry["at"][:10]):
                 out.print(Text(day, "dim"))
             step_log.tell(out, entry)
-    # A rollout that has ended has its table in its last record.
-    if not (story["outcome"] or follow):
-        _table("So far", story.get("nodes", ()), "target outcome run detail")
+    # A rollout's last record has its table, but what was unknown or owed then may be over now.
+    if story["outcome"] in ("unknown", "blocked") or not (story["outcome"] or follow):
+        _table("As things stand", story.get("nodes", ()), "target outcome run detail")
     return None
 
 

@@ -220,5 +220,11 @@ class Inventory:
         of_groups = [groups[name].vars for name in map(str.casefold, node.groups) if name in groups]
         return [*of_groups, node.vars]
 
+    def with_secrets_of(self, node: Node, other: str | None) -> Node:
+        """The node, as one that may also be sent the secrets among the other node's vars."""
+        if not (other and (lender := self.find(other))):
+            return node
+        return node.model_copy(update={"vars": node.vars | {f"{other}.": self.all_vars(lender)}})
+
     def all_vars(self, node: Node) -> dict[str, Any]:
         return {key: value for layer in self.var_layers(node) for key, value in layer.items()}

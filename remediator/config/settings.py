@@ -154,7 +154,7 @@ class Guards(Model):
     budgets: dict[str, Allowance] = {}
     """Limits on how often each action may be used on one node or cluster, by the action's name.
     Unless you set them here, `cluster.move` and `node.reboot` are each limited to once in 12 hours,
-    and `service.restart` to twice in 24 hours."""
+    and `service.restart` to twice in 24 hours. Reboots are counted for each node."""
     recurrence: Allowance = Allowance.model_construct(max=3, per=24 * 3600)
     """How often the same incident may be fixed. If the incident comes back after `max` fixes within
     `per`, Remediator changes nothing and tells a person."""

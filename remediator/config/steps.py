@@ -6,9 +6,10 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from remediator.actions.declaration import Catalogue
 from remediator.detect.playbook import Verify
 from remediator.model.base import Model
-from remediator.model.plans import HTTP_REQUEST, Risk
+from remediator.model.plans import Risk
 from remediator.model.references import Values
 from remediator.model.scripts import LITERAL_KEYS, OWN_SCRIPT
 from remediator.model.templates import Context, is_template, render
@@ -76,10 +77,10 @@ class ActionKeys(Model):
         """`with`, with its templates rendered."""
         return self.with_ | {key: render(x, context) for key, x in self.templated.items()}
 
-    def risk_given(self, found: Risk) -> Risk:
+    def risk_given(self, found: Risk, catalogue: Catalogue) -> Risk:
         """The risk of a plan that found the risk `found`. Only the author can judge a script or a
         request, so for those `risk` may also lower it."""
-        by_author = self.action in (OWN_SCRIPT, HTTP_REQUEST)
+        by_author = self.action == OWN_SCRIPT or catalogue.is_request(self.action)
         return self.risk if self.risk and (by_author or self.risk.rank > found.rank) else found
 
     def _is_literal(self, key: str) -> bool:

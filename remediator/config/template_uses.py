@@ -142,6 +142,11 @@ def _action(place: Place, keys: ActionKeys, sees: frozenset[str]) -> Iterator[Us
         yield Use((*place, "retry", "wait"), keys.retry.wait, duration, sees)
 
 
+def uses_of_action(keys: ActionKeys) -> Iterator[Use]:
+    """The templates in the parameters of a step or a rollback."""
+    return _values(("with",), keys.templated, _IN_RUN)
+
+
 def uses_of_step(step: Step, place: Place = ()) -> Iterator[Use]:
     """A step's own templates, without those of the steps in its block."""
     sees = _IN_RUN if step.for_each is None else _IN_RUN | {"item"}

@@ -17,7 +17,7 @@ from remediator.engine import (
     verifying,
 )
 from remediator.engine.run import Run
-from remediator.ladder import policy
+from remediator.ladder import cleanup, policy
 from remediator.ladder.state import Phase, PhaseResult, Stopped
 from remediator.ladder.state_machine import next_state
 from remediator.model.calls import Answer, Apply, Inquire, Reading
@@ -66,7 +66,10 @@ def _go_through_phases(run: Run) -> None:
         run.answers.clear()
         if run.state.phase == "apply" and run.spec.may_need:
             locks.release_others(run.tx, run.spec)
-        run.state = next_state(run.spec, run.state, ended)
+        before, run.state = run.state, next_state(run.spec, run.state, ended)
+        if run.row.cancelled_by and cleanup.outlives_cancel(run.spec, before, run.state):
+            runs.change(run.tx, run.spec.id, cancelled_by=None)
+            run.row = run.row._replace(cancelled_by=None)
 
 
 def _take_answer(run: Run, call: NodeCall, answer: Answer | None) -> None:

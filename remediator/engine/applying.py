@@ -2,7 +2,7 @@
 
 from remediator.approvals import requests, votes
 from remediator.approvals.requests import Approval
-from remediator.approvals.wording import change_lines, subject, what_is_wrong
+from remediator.approvals.wording import change_lines, subject, what_is_wrong, without_files
 from remediator.engine.approving import still_counts
 from remediator.engine.planning import record_refusal, situation
 from remediator.engine.results import send
@@ -14,6 +14,7 @@ from remediator.model.calls import Read, Reading
 from remediator.model.notices import Notice
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Operation
+from remediator.model.scripts import name_of
 from remediator.model.times import format_duration
 from remediator.store import locks, operations, outbox
 
@@ -167,15 +168,16 @@ def _record(
         expires_at=operation.expires_at,
     )
     again = f", attempt {state.attempt}" if state.attempt > 1 else ""
+    name = name_of(plan.call.action, plan.call.parameters)
     run.record(
         "operation.sent",
-        f"Applying {plan.call.action} on {plan.host}{again}: {_authority(run, approval)}",
+        f"Applying {name} on {plan.host}{again}: {_authority(run, approval)}",
         node=plan.host,
         detail={
             "operation": operation.id,
             "rung": run.label,
             "attempt": state.attempt,
-            "plan": plan.as_json(),
+            "plan": without_files(plan).as_json(),
             "approval": approved_in,
         },
     )

@@ -17,11 +17,7 @@ from remediator.store.database import Tx, id_from
 def clean_up(run: Run) -> PhaseResult:
     tx, spec, state = run.tx, run.spec, run.state
     if not state.is_cleaning:
-        # A cancel stops the steps, and `finally` still runs. Only a second cancel stops that.
-        cancelled = bool(run.row.cancelled_by)
-        runs.change(tx, spec.id, cancelled_by=None)
-        run.row = run.row._replace(cancelled_by=None)
-        return CleanUp(cancelled)
+        return CleanUp(cancelled=bool(run.row.cancelled_by))
     if operations.has_unsettled(tx, spec.id):
         return Held("that change may still be running")
     if why := policy.why_gone(run.site, spec):

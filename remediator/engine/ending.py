@@ -136,7 +136,7 @@ def _close(tx: Tx, run: runs.Summary, outcome: Outcome, reason: str) -> list[str
     lines = _end_undos(tx, run, outcome) if run.kind.endswith("undo") else []
     for attempt in operations.unsettled(tx, run.id)[-1:]:
         units = " or ".join(dict.fromkeys([attempt.unit, run.unit]))
-        told = f"{attempt.host} is back" if attempt.is_reboot else _RECEIPT_TELLS
+        told = f"{attempt.host} has restarted" if attempt.is_reboot else _RECEIPT_TELLS
         look = f"you look and run `remediate settle {run.id}`"
         until = f"{told}, or {look}" if attempt.can_be_asked else look
         lines.append(f"Nothing else changes on {units} until {until}.")

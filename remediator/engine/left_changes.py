@@ -1,13 +1,19 @@
 """The changes that a run leaves in place when it stops part way, which `status` then lists."""
 
+from collections.abc import Container
+
+from remediator.approvals.wording import gist
 from remediator.ladder import cleanup, policy, steps
 from remediator.ladder.spec import Spec
 from remediator.ladder.state import State
-from remediator.model.plans import Status
-from remediator.model.text import counted, one_line
+from remediator.model.plans import HTTP_REQUEST, Status
+from remediator.model.scripts import OWN_SCRIPT
+from remediator.model.text import counted
 from remediator.store import operations, runs, undos
 from remediator.store.database import Tx, time_of
 from remediator.store.operations import Attempt
+
+_BY_AUTHOR = (OWN_SCRIPT, HTTP_REQUEST)
 
 
 def at_end(tx: Tx, spec: Spec, state: State) -> list[str]:
@@ -21,7 +27,7 @@ def at_end(tx: Tx, spec: Spec, state: State) -> list[str]:
         ]
     if spec.kind in ("manual", "incident") and state.touched and state.outcome in policy.HEALTHY:
         operations.forget_left_by(tx, spec.playbook.name, spec.target)
-    if not _leaves_changes(spec, state):
+    if spec.undoes or not (state.cut_short or state.failure_paths != "none"):
         return []
     undone, open_undos = undos.done_of_run(tx, id), {x.operation: x for x in undos.of_run(tx, id)}
     timed = {operation for operation, undo in open_undos.items() if undo.due_at}
@@ -32,15 +38,26 @@ def at_end(tx: Tx, spec: Spec, state: State) -> list[str]:
         if x.id in open_undos or (_is_applied(x) and x.rung == state.main_rung)
     ]
     lines = [f"Its rollback put back {counted(len(undone), 'change')}."] if undone else []
+    if state.failure_paths == "steps":
+        return [*lines, *_listed("Its `on_failure` ran after these changes:", left, open_undos)]
+    if state.failure_paths == "rollback":
+        # Nobody can take back a restart, but a script with no `rollback` may have left anything.
+        over = [x for x in left if x.id not in open_undos and x.action not in _BY_AUTHOR]
+        lines += _listed("It could not put back:", over, open_undos)
+        left = [x for x in left if x not in over]
     if not left:
         return lines
     for attempt in left:
         operations.change(tx, attempt.id, left_at=time_of(tx))
-    lines += [f"It leaves {counted(len(left), 'change')} in place:"]
-    lines += [f"- {in_words(x)}{'' if x.id in open_undos else ' (it has no undo)'}" for x in left]
+    lines += _listed(f"It leaves {counted(len(left), 'change')} in place:", left, open_undos)
     can_undo = any(x.id in open_undos for x in left)
     undo = f"`remediate undo {id}` puts back what has an undo. " if can_undo else ""
-    return [*lines, f"{undo}`remediate close {id}` takes them off the list in `remediate status`."]
+    return [*lines, f"{undo}`remediate status` lists what is left, until `remediate close {id}`."]
+
+
+def _listed(heading: str, changes: list[Attempt], undoable: Container[str]) -> list[str]:
+    lines = [f"- {in_words(x)}{'' if x.id in undoable else ' (it has no undo)'}" for x in changes]
+    return [heading, *lines] if lines else []
 
 
 def _leaves_changes(spec: Spec, state: State) -> bool:
@@ -56,8 +73,7 @@ def _is_applied(attempt: Attempt) -> bool:
 
 def in_words(attempt: Attempt) -> str:
     maybe = "" if _is_applied(attempt) else ", which failed part way"
-    what = one_line(" ".join(attempt.plan.changes), 160)
-    return f"{attempt.action} on {attempt.host}{maybe}: {what}"
+    return f"{attempt.action} on {attempt.host}{maybe}: {gist(attempt.plan)}"
 
 
 def after_settling(tx: Tx, spec: Spec, operation: str) -> None:

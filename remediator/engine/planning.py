@@ -33,7 +33,7 @@ def plan(run: Run) -> PhaseResult | None:
     step = state.current(spec)
     answer = run.take("plan", Plans)
     if answer and answer.error is None:
-        return _planned(run, answer.plans[0])
+        return _planned(run, covers.unless_unmet(answer.plans[0], answer.plans[1:]))
     if answer and not is_worth_asking_again(run, answer):
         why = f"{run.label}: {step.action} could not be planned: {answer.error}"
         return Stopped(Outcome.FAILED, why)
@@ -45,7 +45,9 @@ def plan(run: Run) -> PhaseResult | None:
         if not isinstance(call, Call):
             return call
         at = run.now + ASK_AGAIN if answer else None
-        run.call(MakePlans(calls=[(run.place(), _avoiding_nodes_left(run, call))]), at)
+        later = covers.to_check(run.site, spec, state, call, run.place())
+        own = run.to_plan(_avoiding_nodes_left(run, call))
+        run.call(MakePlans(calls=[own, *((x.hosts[0], x.call) for x in later)]), at)
     run.wait(f"{run.place()} to plan {step.action}")
     return None
 
@@ -63,7 +65,7 @@ def _say_what_is_passed_over(run: Run, move: object) -> None:
 def _planned(run: Run, found: Plan) -> Planned:
     spec, state = run.spec, run.state
     step = state.current(spec)
-    made = covers.with_cleanup(run.site, spec, state, policy.at_stated_risk(step, found))
+    made = covers.with_cleanup(run.site, spec, state, policy.at_stated_risk(run.site, step, found))
     if not (step.read_only and made.status == "change"):
         detail = {"rung": run.label, "plan": made.as_json(), "undo_after": run.undo_after}
         if spec.parent and spec.dry_run and (offered := rollout.offer(spec, state, made)):

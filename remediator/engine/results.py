@@ -10,7 +10,7 @@ from remediator.ladder.state import Applied
 from remediator.model.calls import Apply, Inquire
 from remediator.model.notices import Notice
 from remediator.model.plans import Operation, Result, Status
-from remediator.model.times import iso
+from remediator.model.times import format_duration, iso
 from remediator.store import incidents, locks, operations, outbox, runs, undos
 from remediator.store.database import Tx, time_of
 from remediator.store.operations import Attempt
@@ -38,6 +38,9 @@ def await_result(run: Run, attempt: Attempt) -> Applied | None:
     result = attempt.result if attempt.settled_at else answered
     if answered and _proves_nothing(attempt, answered):
         run.remember(until=attempt.sent_at + run.timeout)
+        if answered.status is Status.APPLIED:
+            allowed = format_duration(run.timeout)
+            run.record("run.waiting", f"Waiting up to {allowed} for {attempt.host} to come back")
         result = None
     if answered and answered.status is Status.NO_RECEIPT and attempt.receipt:
         operations.change(run.tx, attempt.id, receipt=False)

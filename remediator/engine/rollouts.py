@@ -20,6 +20,7 @@ from remediator.store import audit, rollouts, runs
 from remediator.store.database import id_from
 
 PLANNED_AT_ONCE = 20
+MOST_DIAGNOSES = 15
 
 
 def advance(run: Run) -> None:
@@ -59,6 +60,8 @@ def _plan(run: Run, terms: Rollout) -> None:
     ):
         return _go_to(run, "roll_out")
     begun = {child.target: child for child in runs.children(run.tx, spec.id)}
+    if not begun:
+        run.record("rollout.planning", f"Making a dry run on each of {len(terms.members)} nodes")
     live = sum(child.ended_at is None for child in begun.values())
     waiting = [member for member in terms.members if member.target not in begun]
     if live or waiting:
@@ -76,17 +79,21 @@ def _plan(run: Run, terms: Rollout) -> None:
     plan = rollout_plan.of_all(spec, made, failed)
     if plan is None:
         return _go_to(run, "roll_out")
-    detail = {"rung": spec.playbook.name, "plan": plan.as_json(), "undo_after": None}
+    found = [x for child in begun.values() for x in runs.progress(run.tx, child.id).state.diagnosis]
+    if more := found[MOST_DIAGNOSES:]:
+        found[MOST_DIAGNOSES:] = [f"Diagnoses that are only in the nodes' dry runs: {len(more)}."]
+    shown = plan.model_copy(update={"notes": [*found, *plan.notes]})
+    detail = {"rung": spec.playbook.name, "plan": shown.as_json(), "undo_after": None}
     run.record("plan.made", plan.changes[0], detail=detail)
-    return _go_to(run, "approve", plan=run.site.bound(plan))
+    return _go_to(run, "approve", plan=run.site.bound(plan), diagnosis=found)
 
 
 def _approve(run: Run) -> None:
     match approving.approve(run):
         case Approved():
-            _go_to(run, "roll_out", plan=None)
+            _go_to(run, "roll_out", plan=None, diagnosis=[])
         case Replan():  # The inventory was edited, so each node's plan is asked for as it comes.
-            _go_to(run, "roll_out", plan=None)
+            _go_to(run, "roll_out", plan=None, diagnosis=[])
         case Skipped(by):
             _stop(run, Stopped(Outcome.DENIED, f"Skipped by {by}."))
         case Stopped() as stopped:

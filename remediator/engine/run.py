@@ -10,6 +10,8 @@ from remediator.ladder import steps
 from remediator.ladder.spec import Spec
 from remediator.model import templates
 from remediator.model.calls import Answer, Reading, Request
+from remediator.model.plans import Call
+from remediator.model.secrets import names_in
 from remediator.store import calls, locks, runs
 from remediator.store.calls import NodeCall
 from remediator.store.database import Tx, id_from, time_of
@@ -106,6 +108,11 @@ class Run:
 
     def place(self, undo_step: int | None = None) -> str:
         return steps.place_of(self.site, self.spec, self.state, undo_step)
+
+    def to_plan(self, call: Call, undo_step: int | None = None) -> tuple[str, Call]:
+        place = self.place(undo_step)
+        lends = steps.away(self.site, self.spec, place) and any(names_in(call.parameters))
+        return place, call.model_copy(update={"secrets_of": self.spec.node if lends else None})
 
     def release_lock(self) -> None:
         """Let other runs in, unless a cleanup may still have to follow what this one changed."""

@@ -4,11 +4,11 @@ from remediator.detect.playbook import Verify
 from remediator.engine.measurement import Measurement
 from remediator.engine.planning import ASK_AGAIN, is_worth_asking_again
 from remediator.engine.run import Run
-from remediator.ladder.spec import call_of
 from remediator.ladder.state import PhaseResult, Proceed, Verified, Waited
 from remediator.model import templates
 from remediator.model.calls import MakePlans, Plans
 from remediator.model.outcomes import Verdict
+from remediator.model.plans import Call
 from remediator.model.times import format_duration, iso
 
 
@@ -117,7 +117,7 @@ def _plan_undo_again(run: Run) -> Verified | None:
     if not steps:
         return Verified(Verdict.HELD, "Each `rollback` has run.")
     if answer is None or (answer.error is not None and is_worth_asking_again(run, answer)):
-        calls = [(run.place(number), call_of(run.spec, step, {})) for number, step in steps]
+        calls = [run.to_plan(Call(action=x.action, parameters=x.with_), at) for at, x in steps]
         run.call(MakePlans(calls=calls), run.now + ASK_AGAIN if answer else None)
         return None
     if answer.error is not None:

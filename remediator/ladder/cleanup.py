@@ -85,8 +85,20 @@ def held(spec: Spec, state: State, why: str) -> State:
 
 
 def called_off(spec: Spec, state: State, outcome: Outcome, reason: str) -> State:
-    state = _stopped(spec, state, outcome, f"The rest of its cleanup did not run. {reason}")
+    """A cancel stops a rollback or `on_failure`, and `finally` still follows."""
+    if not is_at_finally(spec, state):
+        return part_failed(spec, state, outcome, reason)
+    state = _stopped(spec, state, outcome, f"The rest of its `finally` did not run. {reason}")
     return state.but(phase="end")
+
+
+def is_at_finally(spec: Spec, state: State) -> bool:
+    return state.is_cleaning and spec.rung(state.rung).part == "finally"
+
+
+def outlives_cancel(spec: Spec, before: State, after: State) -> bool:
+    """Whether the run has just come to its `finally`, which an earlier cancel does not stop."""
+    return is_at_finally(spec, after) and not is_at_finally(spec, before)
 
 
 def without_the_rest(spec: Spec, state: State) -> State:

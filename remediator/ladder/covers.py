@@ -10,6 +10,7 @@ from remediator.ladder.state import Cover, State
 from remediator.model import templates
 from remediator.model.base import canonical, sha256
 from remediator.model.plans import Binding, Call, Cleanup, Part, Plan, Risk
+from remediator.model.scripts import OWN_SCRIPT, has_requirements, name_of
 from remediator.model.templates import Context
 
 
@@ -28,6 +29,29 @@ def with_cleanup(site: Site, spec: Spec, state: State, plan: Plan) -> Plan:
     return _adding(site, plan, [*own, *(x for x in later if not _was_shown(state, x, binding))])
 
 
+def to_check(site: Site, spec: Spec, state: State, call: Call, place: str) -> list[Cleanup]:
+    """The scripts that may follow the call and have `#Requires`. If one could not run, that must
+    be known before the change that it is to follow."""
+    if not (spec.cleanup or state.current(spec).rollback):
+        return []
+    host = site.inventory.members(place)[0].name
+    plan = with_cleanup(
+        site, spec, state, Plan(host=host, call=call, script_hash="", status="change")
+    )
+    scripts = (x for x in plan.cleanup if x.call.action == OWN_SCRIPT and x.hosts and not x.when)
+    return [each for each in scripts if has_requirements(each.call.parameters)]
+
+
+def unless_unmet(plan: Plan, followers: Iterable[Plan]) -> Plan:
+    """`followers` are the plans of the scripts from `to_check`."""
+    unmet = next((each for each in followers if each.status == "cannot"), None)
+    if plan.status != "change" or unmet is None:
+        return plan
+    name = name_of(unmet.call.action, unmet.call.parameters)
+    reason = f"Its cleanup, {name} on {unmet.host}, could not run. {unmet.reason}"
+    return plan.model_copy(update={"status": "cannot", "reason": reason, "changes": []})
+
+
 def _adding(site: Site, plan: Plan, cleanup: list[Cleanup]) -> Plan:
     """What the plan was bound to is kept, so that an edit since it was made is still noticed."""
     then, plan = plan.binding or Binding(), plan.model_copy(update={"cleanup": cleanup})
@@ -41,7 +65,7 @@ def _adding(site: Site, plan: Plan, cleanup: list[Cleanup]) -> Plan:
 def _entry(site: Site, part: Part, keys: ActionKeys, context: Context, place: str) -> Cleanup:
     return Cleanup(
         part=part,
-        call=Call(action=keys.action, parameters=keys.parameters(context)),
+        call=steps.checked_call(keys, context),
         hosts=[node.name for node in site.inventory.members(place)],
         risk=_risk(site, keys),
     )
@@ -49,7 +73,7 @@ def _entry(site: Site, part: Part, keys: ActionKeys, context: Context, place: st
 
 def _risk(site: Site, keys: ActionKeys) -> Risk:
     action = site.catalogue.actions.get(keys.action)
-    return keys.risk_given(action.declaration.risk if action else Risk.HIGH)
+    return keys.risk_given(action.declaration.risk if action else Risk.HIGH, site.catalogue)
 
 
 def _rollback(site: Site, spec: Spec, keys: Rollback, context: Context, host: str) -> Cleanup:
@@ -87,9 +111,10 @@ def _of_part(site: Site, spec: Spec, state: State, rung: Rung) -> Iterator[Clean
 
 def _digests(call: Call, hosts: Iterable[str], binding: Binding | None) -> Iterator[str]:
     bound = (binding or Binding()).as_stored()
+    what = call.model_dump(mode="json", exclude={"secrets_of"})
     for host in hosts:
         machine, scripts = bound["destinations"].get(host), bound["actions"].get(call.action)
-        yield sha256(canonical([call.as_stored(), host, machine, scripts]))
+        yield sha256(canonical([what, host, machine, scripts]))
 
 
 def _was_shown(state: State, entry: Cleanup, binding: Binding | None) -> bool:

@@ -235,7 +235,7 @@ def _one_at_a_time(at: Situation) -> Refused | None:
             return refusal
         return replace(refusal, then="wait", unit=holder.unit)
     if holder := next(iter(others), None):
-        why = f"{holder.run} is changing {holder.unit}, which is locked until that run ends"
+        why = f"{holder.run} is changing {holder.unit}, which is locked until that is done"
         return Refused("one-at-a-time", why, "wait", unit=holder.unit)
     return _no_deadlock(at)
 

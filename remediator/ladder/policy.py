@@ -50,8 +50,8 @@ def _for_templates(event: Event) -> dict[str, Any]:
     return seen | values | {"time": iso(event.time), "message": event.message}
 
 
-def at_stated_risk(step: ActionKeys, plan: Plan) -> Plan:
-    return plan.model_copy(update={"risk": step.risk_given(plan.risk)})
+def at_stated_risk(site: Site, step: ActionKeys, plan: Plan) -> Plan:
+    return plan.model_copy(update={"risk": step.risk_given(plan.risk, site.catalogue)})
 
 
 def has_choice_of_node(spec: Spec, call: Call, members: int) -> bool:

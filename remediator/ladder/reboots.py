@@ -14,7 +14,9 @@ def may_have_begun(receipt: Result) -> bool:
 def judge(plan: Plan, boot: Sample, ready: Sample) -> Result:
     """The result of a reboot that may have begun. Until it is proved, it is unknown."""
     if boot.value is None:
-        return Result(status=Status.UNKNOWN, summary=f"{plan.host} is not back: {boot.detail}")
+        # The rest is advice on setting a node up, which is no help after a reboot.
+        why = f"{plan.host} is not back: {boot.detail.partition('. ')[0]}"
+        return Result(status=Status.UNKNOWN, summary=why)
     # Windows moves the boot time when its clock is set, so a small difference proves nothing.
     if boot.value <= (plan.data["boot"] + plan.evidence["clock"]) / 2:
         why = f"{plan.host} has not restarted yet. It has been up since {iso(boot.value)}."

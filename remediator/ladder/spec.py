@@ -10,7 +10,7 @@ from remediator.config.playbook import Playbook
 from remediator.config.steps import Listed, Step, in_order
 from remediator.detect.playbook import OwnProbe
 from remediator.model.base import Model
-from remediator.model.plans import Binding, Call, Part
+from remediator.model.plans import Binding, Part
 from remediator.model.references import Values
 
 Kind = Literal["incident", "manual", "timed_undo", "manual_undo", "cleanup", "rollout"]
@@ -177,9 +177,3 @@ def with_incident(
 ) -> dict[str, Any]:
     latest = {"event": events[-1]} if events else {}
     return {**context, "incident": {"key": key, "events": events, **latest}}
-
-
-def call_of(spec: Spec, step: Step, context: Mapping[str, Any]) -> Call:
-    """An undo's parameters came from a node, so they are never rendered."""
-    parameters = step.with_ if spec.undoes else step.parameters(context)
-    return Call(action=step.action, parameters=parameters)

@@ -7,14 +7,15 @@ from typing import Any
 
 from remediator.config.inventory import Node
 from remediator.config.site import Site
-from remediator.config.steps import MOST_ITEMS, ActionKeys, Listed, Step, in_order
-from remediator.config.template_uses import Use, uses_of_step
-from remediator.ladder.spec import Rung, Spec, call_of
+from remediator.config.steps import MOST_ITEMS, ActionKeys, Listed, Rollback, Step, in_order
+from remediator.config.template_uses import Use, uses_of_action, uses_of_step
+from remediator.ladder.spec import Rung, Spec
 from remediator.ladder.state import Begin, NotRun, Repeat, State, StepResult, WhenFalse
 from remediator.model import templates
 from remediator.model.errors import UserError
-from remediator.model.plans import Call, Result, Status
-from remediator.model.secrets import conceal
+from remediator.model.plans import HTTP_REQUEST, Call, Result, Status
+from remediator.model.scripts import OWN_SCRIPT, name_of
+from remediator.model.secrets import conceal, names_in, reveal
 from remediator.model.templates import Context
 from remediator.model.text import clip, one_line
 
@@ -28,6 +29,7 @@ def prepare(spec: Spec, state: State) -> Call | WhenFalse | Repeat | Begin | Not
         return Call(action=step.action, parameters=step.with_)
     own = list(uses_of_step(step))
     when = [use for use in own if use.place == ("when",)]
+    _require_values(state, when)
     to_repeat = step.for_each is not None and not state.items
     by_item = to_repeat and any("item" in use.names.read for use in when)
     decided = step.when and not (by_item or _only_planned(state, when))
@@ -40,15 +42,49 @@ def prepare(spec: Spec, state: State) -> Call | WhenFalse | Repeat | Begin | Not
     lacking = _only_planned(state, (use for use in own if use not in when))
     if lacking or (not is_change and depends_on(spec, state)):
         return NotRun(f"{title(spec, state)} {depends_on(spec, state)}")
+    _require_values(state, own)
     if to_repeat:
         return Repeat(items) if (items := items_of(step, context)) else WhenFalse(no_items=True)
-    return call_of(spec, step, context) if step.action else Begin()
+    return checked_call(step, context) if step.action else Begin()
+
+
+def _require_values(state: State, uses: Iterable[Use]) -> None:
+    """A value that was dropped must not pass for no output, even behind `| default`."""
+    for use in (use for use in uses if "value" in str(use.source)):
+        for id, result in state.steps.items():
+            if "value" not in result and use.names.steps & {id, "*"}:
+                raise UserError(
+                    f"{use.source} reads the `value` of the step `{id}`, whose output was too large"
+                    " to be kept as data. Have that script output less, as with Select-Object."
+                )
+
+
+def checked_call(keys: ActionKeys, context: Context) -> Call:
+    """The call, unless it would hand a node the mask of a secret in place of the secret.
+
+    A node masks the secrets in what a script outputs, and data never becomes a reference again.
+    Text from `output` may be passed on masked, as to a log, except by a rollback.
+    """
+    call = Call(action=keys.action, parameters=keys.parameters(context))
+    if keys.action == HTTP_REQUEST or not (names := set(names_in(dict(context)))):
+        return call
+    reading = [use for use in uses_of_action(keys) if use.names.steps or "item" in use.names.read]
+    if any(isinstance(keys, Rollback) or "output" not in use.source for use in reading):
+        rendered = {key: call.parameters[key] for key in keys.templated}
+        text = _as_json(reveal(rendered, dict.fromkeys(names, "")))
+        if masked := [name for name in sorted(names) if _as_json(f"${{{name}}}")[1:-1] in text]:
+            raise UserError(
+                f"A parameter of {keys.action} comes from a result in which a secret was masked as"
+                f" ${{{masked[0]}}}, and the node would get that text in place of the secret."
+                " Pass the secret's var as a parameter of its own."
+            )
+    return call
 
 
 def title(spec: Spec, state: State) -> str:
     """The current step, for people."""
     step = state.current(spec)
-    name = step.action or ("a block" if step.steps else "a wait")
+    name = name_of(step.action, step.with_) or ("a block" if step.steps else "a wait")
     if not state.items:
         return name
     item = conceal(state.items[state.item]["item"])
@@ -179,7 +215,8 @@ def is_last(spec: Spec, state: State) -> bool:
 
 def result_of(status: str, result: Result | None = None) -> StepResult:
     output, value = (result.output, result.value) if result else ("", None)
-    return {"status": status, "changed": status == "applied", "output": output, "value": value}
+    seen = {"status": status, "changed": status == "applied", "output": output}
+    return seen if result and result.value_dropped else seen | {"value": value}
 
 
 def with_result(spec: Spec, state: State, status: str, result: Result | None) -> State:
@@ -195,12 +232,13 @@ def _of_all_items(results: list[StepResult], last: str) -> StepResult:
     ran = [each for each in results if each["status"] != "skipped"]
     statuses = {each["status"] for each in ran}
     telling = (x for x in ("failed", "unknown", "planned", "applied") if x in statuses)
-    return {
+    seen = {
         "status": next(telling, min(statuses, default=last)),
         "changed": "applied" in statuses,
         "output": "\n".join(each["output"] for each in ran if each["output"]),
-        "value": [each["value"] for each in ran],
     }
+    is_whole = all("value" in each for each in ran)
+    return seen | {"value": [each["value"] for each in ran]} if is_whole else seen
 
 
 def with_diagnosis(spec: Spec, state: State, result: Result) -> State:
@@ -208,9 +246,10 @@ def with_diagnosis(spec: Spec, state: State, result: Result) -> State:
     if result.status is not Status.APPLIED:
         return state
     found = _as_json(result.value) if isinstance(result.value, dict) else result.output.strip()
+    found = found or ("" if state.plan.call.action == OWN_SCRIPT else result.summary)
     name = state.current(spec).id if not state.items else None
     line = f"Diagnosis ({name or title(spec, state)} on {state.plan.host}): "
-    line = clip(line + (found or result.summary or "no output"), LONGEST_DIAGNOSIS)
+    line = clip(line + (found or "no output"), LONGEST_DIAGNOSIS)
     return state.but(diagnosis=[*state.diagnosis, line][-MOST_DIAGNOSES:])
 
 

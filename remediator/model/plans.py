@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import Any, Literal
 
+from pydantic import SerializerFunctionWrapHandler, model_serializer
+
 from remediator.model.base import Model, canonical, sha256
 from remediator.model.references import Values
 
@@ -26,6 +28,13 @@ class Call(Model):
 
     action: str
     parameters: Values = {}
+    secrets_of: str | None = None
+    """For a call on another node, the run's own node, whose vars its secrets came from."""
+
+    @model_serializer(mode="wrap")
+    def _as_before(self, write: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A null `secrets_of` is left out, so that the hashes of older plans still match."""
+        return {key: value for key, value in write(self).items() if value is not None}
 
 
 class Destination(Model):
@@ -178,6 +187,8 @@ class Result(Model):
     output: str = ""
     value: Any = None
     """The output as data."""
+    value_dropped: bool = False
+    """The output could not be kept as data, so a null `value` does not mean that there was none."""
     undo: list[Call] | None = None
     """If this is set, it replaces the plan's undo. The apply script may know better than the
     plan."""

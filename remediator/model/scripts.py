@@ -15,6 +15,7 @@ from remediator.model.text import counted
 OWN_SCRIPT = "powershell"
 LITERAL_KEYS = ("script", "file", "include", "contents")
 """The parameters that hold or name PowerShell, and so are never templates."""
+_REQUIRES = re.compile(r"#requires\s", re.IGNORECASE)
 _SIGNATURE = re.compile(
     r"^# SIG # Begin signature block\n(# [A-Za-z0-9+/=]+\n)+# SIG # End signature block\s*\Z", re.M
 )
@@ -44,6 +45,15 @@ class ScriptFile(NamedTuple):
 def files_of(parameters: Mapping[str, Any]) -> list[ScriptFile]:
     """The script's file and then its helpers. There are none for a script in the playbook."""
     return [ScriptFile(x["name"], b64decode(x["base64"])) for x in parameters.get("contents") or ()]
+
+
+def name_of(action: str, parameters: Mapping[str, Any]) -> str:
+    """What people call a step: its script's file, or else its action."""
+    return str(parameters.get("file") or action) if action == OWN_SCRIPT else action
+
+
+def has_requirements(parameters: Mapping[str, Any]) -> bool:
+    return bool(_REQUIRES.search(text_of(parameters)))
 
 
 def text_of(parameters: Mapping[str, Any]) -> str:

@@ -84,7 +84,9 @@ def _explaining(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _printed(value: Any) -> Any:
-    """Keeps the address of a Python object out of a rendered text."""
+    """Keeps Python's `None`, and the address of a Python object, out of a rendered text."""
+    if value is None:
+        return ""
     return plain_data(value) if callable(value) or isinstance(value, Iterator) else value
 
 

@@ -3,34 +3,45 @@
 from remediator.approvals import requests
 from remediator.approvals.actors import Actor
 from remediator.engine import cleaning, ending, undoing
+from remediator.ladder import cleanup
 from remediator.model.errors import UserError
 from remediator.operator_commands.ids import runs_named
 from remediator.operator_commands.rights import require_operator
-from remediator.store import controllers, incidents, operations, runs, undos
+from remediator.store import audit, controllers, incidents, operations, runs, undos
 from remediator.store.database import Database, Tx
 from remediator.store.liveness import state_lock
+
+_SPARED = "cleanup.spared"
 
 
 def cancel_live(db: Database, id: str, actor: str, *, cleanup_too: bool = False) -> list[str]:
     """Cancel the unfinished runs and return their ids. A run's live controller ends it shortly.
 
-    A cleanup that has begun is left to finish, unless `cleanup_too`.
+    A cleanup that has begun is left to finish, unless `cleanup_too`. Even then, only a second
+    cancel stops `finally`.
     """
     with state_lock(db, "executor") as free, db.write() as tx:
         alive = set() if free and db.is_sqlite else {row.id for row in controllers.alive(tx)}
         live = [run for run in runs_named(tx, id) if run.ended_at is None]
         # A rollout goes last, so that its table shows how its nodes' runs ended.
         for run in sorted(live, key=lambda run: run.kind == "rollout"):
-            spared = not cleanup_too and runs.progress(tx, run.id).state.is_cleaning
-            if not (run.cancelled_by or spared):
-                runs.change(tx, run.id, cancelled_by=actor)
-                runs.wake(tx, run.id)
-                spec = runs.spec_of(tx, run.id)
-                runs.record(tx, spec, "run.cancelled", f"{actor} cancels it", actor=actor)
-                requests.withdraw(tx, run.id, f"{actor} cancelled the run", actor)
+            spec, state = runs.spec_of(tx, run.id), runs.progress(tx, run.id).state
+            if not (run.cancelled_by or (state.is_cleaning and not cleanup_too)):
+                if cleanup.is_at_finally(spec, state) and not _was_cancelled(tx, run.id):
+                    summary = f"{actor} cancels it, but its `finally` goes on"
+                    runs.record(tx, spec, _SPARED, summary, actor=actor)
+                else:
+                    runs.change(tx, run.id, cancelled_by=actor)
+                    runs.wake(tx, run.id)
+                    runs.record(tx, spec, "run.cancelled", f"{actor} cancels it", actor=actor)
+                    requests.withdraw(tx, run.id, f"{actor} cancelled the run", actor)
             if run.executor not in alive:
                 ending.abandon(tx, run.id, f"Cancelled by {actor}.")
         return [run.id for run in live]
+
+
+def _was_cancelled(tx: Tx, run: str) -> bool:
+    return any(any(audit.search(tx, run=run, kind=kind)) for kind in ("run.cancelled", _SPARED))
 
 
 def cancel(db: Database, actor: Actor, id: str) -> str:
@@ -65,10 +76,13 @@ def cancel(db: Database, actor: Actor, id: str) -> str:
 
 
 def _has_finally_to_come(tx: Tx, run: runs.Summary) -> bool:
-    if run.ended_at is not None or runs.progress(tx, run.id).state.is_cleaning:
+    if run.ended_at is not None:
         return False
-    has_finally = any(part.part == "finally" for part in runs.spec_of(tx, run.id).cleanup)
-    return has_finally and bool(operations.of_run(tx, run.id))
+    spec, state = runs.spec_of(tx, run.id), runs.progress(tx, run.id).state
+    if cleanup.is_at_finally(spec, state):
+        return not _was_cancelled(tx, run.id)
+    has_finally = any(part.part == "finally" for part in spec.cleanup)
+    return has_finally and (state.is_cleaning or bool(operations.of_run(tx, run.id)))
 
 
 def close(db: Database, actor: Actor, id: str, reason: str) -> str:

@@ -127,7 +127,9 @@ def apply_job(site: Site, node: Node, plan: Plan, id: str) -> ScriptJob:
     approved = {
         "changes": plan.changes,
         "data": plan.data,
-        "undo": secrets.conceal([dict(undo) for undo in plan.undo]),
+        "undo": secrets.conceal(
+            [{"action": x.action, "parameters": x.parameters} for x in plan.undo]
+        ),
         "risks": [risk.value for risk in Risk if risk.rank <= plan.risk.rank],
     }
     request: dict[str, Any] = {"Scripts": action.scripts, "Risk": action.declaration.risk.value}
@@ -144,7 +146,7 @@ def read_result(site: Site, node: Node, call: Call, answer: dict[str, Any]) -> R
         answer = answer | {"summary": clip(answer["summary"], OUTPUT_LIMIT)}
     if has_look_alike(answer.get("value")):
         summary = f"{answer['summary']} Its `value` is dropped: the key `{MARK}` is reserved."
-        answer = answer | {"summary": summary, "value": None}
+        answer = answer | {"summary": summary, "value": None, "value_dropped": True}
     undo, fault = answer.get("undo"), f"has the reserved key `{MARK}`"
     if not has_look_alike(undo):
         undo = _restore_references(undo, _secrets_sent(site, node, call))

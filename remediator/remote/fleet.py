@@ -139,7 +139,7 @@ class Fleet:
         return output if len(output) > 1 else next(iter(output), None)
 
     def plan(self, node: str, call: Call) -> Plan:
-        site, entry = self.site, self.node(node)
+        site, entry = self.site, self._node_for(node, call)
         if site.catalogue.is_request(call.action):
             return site.bound(http_request.plan(site, entry.name, call))
         if plan := actions.local_plan(site, entry, call):
@@ -162,7 +162,7 @@ class Fleet:
 
     def _diagnose(self, request: Diagnose, stop: Stop) -> Result:
         plan, site = request.plan, self.site
-        node = self.node(plan.host)
+        node = self._node_for(plan.host, plan.call)
         pool = self._pool(node)
         if not _still_holds(site, node, pool, plan):
             raise NotSent(_changed_since(plan))
@@ -281,7 +281,7 @@ class Fleet:
         if not operation.receipt:
             return Result(status=Status.UNKNOWN, summary="It was sent without a receipt.")
         try:
-            node = self.node(operation.plan.host)
+            node = self._node_for(operation.plan.host, operation.plan.call)
             usual = self._pool(node)
             pool = self._pool_as_planned(operation.plan, usual)
         except NotSent as error:
@@ -314,7 +314,7 @@ class Fleet:
     def _sender(self, operation: Operation) -> Sender | None:
         """None if the scripts or the machine are no longer those that were approved."""
         site, plan = self.site, operation.plan
-        node = self.node(plan.host)
+        node = self._node_for(plan.host, plan.call)
         pool = self._pool(node)
         if not _still_holds(site, node, pool, plan):
             return None
@@ -369,6 +369,9 @@ class Fleet:
             return self.site.inventory.node(name)
         except UserError as error:
             raise NotSent(str(error)) from None
+
+    def _node_for(self, name: str, call: Call) -> Node:
+        return self.site.inventory.with_secrets_of(self.node(name), call.secrets_of)
 
     def _pool(self, node: Node) -> SessionPool:
         with self._lock:

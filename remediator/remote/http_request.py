@@ -90,7 +90,8 @@ def _prepare(site: Site, node: str, call: Call) -> _Prepared:
                 f"`{key}` holds the text {typed[0]}, which is not a secret here; put"
                 f" `token: {typed[0]}` among the vars of the inventory, and write {{{{ token }}}}"
             )
-    secrets = secrets_of(site.inventory.all_vars(site.inventory.node(node)), given)
+    entry = site.inventory.with_secrets_of(site.inventory.node(node), call.secrets_of)
+    secrets = secrets_of(site.inventory.all_vars(entry), given)
     request = to_send(given, secrets)
     tls, ca_hash = _trust(site, request, given.get("ca"))
     hidden = dict(secrets)

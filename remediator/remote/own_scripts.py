@@ -1,6 +1,5 @@
 """Builds the jobs that check and run a playbook's own script, for a step or for a probe."""
 
-import re
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,22 +7,20 @@ from typing import Any
 
 from remediator.config.inventory import Inventory, Node
 from remediator.model.errors import UserError
-from remediator.model.scripts import files_of, ok_exit_codes, text_of
+from remediator.model.scripts import files_of, has_requirements, ok_exit_codes, text_of
 from remediator.remote import step_log
 from remediator.remote.errors import NotSent
 from remediator.remote.jobs import ScriptJob, join_scripts, script_job
 
 VALUE_LIMITS = {"Depth": 6, "Size": 250_000, "Items": 5000, "Seconds": 10}
 """For `value`: its levels, its characters, the objects output, and the time to read them."""
-_REQUIRES = re.compile(r"#requires\s", re.IGNORECASE)
 
 
 def requirements_job(keys: Mapping[str, Any]) -> ScriptJob | None:
     """A job that says why the node cannot run the script, or None if it has no `#Requires`."""
-    text = text_of(keys)
-    if not _REQUIRES.search(text):
+    if not has_requirements(keys):
         return None
-    return ScriptJob(("requires", "plan_own"), {"Requires": text})
+    return ScriptJob(("requires", "plan_own"), {"Requires": text_of(keys)})
 
 
 def step_job(inventory: Inventory, node: Node, keys: Mapping[str, Any], id: str) -> ScriptJob:
@@ -57,7 +54,7 @@ def _job(
         request["Script"] = keys["script"]
         if "Log" in request:
             request["Console"] = join_scripts("console", ["old"])
-        if _REQUIRES.search(keys["script"]):
+        if has_requirements(keys):
             parts, request["Requires"] = ("requires", *parts), keys["script"]
     parts = tuple(dict.fromkeys(("own", *parts)))
     return script_job(inventory, node, parts, keys.get("parameters") or {}, **request)

@@ -62,13 +62,15 @@ def by_node(tx: Tx, spec: Spec) -> list[Standing]:
             *([f"It owes its {run.owed}."] if run.owed else []),
         ]
         said = run.reason if run.outcome else f"Waiting for {run.waiting_for or 'a daemon'}."
-        detail = " ".join([*marks, one_line(said or "", 160)])
+        said = "" if run.outcome and not Outcome(run.outcome).exit_code else said
+        said = (said or "").removeprefix(f"{run.playbook}: ").removeprefix("failed: ")
+        detail = " ".join([*marks, one_line(said, 160)]).strip()
         rows.append(Standing(run.target, run.id, run.outcome or "running", rolled_back, detail))
     return rows
 
 
 def table(tx: Tx, spec: Spec) -> list[str]:
-    rows = [("node", "outcome", "run", "")]
+    rows = [("node", "outcome", "run", "detail")]
     rows += [
         (x.target, x.outcome.replace("_", " "), x.run or "", x.detail) for x in by_node(tx, spec)
     ]

@@ -139,7 +139,7 @@ def create(
 
 def record(tx: Tx, spec: Spec, kind: str, summary: str, **fields: Any) -> None:
     """Add to the audit log, on this run's behalf."""
-    fields = {"actor": spec.actor, "node": spec.node} | fields
+    fields = {"actor": spec.actor, "node": None if spec.rollout else spec.node} | fields
     audit.append(tx, kind, summary, incident=spec.incident_id, run=spec.id, **fields)
 
 

@@ -8,9 +8,10 @@ from pydantic_core import PydanticSerializationError
 
 from remediator.config.inventory import Inventory, Node
 from remediator.config.steps import Step
-from remediator.ladder.spec import Rung, Spec, call_of
+from remediator.ladder.spec import Rung, Spec
 from remediator.ladder.specs import UndoCall, spec_for, undo_spec
 from remediator.ladder.state import State
+from remediator.ladder.steps import checked_call, prepare
 from remediator.model.base import canonical, sha256
 from remediator.model.errors import UserError
 from remediator.model.plans import Call, Plan
@@ -91,7 +92,7 @@ def test_references_outlast_storing():
     stored = read_back(spec())
     assert stored.as_json()["context"]["key"] == STORED
     assert plain("{{ key }}", stored.context) == "hunter2"
-    call = call_of(stored, stored.rungs[0].steps[0], State().context(stored))
+    call = prepare(stored, State())
     undo = read_back(
         undo_spec(
             stored,
@@ -100,9 +101,7 @@ def test_references_outlast_storing():
             None,
         )
     )
-    assert conceal(call_of(undo, undo.rungs[0].steps[0], {}).parameters) == {
-        "text": "Bearer ${KEY}"
-    }
+    assert conceal(prepare(undo, State()).parameters) == {"text": "Bearer ${KEY}"}
 
 
 def test_a_released_plan_keeps_its_references_and_its_fingerprint():
@@ -126,7 +125,7 @@ def test_storing_makes_no_reference_of_a_steps_output():
         lambda: Rung(name="r", steps=[], context={"text": [{"deep": (FORGED,)}]}),
         lambda: Spec(**dict(spec()) | {"context": {"text": FORGED}}),
         lambda: Call(action="x", parameters={"text": FORGED}),
-        lambda: call_of(spec(), Step(action="x", **{"with": {"text": "{{ a }}"}}), {"a": FORGED}),
+        lambda: checked_call(Step(action="x", **{"with": {"text": "{{ a }}"}}), {"a": FORGED}),
     ],
     ids=["given", "rung", "spec", "call", "rendered"],
 )

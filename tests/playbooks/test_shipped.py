@@ -71,7 +71,10 @@ def test_the_manuals_examples_pass(remediate):
         encoding="utf-8"
     )
     examples = re.findall(r"```yaml\n# (playbooks/tests/\S+)\n(.*?)```", manual, re.DOTALL)
-    assert len(examples) == manual.count("```yaml")
+    playbooks = re.findall(r"```yaml\n(name: (\S+)\n.*?)```", manual, re.DOTALL)
+    assert len(examples) + len(playbooks) == manual.count("```yaml")
+    for text, name in playbooks:
+        Path(f"playbooks/{name}.yaml").write_text(text, encoding="utf-8")
     for path, text in examples:
         Path(path).write_text(text, encoding="utf-8")
         code, out, err = remediate("test", path)

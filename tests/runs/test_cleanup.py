@@ -235,3 +235,42 @@ def test_a_command_that_dies_in_its_rollback_repeats_nothing(site):
         assert site.outcome(2) == "done"
     assert said(site) == ["a", "b", "c", "unb", "tidy"]
     assert len(status(site)["left"]) == 1
+
+
+@pytest.mark.parametrize("part", ["rollback", "finally"])
+def test_a_cleanup_that_could_not_run_stops_the_change_before_it_is_made(site, part):
+    unmet = say("", "#Requires -Modules NoSuchModule")
+    site.add(
+        manual(say("a", rollback=unmet))
+        if part == "rollback"
+        else switch(say("a"), **{part: [unmet]})
+    )
+    assert ("NoSuchModule" in by_hand(site).json["reason"], said(site)) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("after", "cancels", "then"),
+    [("unb", 1, ["tidy", "more"]), ("tidy", 1, ["more"]), ("tidy", 2, []), ("unb", 2, ["tidy"])],
+)
+def test_only_a_second_cancel_stops_finally(site, driven, after, cancels, then):
+    steps = undoable("a"), undoable("b"), say("c", FAIL)
+    site.add(switch(*steps, **{"finally": [say("tidy"), say("more")]}))
+    run = driven.by_hand()
+    driven.until(lambda: after in said(site))
+    before = said(site)
+    with driven.alive():
+        assert "`finally` still runs" in site.run("cancel", run).out
+        if cancels == 2:
+            driven.until(lambda: "tidy" in said(site))
+            assert "still runs" not in site.run("cancel", run).out
+    driven.ended(run)
+    assert said(site) == before + then
+
+
+def test_a_restart_is_not_listed_as_left_after_a_rollback(site):
+    site.write("actions/bounce/action.yaml", {"summary": "Restart it.", "risk": "low"})
+    site.write("actions/bounce/plan.ps1", "@{ changes = 'Restart it.' }")
+    site.write("actions/bounce/apply.ps1", "@{ summary = 'Restarted.' }")
+    site.add(switch({"action": "bounce"}, say("no rollback"), say("c", FAIL)))
+    assert "It could not put back:" in by_hand(site).err
+    assert [x["action"] for x in status(site)["left"]] == ["powershell"]

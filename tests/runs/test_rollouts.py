@@ -122,6 +122,7 @@ def test_a_plan_that_differs_or_rests_on_a_result_is_asked_afresh(web):
         web.spawn(*ROLL_OUT[:3], "--node", "W1", "--node", "W2", "--wait") as command,
     ):
         web.pending()
+        assert "Diagnosis (look on W2): seen" in web.run("approvals").out
         touch(web, "go")
         web.answer("approve", "rollout")
         assert web.answer("approve", "set").plan["changes"] == ["Go is True."]

@@ -1,10 +1,11 @@
 """Blocks, loops, waits, diagnosis, and steps on other nodes."""
 
 import pytest
+import yaml
 
 from tests.runs.driven import Driven
 from tests.runs.playbooks import FAULT, add_flag_action, by_hand, flag, manual, touch, watched
-from tests.runs.runbooks import SAY, estate, look, said, say
+from tests.runs.runbooks import FAIL, SAY, estate, look, said, say
 
 MEMORY = "New-Object PSObject -Property @{ MemoryMB = 4200; Stuck = @('/cart', '/pay') }"
 
@@ -183,3 +184,52 @@ def test_two_runs_that_need_each_others_nodes_both_finish(two):
         both = driven.by_hand("a"), driven.by_hand("b", node="LB01")
         assert [driven.ended(run).outcome for run in both] == ["done", "done"]
     assert said(two) == ["a1", "a2", "b1", "b2"]
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [{"when": "not steps.look.value | default(none)"}, {"for_each": "{{ steps.look.value }}"}],
+)
+def test_an_output_too_large_for_value_does_not_pass_for_none(site, reader):
+    site.add(manual(look("1..6000"), say("{{ steps.look.output[:1] }}"), say("wrong", **reader)))
+    assert ("was too large" in by_hand(site).json["reason"], said(site)) == (True, ["1"])
+
+
+def test_a_null_adds_nothing_to_a_text(site):
+    site.add(manual(look("$null"), say("x{{ steps.look.value }}")))
+    assert (by_hand(site).code, said(site)) == (0, ["x"])
+
+
+@pytest.fixture
+def secret(endpoint, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter2")
+    site = estate(endpoint, tmp_path, PRINT01={}, LB01={})
+    inventory = yaml.safe_load((tmp_path / "inventory/nodes.yaml").read_text())
+    inventory["nodes"]["PRINT01"]["vars"]["token"] = "${TOKEN}"
+    site.write("inventory/nodes.yaml", inventory)
+    return site
+
+
+def test_a_step_on_another_node_and_its_rollback_get_the_runs_secrets(secret):
+    there = say("{{ token }}", node="LB01", rollback=say("un{{ token }}", risk="high"))
+    secret.add(manual(there, say("", FAIL), on_failure="rollback"))
+    ran = by_hand(secret, "--yes")
+    assert (said(secret), len(secret.rows("approvals"))) == (["hunter2", "", "unhunter2"], 1)
+    assert "hunter2" not in ran.out + ran.err + secret.run("audit", "export").out
+
+
+@pytest.mark.parametrize(
+    "later", [say("{{ steps.old.value }}"), say("new", rollback=say("{{ steps.old.output }}"))]
+)
+def test_the_mask_of_a_secret_is_not_sent_back_in_its_place(secret, later):
+    old = say("{{ token }}", id="old", read_only=True)
+    secret.add(manual(old, say("{{ steps.old.output }}"), later))
+    assert "was masked as ${TOKEN}" in by_hand(secret).json["reason"]
+    assert said(secret) == ["hunter2", "said ${TOKEN}"]
+
+
+def test_doctor_plans_only_the_actions_that_run_on_the_node(two):
+    elsewhere = say("", "#Requires -Modules NoSuchModule", node="LB01")
+    two.add(manual({"wait": "1s"}, {"steps": [say("a")]}, elsewhere))
+    [node] = two.run("doctor", "--node", "PRINT01", "--json").json["nodes"]
+    assert [x["status"] for x in node["findings"] if x.get("name") == "fix"] == ["ok"]

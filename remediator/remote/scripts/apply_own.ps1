@@ -12,7 +12,10 @@ function Invoke-Work {
         if ($run.Failure) { $result.status = 'failed'; $result.summary = $run.Failure }
         if ($run.Formatted) { $result.value = $result.output }
         elseif ($run.Data) { $result.value = $run.Data.Value }
-        elseif (-not $run.Failure) { $result.summary += ' Its output is too large to be kept as `value`.' }
+        elseif (-not $run.Failure) {
+            $result.summary += ' Its output is too large to be kept as `value`.'
+            $result.value_dropped = $true
+        }
         $result.log = Get-LogLines $stepLog
         $result
     } finally {
