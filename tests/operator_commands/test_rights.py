@@ -8,13 +8,24 @@ from remediator.approvals.actors import Actor
 from remediator.config.load import load_site
 from remediator.engine.controller import Controller
 from remediator.model.errors import Forbidden, NotFound
-from remediator.operator_commands import access, cancel, pause, retry, run, settle, undo
+from remediator.operator_commands import (
+    access,
+    artifacts,
+    cancel,
+    finish,
+    pause,
+    retry,
+    run,
+    settle,
+    undo,
+)
+from remediator.operator_commands.where import Where
 from tests.harness import TestSite
 
 STRANGER = Actor("visitor", "console", known=False)
 APPROVER = Actor("postmaster", "console")
 EVERYWHERE = {"reason": "", "node": None, "playbook": None}
-ON_EXCH01 = {"node": "EXCH01", "group": None, "variables": {}, "key": ""}
+ON_EXCH01 = {"where": Where(["EXCH01"]), "variables": {}, "key": ""}
 OPTIONS, NO_RUNNER = run.RunOptions(), nullcontext()
 
 BY_ID = {
@@ -22,6 +33,8 @@ BY_ID = {
     "close": lambda db, site, who: cancel.close(db, who, "i-1", ""),
     "retry": lambda db, site, who: retry.retry(db, site, who, "i-1", ""),
     "undo": lambda db, site, who: undo.undo(db, who, "r-1", OPTIONS, NO_RUNNER),
+    "finish": lambda db, site, who: finish.finish(db, who, "r-1", OPTIONS, NO_RUNNER),
+    "artifacts": lambda db, site, who: artifacts.listing(db, who, "r-1"),
     "settle": lambda db, site, who: settle.settle(
         Controller("test", site, db, None), who, "r-1", applied=True, reason=""
     ),

@@ -3,7 +3,7 @@
 import time
 
 from remediator.engine.controller import Controller
-from remediator.engine.measurement import Measurement
+from remediator.engine.measurement import Measurement, verify_of
 from remediator.ladder.specs import spec_for
 from remediator.store.calls import NodeCall
 from tests.harness import until
@@ -17,7 +17,7 @@ def test_silence_counts_only_from_when_the_log_could_first_be_read(open_lab, wat
     node = site.inventory.node("EXCH01")
     spec = spec_for(site, site.playbook("test-0"), node, id="r-1", kind="manual")
     controller, began = Controller("here", site, watching.db, fleet), time.time()
-    measurement = Measurement(spec, site.catalogue, began)
+    measurement = Measurement(verify_of(spec), site.catalogue, began)
 
     def holds():
         call = NodeCall("c-1", spec.id, 1, "read", 0, measurement.call_now(time.time()))
