@@ -127,14 +127,12 @@ def show(
     from remediator.cli import step_log
     from remediator.cli.story import outcome_style
     from remediator.operator_commands import views
-    from remediator.operator_commands.step_log import lines_of
 
     if follow and as_json:
         raise UserError("--json prints one document, so it does not go with --follow.")
     with open_site(config) as (_, db):
         with db.read() as tx:
             story = views.story(tx, id)
-            story["log"] = lines_of(tx, id)
         if as_json:
             return print_json(story)
         title = f"{story['id']}  {story['playbook']} on {story['target']}: "

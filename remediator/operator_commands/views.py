@@ -15,6 +15,7 @@ from remediator.model.plans import Plan
 from remediator.model.secrets import conceal
 from remediator.model.times import iso
 from remediator.operator_commands.ids import runs_named
+from remediator.operator_commands.step_log import lines_of
 from remediator.store import (
     audit,
     controllers,
@@ -102,17 +103,19 @@ def ran(tx: Tx, spec: Spec) -> JsonObject:
 
 
 def story(tx: Tx, id: str) -> JsonObject:
-    """An incident or a run, with its audit records. An approval's id stands for its run."""
+    """An incident or a run, with its records and logs. An approval's id stands for its run."""
     if found := incidents.find(tx, id):
         return incident(found) | {
             "evidence": incidents.evidence(tx, id)["lines"],
             "runs": [run_in_full(tx, each.id) for each in runs_named(tx, id)],
             "records": list(audit.search(tx, incident=id)),
+            "log": lines_of(tx, id),
         }
     only, *later = runs_named(tx, id)
     told = [only, *(x for x in later if x.kind == "cleanup" and x.parent == only.id)]
     records = [record for each in told for record in audit.search(tx, run=each.id)]
-    return run_in_full(tx, only.id) | {"records": sorted(records, key=lambda x: x["seq"])}
+    records.sort(key=lambda record: record["seq"])
+    return run_in_full(tx, only.id) | {"records": records, "log": lines_of(tx, id)}
 
 
 def status(tx: Tx, site: Site) -> JsonObject:

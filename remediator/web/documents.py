@@ -136,18 +136,31 @@ class RunInFull(Run):
     nodes: list[RolloutNode] = Field(description="Empty unless the run is a rollout.")
 
 
+class LogLine(BaseModel):
+    """A line that a step's script wrote beside its output."""
+
+    seq: int
+    run: str
+    step: str = Field(description="The ID of the step's operation, or of a `read_only` attempt.")
+    at: datetime = Field(description="When the controller received the line.")
+    stream: str
+    text: str
+
+
 class RunStory(RunInFull):
-    """A run with its plans, operations, timed undos and audit records."""
+    """A run with its plans, operations, timed undos, audit records and steps' logs."""
 
     records: list[Record]
+    log: list[LogLine]
 
 
 class IncidentStory(Incident):
-    """An incident with its evidence, runs and audit records."""
+    """An incident with its evidence, runs, audit records and steps' logs."""
 
     evidence: list[str]
     runs: list[RunInFull]
     records: list[Record]
+    log: list[LogLine]
 
 
 class Approval(BaseModel):

@@ -5,7 +5,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from remediator.engine import ending
-from remediator.store import audit, facts, operations, tables, unreadable_probes
+from remediator.store import audit, facts, operations, step_logs, tables, unreadable_probes
 from tests.web.console import BLIND, Console
 
 
@@ -24,6 +24,7 @@ def test_every_document_is_as_the_openapi_describes_it(console):
         operations.add(tx, id="o.1", run=approval.run, rung=0, step=0, action="a", host="h", **sent)
         ending.abandon(tx, approval.run, "Stopped.")
         unreadable_probes.put(tx, BLIND)
+    step_logs.keep(console.db, f"{approval.run}.1", 0, [("warning", "The disk is slow.")])
     spec = tool.get("/api/v1/openapi.json").json()
     for schema in spec["components"]["schemas"].values():
         schema["additionalProperties"] = False
@@ -39,6 +40,7 @@ def test_every_document_is_as_the_openapi_describes_it(console):
         assert id in response.text and operation["security"]
     story = tool.get(f"/api/v1/incidents/{approval.incident}").json()
     assert story == console.run("show", approval.incident, "--json").json
+    assert [line["text"] for line in story["log"]] == ["The disk is slow."]
 
 
 def test_lists_are_filtered_and_paged_even_where_times_tie(own_console):

@@ -77,7 +77,7 @@ def list_incidents(
 
 @router.get("/incidents/{id}", response_model=documents.IncidentStory)
 def get_incident(context: Anyone, id: str) -> Response:
-    """Returns one incident with its evidence, runs and audit records."""
+    """Returns one incident with its evidence, runs, audit records and steps' logs."""
     with context.db.read() as tx:
         if incidents.find(tx, id) is None:
             raise HTTPException(404, "There is no such incident.")
@@ -106,7 +106,7 @@ def list_runs(
 
 @router.get("/runs/{id}", response_model=documents.RunStory)
 def get_run(context: Anyone, id: str) -> Response:
-    """Returns one run with its plans, operations and audit records."""
+    """Returns one run with its plans, operations, audit records and steps' logs."""
     with context.db.read() as tx:
         if runs.find(tx, id) is None:
             raise HTTPException(404, "There is no such run.")
