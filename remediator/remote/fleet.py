@@ -169,7 +169,7 @@ class Fleet:
         action = site.catalogue.actions[plan.call.action]
         if not (plan.call.action == OWN_SCRIPT or action.declaration.read_only):
             raise NotSent(f"{action.name} is not declared `read_only`, so it was not run.")
-        job = actions.apply_job(site, node, plan, request.id)
+        job = self._apply_job(site, node, plan, request.id)
         job = replace(job, request=job.request | {"Mode": "bare", "Expires": math.inf})
         with self._following(pool, job, request.id):
             try:
@@ -190,6 +190,10 @@ class Fleet:
         if entry.via:
             raise NotSent(f"{entry.name} has no remoting, so its files cannot be read.")
         return lambda job: self._read(entry, job, PROBE_TIMEOUT, stop)
+
+    def _apply_job(self, site: Site, node: Node, plan: Plan, id: str) -> ScriptJob:
+        job = actions.apply_job(site, node, plan, id)
+        return job if self.keep_log else step_log.without_file(job)
 
     def _following(
         self, pool: SessionPool, job: ScriptJob, id: str
@@ -318,7 +322,7 @@ class Fleet:
         pool = self._pool(node)
         if not _still_holds(site, node, pool, plan):
             return None
-        job = actions.apply_job(site, node, plan, operation.id)
+        job = self._apply_job(site, node, plan, operation.id)
         read = partial(self._result, site, node, plan, operation.id)
         sender = Sender(pool, operation, job, read, self._closed.is_set)
         with self._lock:

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 from remediator.model.base import sha256
@@ -28,6 +29,11 @@ def _name(id: str) -> str:
 def request(id: str) -> dict[str, Any]:
     """What the wrapper takes as `$Request.Log`."""
     return {"Name": _name(id), **LIMITS}
+
+
+def without_file(job: ScriptJob) -> ScriptJob:
+    """For a step whose log nobody will read while it runs, so that it writes nothing for that."""
+    return replace(job, request=job.request | {"Log": LIMITS}) if "Log" in job.request else job
 
 
 def read(pool: SessionPool, id: str, keep: Keep, stop: Stop, skip: int = 0) -> int:

@@ -24,7 +24,7 @@ function Add-LogLine($Log, [string]$Stream, [string]$Text) {
     $Log.Size += $Text.Length
     # A full disk must not fail the step, which may be the one that frees it.
     try {
-        if ($Log.Lines.Count -eq 1) {
+        if ($Log.Lines.Count -eq 1 -and $limits.Name) {
             $Log.Path = New-RunningPath $limits.Name
             $Log.File = [IO.File]::Open($Log.Path, 'Create', 'Write', 'ReadWrite')
         }
