@@ -7,7 +7,7 @@ from remediator.engine.undoing import RECHECK_EVERY
 from remediator.ladder import cleanup, guards, policy, steps
 from remediator.ladder.spec import Operator, Spec
 from remediator.ladder.specs import undo_step
-from remediator.ladder.state import CleanUp, Held, PhaseResult, PutBack, State
+from remediator.ladder.state import CleanUp, Held, NotNeeded, PhaseResult, PutBack, State
 from remediator.model.errors import UserError
 from remediator.model.plans import Status
 from remediator.store import locks, operations, runs, undos
@@ -23,6 +23,10 @@ def clean_up(run: Run) -> PhaseResult:
     if why := policy.why_gone(run.site, spec):
         return Held(why)
     rung = spec.rung(state.rung)
+    followed = [x for x in operations.of_run(tx, spec.origin) if x.rung in rung.follows]
+    if not any(attempt.may_have_run for attempt in followed):
+        run.record("cleanup.skipped", f"{rung.label} is skipped, because the change never began")
+        return NotNeeded()
     if rung.part == "rollback":
         for undo in undos.of_run(tx, spec.origin):
             if undo.rung in rung.follows and not undo.undo_run and _was_applied(tx, undo):

@@ -31,6 +31,8 @@ _RECEIPT_TELLS = "the node's receipt gives the result"
 
 
 def end(tx: Tx, spec: Spec, state: State) -> None:
+    if state.outcome is not Outcome.UNKNOWN and operations.has_unsettled(tx, spec.id):
+        state = state_machine.with_lost_attempt(state)
     outcome = state.outcome
     assert outcome
     asked = requests.find(tx, run=spec.id) is not None

@@ -1,4 +1,4 @@
-"""The changes that a run leaves in place when it stops part way, which `status` then lists."""
+"""The changes that a run leaves in place when it fails or stops part way, which `status` lists."""
 
 from collections.abc import Container
 
@@ -26,8 +26,9 @@ def at_end(tx: Tx, spec: Spec, state: State) -> list[str]:
             f" `remediate cancel {id}` calls it off.",
         ]
     if spec.kind in ("manual", "incident") and state.touched and state.outcome in policy.HEALTHY:
-        operations.forget_left_by(tx, spec.playbook.name, spec.target)
-    if spec.undoes or not (state.cut_short or state.failure_paths != "none"):
+        _forget_earlier_tries(tx, spec)
+    part_way = state.cut_short or state.failure_paths != "none"
+    if spec.undoes or not (part_way or cleanup.has_failed(state)):
         return []
     undone, open_undos = undos.done_of_run(tx, id), {x.operation: x for x in undos.of_run(tx, id)}
     timed = {operation for operation, undo in open_undos.items() if undo.due_at}
@@ -35,7 +36,7 @@ def at_end(tx: Tx, spec: Spec, state: State) -> list[str]:
         x
         for x in operations.of_run(tx, id)
         if x.id not in undone | timed and not spec.rung(x.rung).part
-        if x.id in open_undos or (_is_applied(x) and x.rung == state.main_rung)
+        if x.id in open_undos or (part_way and _is_applied(x) and x.rung == state.main_rung)
     ]
     lines = [f"Its rollback put back {counted(len(undone), 'change')}."] if undone else []
     if state.failure_paths == "steps":
@@ -53,6 +54,14 @@ def at_end(tx: Tx, spec: Spec, state: State) -> list[str]:
     can_undo = any(x.id in open_undos for x in left)
     undo = f"`remediate undo {id}` puts back what has an undo. " if can_undo else ""
     return [*lines, f"{undo}`remediate status` lists what is left, until `remediate close {id}`."]
+
+
+def _forget_earlier_tries(tx: Tx, spec: Spec) -> None:
+    """A run with other vars, or for another key, was about something else."""
+    for id in operations.runs_that_left(tx, spec.playbook.name, spec.target):
+        earlier = runs.spec_of(tx, id)
+        if (earlier.key, earlier.context) == (spec.key, spec.context):
+            operations.forget_left(tx, id)
 
 
 def _listed(heading: str, changes: list[Attempt], undoable: Container[str]) -> list[str]:

@@ -166,4 +166,5 @@ def situation(tx: Tx, site: Site, spec: Spec, state: State | None = None) -> gua
         left=operations.nodes_left(tx, alike[0], unit, now - limits.fail_back) if moving else (),
         away=away,
         needs=needs,
+        rebooting=operations.members_rebooting(tx, plan) if plan else (),
     )

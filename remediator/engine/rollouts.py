@@ -17,7 +17,7 @@ from remediator.model.outcomes import Outcome
 from remediator.model.text import one_line
 from remediator.model.times import iso
 from remediator.store import audit, rollouts, runs
-from remediator.store.database import id_from
+from remediator.store.database import Tx, id_from
 
 PLANNED_AT_ONCE = 20
 MOST_DIAGNOSES = 15
@@ -102,9 +102,7 @@ def _approve(run: Run) -> None:
 
 def _roll_out(run: Run, terms: Rollout) -> None:
     own = rollouts.with_cleanups(run.tx, run.spec)
-    ended = {
-        x.target: Ended(Outcome(x.outcome), x.blocked_by, bool(x.owed)) for x in own if x.outcome
-    }
+    ended = {x.target: _ended(run.tx, x, Outcome(x.outcome)) for x in own if x.outcome}
     progress = f"{len(ended)} of {len(terms.members)} nodes are done"
     if live := [child.target for child in own if not child.outcome]:
         return run.wait(f"{', '.join(live)} to finish; {progress}")
@@ -122,6 +120,12 @@ def _roll_out(run: Run, terms: Rollout) -> None:
             why = f"the pause between batches, until {iso(until)}; {progress}"
             return run.wait(why, min(until, terms.deadline))
     return _begin_batch(run, terms, waiting, progress)
+
+
+def _ended(tx: Tx, own: runs.Summary, outcome: Outcome) -> Ended:
+    failed = runs.with_children(tx, [own]) if outcome.exit_code == 1 else ()
+    refusals = filter(None, (runs.progress(tx, x.id).state.refused_as for x in failed))
+    return Ended(outcome, own.blocked_by, bool(own.owed), next(refusals, None))
 
 
 def _begin_batch(run: Run, terms: Rollout, waiting: list[Member], progress: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from remediator.config.site import Site
 from remediator.engine import ending
-from remediator.ladder import policy
+from remediator.ladder import policy, rollout
 from remediator.ladder.spec import Spec
 from remediator.store import calls, controllers, operations, runs
 from remediator.store.database import Database, Tx, time_of
@@ -55,16 +55,18 @@ def claim(
         calls.remove_all(tx, row.id)
         if row.ended_at is None:
             runs.record(tx, spec, "run.resumed", f"Taken over by {me}")
-    elif (
-        spec.operator
-        and not spec.parent
-        and (policy.why_withdrawn(site, spec) or policy.edit_warning(site, spec))
-    ):
+    elif spec.operator and not spec.parent and _is_from_other_files(site, spec):
         # The operator's files are newer than those loaded here, so treat the run as one that was
         # started from a playbook file, which is not compared with the site's playbooks.
         spec = spec.model_copy(update={"source": ""})
         runs.change(tx, row.id, spec=spec)
     return row._replace(executor=me, epoch=epoch, in_command=in_command, state=state), spec
+
+
+def _is_from_other_files(site: Site, spec: Spec) -> bool:
+    members = spec.rollout.members if spec.rollout else ()
+    own = [rollout.run_for(spec, x, spec.id, dry_run=spec.dry_run) for x in members] or [spec]
+    return bool(policy.edit_warning(site, spec)) or any(policy.why_withdrawn(site, x) for x in own)
 
 
 def has_timed_out(run: runs.Summary, now: float) -> bool:

@@ -32,16 +32,19 @@ def is_due(spec: Spec, state: State) -> bool:
     return any(state.began.keys() & x.follows for x in spec.cleanup)
 
 
-def _has_failed(state: State) -> bool:
+def has_failed(state: State) -> bool:
     """A `verify` that could not be read refutes nothing, so it is no failure."""
     gave_up = state.outcome in (Outcome.FAILED, Outcome.ESCALATED)
-    return (state.cut_short or gave_up) and not state.withdrawn
+    refused = state.outcome in (Outcome.DENIED, Outcome.EXPIRED, Outcome.BLOCKED)
+    # The last rung did not help, and the next may not run. After a pause, the ladder goes on.
+    stranded = state.after_a_fix and refused and state.blocked_by not in TEMPORARY
+    return (state.cut_short or gave_up or stranded) and not state.withdrawn
 
 
 def go_on(spec: Spec, state: State, *, cancelled: bool) -> State:
     """Begin the next part. In a rollback, this means that nothing more is left to put back."""
     if state.owed is None:
-        failed = _has_failed(state) and not cancelled
+        failed = has_failed(state) and not cancelled
         due = {
             number: rung.part
             for number, rung in enumerate(spec.cleanup, len(spec.rungs))
@@ -109,12 +112,14 @@ def without_the_rest(spec: Spec, state: State) -> State:
 
 def _stopped(spec: Spec, state: State, outcome: Outcome, reason: str) -> State:
     assert state.outcome
+    refused_as = next((x for x in (state.outcome, outcome) if x.is_by_people), state.refused_as)
     if state.outcome.exit_code not in (0, 3) and outcome is not Outcome.UNKNOWN:
         outcome = state.outcome
     elif outcome not in (Outcome.UNKNOWN, Outcome.CANCELLED):
         outcome = Outcome.FAILED
     before = "" if spec.kind == "cleanup" and not state.outcome.exit_code else state.reason
-    return without_the_rest(spec, state).but(outcome=outcome, reason=f"{before}\n{reason}".strip())
+    reason = f"{before}\n{reason}".strip()
+    return without_the_rest(spec, state).but(outcome=outcome, reason=reason, refused_as=refused_as)
 
 
 def in_words(spec: Spec, state: State) -> str | None:

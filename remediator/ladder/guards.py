@@ -75,6 +75,8 @@ class Situation:
     """The node that the plan changes, if that is not the run's target."""
     needs: int = 1
     """How many times the step is still to draw on its budget: once for each item that is left."""
+    rebooting: Sequence[str] = ()
+    """If the plan is a reboot, the nodes being rebooted that say they are in the same cluster."""
 
     @property
     def part(self) -> Part | None:
@@ -237,6 +239,12 @@ def _one_at_a_time(at: Situation) -> Refused | None:
     if holder := next(iter(others), None):
         why = f"{holder.run} is changing {holder.unit}, which is locked until that is done"
         return Refused("one-at-a-time", why, "wait", unit=holder.unit)
+    if at.rebooting:
+        why = (
+            f"{at.rebooting[0]} is being rebooted, and is in the same cluster."
+            " Give both the same `cluster` in the inventory, and they will take turns"
+        )
+        return _refuse("one-at-a-time", why, otherwise="it is back")
     return _no_deadlock(at)
 
 

@@ -19,6 +19,7 @@ class Ended(NamedTuple):
     outcome: Outcome
     blocked_by: str | None = None
     owes: bool = False
+    refused_as: Outcome | None = None
 
 
 def member_of(spec: Spec) -> Member:
@@ -91,11 +92,9 @@ def why_stop(rollout: Rollout, ended: Mapping[str, Ended]) -> Stopped | None:
                 Outcome.UNKNOWN, f"It stopped, because the result on {target} is unknown."
             )
     for target, run in ended.items():
-        by_people = run.outcome.exit_code == 3 and run.outcome is not Outcome.BLOCKED
-        if by_people or run.blocked_by in TEMPORARY:
-            return Stopped(
-                run.outcome, f"It stopped, because the run on {target} is {run.outcome}."
-            )
+        outcome = run.refused_as or run.outcome
+        if outcome.is_by_people or run.blocked_by in TEMPORARY:
+            return Stopped(run.outcome, f"It stopped, because the run on {target} is {outcome}.")
         if run.owes:
             return Stopped(Outcome.BLOCKED, f"It stopped, because {target} still owes its cleanup.")
     failed = [run for run in ended.values() if _has_failed(run)]

@@ -101,6 +101,8 @@ class State(Model):
     blocked_by: str | None = None
     withdrawn: bool = False
     """The run ended because its playbook or node has left the site."""
+    refused_as: Outcome | None = None
+    """A denial, expiry or cancel, which `outcome` may not show once a cleanup has stopped."""
     batches: int = 0
     """How many batches a rollout has begun."""
     after_a_fix: bool = False
@@ -208,6 +210,11 @@ class CleanUp:
 
 
 @dataclass(frozen=True)
+class NotNeeded:
+    """The change that this part of the cleanup was to follow turned out never to have begun."""
+
+
+@dataclass(frozen=True)
 class Held:
     """The cleanup cannot run now, so the run ends and owes it."""
 
@@ -282,6 +289,7 @@ PhaseResult = (
     | Waited
     | CleanUp
     | PutBack
+    | NotNeeded
     | Held
     | Proceed
     | Refused

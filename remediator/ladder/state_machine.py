@@ -11,6 +11,7 @@ from remediator.ladder.state import (
     CleanUp,
     Diagnosed,
     Held,
+    NotNeeded,
     NotRun,
     PhaseResult,
     Planned,
@@ -61,6 +62,8 @@ def next_state(spec: Spec, state: State, ended: PhaseResult) -> State:
             return cleanup.go_on(spec, state, cancelled=cancelled)
         case PutBack():
             return state.at_first_attempt(putting_back=ended, item=state.item + 1)
+        case NotNeeded():
+            return cleanup.part_done(spec, state)
         case Held(why):
             return cleanup.held(spec, state, why)
         case Proceed() if state.phase == "guard":
@@ -105,6 +108,12 @@ def abandoned(spec: Spec, state: State, stop: Stopped, *, sent: bool) -> State:
         if state.phase == "clean_up":
             state = cleanup.go_on(spec, state, cancelled=stop.cancelled)
     return state.but(phase="end", changed=state.changed or sent)
+
+
+def with_lost_attempt(state: State) -> State:
+    """The last state of a run in which a retry changed nothing, and so settled nothing."""
+    reason = f"{state.reason}\nThe result of an earlier attempt is still unknown."
+    return state.but(outcome=Outcome.UNKNOWN, reason=reason)
 
 
 def carried_over(before: Spec, stopped: State, spec: Spec) -> State:

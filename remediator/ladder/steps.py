@@ -13,7 +13,7 @@ from remediator.ladder.spec import Rung, Spec
 from remediator.ladder.state import Begin, NotRun, Repeat, State, StepResult, WhenFalse
 from remediator.model import templates
 from remediator.model.errors import UserError
-from remediator.model.plans import HTTP_REQUEST, Call, Result, Status
+from remediator.model.plans import Call, Result, Status
 from remediator.model.scripts import OWN_SCRIPT, name_of
 from remediator.model.secrets import conceal, names_in, reveal
 from remediator.model.templates import Context
@@ -60,13 +60,13 @@ def _require_values(state: State, uses: Iterable[Use]) -> None:
 
 
 def checked_call(keys: ActionKeys, context: Context) -> Call:
-    """The call, unless it would hand a node the mask of a secret in place of the secret.
+    """The call, unless it would send the mask of a secret in place of the secret.
 
     A node masks the secrets in what a script outputs, and data never becomes a reference again.
     Text from `output` may be passed on masked, as to a log, except by a rollback.
     """
     call = Call(action=keys.action, parameters=keys.parameters(context))
-    if keys.action == HTTP_REQUEST or not (names := set(names_in(dict(context)))):
+    if not (names := set(names_in(dict(context)))):
         return call
     reading = [use for use in uses_of_action(keys) if use.names.steps or "item" in use.names.read]
     if any(isinstance(keys, Rollback) or "output" not in use.source for use in reading):
@@ -75,7 +75,7 @@ def checked_call(keys: ActionKeys, context: Context) -> Call:
         if masked := [name for name in sorted(names) if _as_json(f"${{{name}}}")[1:-1] in text]:
             raise UserError(
                 f"A parameter of {keys.action} comes from a result in which a secret was masked as"
-                f" ${{{masked[0]}}}, and the node would get that text in place of the secret."
+                f" ${{{masked[0]}}}, and that text would be sent in place of the secret."
                 " Pass the secret's var as a parameter of its own."
             )
     return call
@@ -146,12 +146,15 @@ def each_context(step: Step, context: Context) -> list[Context]:
 
 
 def items_left(spec: Spec, state: State) -> int:
-    """How many times the current step is still to run, with this time."""
-    when, context = state.current(spec).when, state.context(spec)
-    later = state.items[state.item + 1 :]
-    if not when or depends_on(spec, state):
-        return 1 + len(later)
-    return 1 + sum(templates.holds(when, context | item) for item in later)
+    """How many times the current step is still to run on the same node, with this time."""
+    step, context = state.current(spec), state.context(spec)
+    later = [context | item for item in state.items[state.item + 1 :]]
+    if step.when and not depends_on(spec, state):
+        later = [each for each in later if templates.holds(step.when, each)]
+    if step.node:
+        here = node_name(step, context).casefold()
+        later = [each for each in later if node_name(step, each).casefold() == here]
+    return 1 + len(later)
 
 
 def node_name(step: ActionKeys, context: Context) -> str:

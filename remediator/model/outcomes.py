@@ -28,6 +28,11 @@ class Outcome(StrEnum):
                 return 4
         return 0
 
+    @property
+    def is_by_people(self) -> bool:
+        """Whether people refused the run, or left it unanswered."""
+        return self in (Outcome.DENIED, Outcome.EXPIRED, Outcome.CANCELLED)
+
 
 class Verdict(StrEnum):
     """What the readings say of a playbook's `verify`."""

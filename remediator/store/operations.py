@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, func, select, update
 
 from remediator.ladder.guards import MOVE
-from remediator.model.plans import Operation, Plan, Result
+from remediator.model.plans import REBOOT, Operation, Plan, Result, Status
 from remediator.store.database import Tx
 from remediator.store.rows import Rows
 from remediator.store.tables import incidents, operations, runs
@@ -46,6 +46,10 @@ class Attempt(NamedTuple):
         return self.settled_at is None and not (self.result and self.result.status.has_stopped)
 
     @property
+    def may_have_run(self) -> bool:
+        return not (self.result and self.result.status in (Status.STALE, Status.NOT_SENT))
+
+    @property
     def is_reboot(self) -> bool:
         return self.plan.is_reboot
 
@@ -72,6 +76,7 @@ _ON_BUDGET = operations.c.budget_key == bindparam("budget_key")
 _IN_ORDER = _ROWS.select.where(_OF_RUN).order_by(operations.c.sent_at)
 _STILL_UNSETTLED = _IN_ORDER.where(_UNSETTLED)
 _SENT_UNSETTLED = _ROWS.select.where(_UNSETTLED, operations.c.sent_by.is_not(None))
+_REBOOTING = _ROWS.select.where(_UNSETTLED, operations.c.action == REBOOT)
 _LEFT_UNKNOWN = (
     _ROWS.select.join(runs, _ITS_RUN)
     .where(_UNSETTLED, runs.c.ended_at.is_not(None))
@@ -90,9 +95,13 @@ _UNATTENDED = (
     .group_by(operations.c.run)
 )
 _LEFT = _ROWS.select.where(operations.c.left_at.is_not(None)).order_by(operations.c.sent_at)
-_ALIKE = select(runs.c.id).filter_by(playbook=bindparam("playbook"), target=bindparam("target"))
+_RUNS_THAT_LEFT = (
+    select(operations.c.run)
+    .join(runs, _ITS_RUN)
+    .where(operations.c.left_at.is_not(None))
+    .where(runs.c.playbook == bindparam("playbook"), runs.c.target == bindparam("target"))
+)
 _FORGET_LEFT = update(operations).where(operations.c.left_at.is_not(None)).values(left_at=None)
-_FORGET_ALIKE = _FORGET_LEFT.where(_ALIKE.where(_ITS_RUN).exists())
 
 
 def find(tx: Tx, id: str) -> Attempt | None:
@@ -114,6 +123,13 @@ def has_unsettled(tx: Tx, run: str) -> bool:
 def left_unknown(tx: Tx) -> list[Attempt]:
     """The unsettled operations of runs that have ended."""
     return _ROWS.read(tx, _LEFT_UNKNOWN)
+
+
+def members_rebooting(tx: Tx, plan: Plan) -> list[str]:
+    """For the reboot of a cluster's member, the members that have yet to come back from theirs."""
+    members = plan.is_reboot and plan.data.get("members")
+    reboots = _ROWS.read(tx, _REBOOTING) if members else ()
+    return [x.host for x in reboots if x.plan.data.get("members") == members]
 
 
 def senders_of_unsettled(tx: Tx) -> set[tuple[str | None, str]]:
@@ -143,7 +159,7 @@ def nodes_left(tx: Tx, playbook: str, unit: str, since: float) -> list[tuple[str
 
 
 def left(tx: Tx) -> list[Attempt]:
-    """The changes that runs left in place when they stopped part way."""
+    """The changes that runs left in place when they failed or stopped part way."""
     return _ROWS.read(tx, _LEFT)
 
 
@@ -151,5 +167,5 @@ def forget_left(tx: Tx, run: str) -> int:
     return tx.execute(_FORGET_LEFT.where(operations.c.run == run)).rowcount
 
 
-def forget_left_by(tx: Tx, playbook: str, target: str) -> None:
-    tx.execute(_FORGET_ALIKE, {"playbook": playbook, "target": target})
+def runs_that_left(tx: Tx, playbook: str, target: str) -> set[str]:
+    return set(tx.scalars(_RUNS_THAT_LEFT, {"playbook": playbook, "target": target}))

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, delete, select
 
 from remediator.model.plans import Call, Plan
 from remediator.store.database import Tx, time_of
@@ -46,6 +46,10 @@ _CARRIED_OUT_BY = _OPEN.where(undos.c.undo_run == bindparam("run"))
 def keep(tx: Tx, attempt: Attempt, calls: list[Call]) -> float | None:
     """Store the undo of a change. Returns when it is due, if the step has `undo_after`."""
     now = time_of(tx)
+    # A `rollback` puts the whole step back, so it is made once however often the step was tried.
+    for earlier in of_run(tx, attempt.run) if attempt.plan.rollback else ():
+        if earlier.operation.startswith(f"{attempt.change}."):
+            tx.execute(delete(undos).filter_by(operation=earlier.operation))
     due_at = None if attempt.undo_after is None else now + attempt.undo_after
     _ROWS.add(tx, operation=attempt.id, run=attempt.run, calls=calls, changed_at=now, due_at=due_at)
     return due_at

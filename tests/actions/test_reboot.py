@@ -8,9 +8,10 @@ import pytest
 from remediator.engine import rebooting
 from remediator.lab.parts.cluster import Resource
 from remediator.lab.parts.services import Service
+from remediator.lab.world import Lab
 from remediator.model.plans import Binding, Call, Result, Risk, Status
 from tests.actions.served import serve
-from tests.harness import until
+from tests.harness import TestSite, until
 from tests.remote.support import operation
 
 
@@ -228,6 +229,21 @@ def test_quorum_of_four_nodes(dag, down, without_vote, witness, dynamic, votes_l
 def test_a_cluster_that_the_inventory_leaves_out_is_respected(tmp_path):
     with serve("windows-cluster", tmp_path, {"cluster": None}) as site:
         assert "owns cluster groups that are online: EVS1." in site.refusal("node.reboot")
+
+
+@pytest.mark.slow
+def test_a_batch_reboots_only_one_member_of_a_cluster_that_the_inventory_leaves_out(tmp_path):
+    with Lab("2019-dag-two-sites") as lab:
+        lab.databases.clear()
+        nodes = {name: lab.inventory()["nodes"][name] for name in ("EXCH03", "EXCH04")}
+        for name, node in nodes.items():
+            del node["cluster"]
+            lab[name].power.off_for = math.inf
+        reboot = {"name": "reboot", "steps": [{"action": "node.reboot", "with": {"delay": "1s"}}]}
+        site = TestSite(tmp_path, {"nodes": nodes}, reboot)
+        with site.spawn("--playbook", "reboot", "--group", "exchange", "--batch", "2", "--yes"):
+            assert "is in the same cluster" in site.record("guard.refused")["summary"]
+            assert len(site.rows("operations")) == 1
 
 
 def test_a_node_behind_a_gateway_has_a_boot_time_and_is_not_rebooted(tmp_path):

@@ -13,7 +13,7 @@ from tests.runs.playbooks import (
     touch,
     watched,
 )
-from tests.runs.runbooks import FAIL, HOLD, estate, look, said, say
+from tests.runs.runbooks import FAIL, HOLD, SAY, estate, look, said, say
 
 
 def undoable(text, *script, **keys):
@@ -274,3 +274,47 @@ def test_a_restart_is_not_listed_as_left_after_a_rollback(site):
     site.add(switch({"action": "bounce"}, say("no rollback"), say("c", FAIL)))
     assert "It could not put back:" in by_hand(site).err
     assert [x["action"] for x in status(site)["left"]] == ["powershell"]
+
+
+def test_a_step_that_was_tried_three_times_is_put_back_once(site):
+    third_time = SAY + "; if (@(Get-Content $Folder/said).Count -lt 3) { throw 'not yet' }"
+    tried = undoable("a", third_time, idempotent=True, retry={"attempts": 3, "wait": "0s"})
+    site.add(manual(tried, say("b", FAIL), on_failure="rollback"))
+    run = by_hand(site).json["id"]
+    assert "nothing to put back" in site.run("undo", run).err
+    assert (said(site), status(site)["left"]) == (["a", "a", "a", "b", "una"], [])
+
+
+@pytest.mark.parametrize(("then", "expected"), [("deny", ["a", "una"]), ("pause", ["a"])])
+def test_a_rung_that_did_not_help_is_put_back_if_the_next_is_refused_for_good(
+    site, driven, then, expected
+):
+    site.add(manual(undoable("a"), name="first", on_failure="rollback"))
+    site.add(manual(say("b", risk="high"), name="second"))
+    site.add({key: x for key, x in watched(ladder=["first", "second"]).items() if key != "steps"})
+    touch(site, "fault")
+    run = driven.by_hand(waits=True)
+    driven.pending()
+    if then == "pause":
+        site.run("pause")
+    site.answer("deny" if then == "deny" else "approve")
+    assert (driven.ended(run).owed, said(site)) == (None, expected)
+
+
+def test_a_run_whose_verify_fails_lists_what_can_be_undone(site):
+    site.add(watched(undoable("a"), say("b")))
+    touch(site, "fault")
+    ran = by_hand(site)
+    assert (ran.json["outcome"], "It leaves 1 change in place" in ran.err) == ("escalated", True)
+    assert [x["run"] for x in status(site)["left"]] == [ran.json["id"]]
+
+
+def test_a_left_change_stays_listed_until_a_run_with_the_same_vars_succeeds(site):
+    jammed = "param($Folder, $Text) if (Test-Path $Folder/jam) { throw 'jammed' }"
+    site.add(manual(undoable("{{ pool }}"), say("", jammed), vars={"folder": "", "pool": "a"}))
+    touch(site, "jam")
+    run = by_hand(site).json["id"]
+    remove(site, "jam")
+    assert by_hand(site, "--var", "pool=b").code == 0
+    assert [x["run"] for x in status(site)["left"]] == [run]
+    assert (by_hand(site).code, status(site)["left"]) == (0, [])

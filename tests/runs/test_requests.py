@@ -118,3 +118,27 @@ def test_a_named_value_goes_from_a_nodes_log_to_a_request(tmp_path, server):
     assert [got.path for got in server.received] == ["/?user=R%26D%2Fann"]
     replayed = site.run("replay", "--history", "--playbook", "lockout", "--json").json
     assert len(replayed["incidents"]) == 1
+
+
+def post(path, given=None, **keys):
+    own = {"method": "POST", "url": "{{ lb }}/" + path, "headers": {"Authorization": "{{ token }}"}}
+    return {"action": "http.request", "with": own | (given or {}), "risk": "low"} | keys
+
+
+def test_the_mask_of_a_secret_is_not_sent_back_in_its_place(tmp_path, server):
+    site = site_for(tmp_path, server)
+    restore = post("restore", {"json": "{{ steps.old.value.json }}"})
+    site.add({"name": "drain", "steps": [post("get", id="old"), post("set", rollback=restore)]})
+    assert "was masked as ${TOKEN}" in site.run(*RUN).out
+    assert [got.path for got in server.received] == ["/get"]
+
+
+def test_nothing_follows_a_change_that_is_settled_as_never_made(tmp_path, server):
+    site, server.respond = site_for(tmp_path, server), lambda _: []
+    cleanup = {"on_failure": [post("mend")], "finally": [post("tidy")]}
+    site.add({"name": "drain", "steps": [post("set")]} | cleanup)
+    run = site.run(*RUN, "--json").json["id"]
+    assert site.run("settle", run, "--not-applied", "--reason", "I looked").code == 0
+    finished = site.run("finish", run)
+    assert (finished.code, "the change never began" in finished.out) == (0, True)
+    assert ([got.path for got in server.received], site.rows("locks")) == (["/set"], [])

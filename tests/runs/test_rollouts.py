@@ -4,9 +4,15 @@ import subprocess
 
 import pytest
 
+from remediator.config.load import load_site
+from remediator.ladder.spec import Operator
+from remediator.ladder.specs import spec_for
+from remediator.operator_commands.where import Where
+from remediator.store import runs
 from tests.harness import until
-from tests.runs.playbooks import manual, touch
-from tests.runs.runbooks import HOLD, SAY, estate, look, said, say
+from tests.runs.driven import Driven
+from tests.runs.playbooks import add_flag_action, flag, manual, touch
+from tests.runs.runbooks import FAIL, HOLD, SAY, estate, look, said, say
 
 NAMES = ["W1", "W2", "W3", "W4"]
 ME = "{{ node.name }}"
@@ -169,3 +175,33 @@ def test_at_a_terminal_it_asks_once(web):
     os.close(ours)
     os.close(theirs)
     assert sorted(said(web)) == NAMES
+
+
+def test_a_lost_attempt_stops_it_even_if_the_retry_finds_nothing_to_do(web):
+    add_flag_action(web)
+    touch(web, "die")
+    web.add(manual(flag(idempotent=True, retry={"wait": "0s"})))
+    ran = web.run(*ROLL_OUT, "--max-failures", "9", "--json")
+    assert (ran.code, ran.json["not_run"]) == (4, NAMES[1:])
+
+
+def test_a_denial_stops_it_even_if_the_cleanup_then_fails(web):
+    rests = say("b", risk="high", when="steps.a.changed")
+    web.add(manual(say(ME, id="a"), rests, **{"finally": [say("tidy", FAIL)]}))
+    with web.daemon(), web.spawn(*ROLL_OUT, "--max-failures", "9", "--wait") as command:
+        web.answer("deny")
+        assert command.wait(100) == 1
+    assert said(web) == ["W1", "tidy"]
+    assert "the run on W1 is denied" in web.rows("runs", kind="rollout")[0].reason
+
+
+def test_it_runs_a_playbook_that_the_daemon_has_yet_to_load(web):
+    with Driven(web) as driven:
+        web.add(manual(say(ME), name="new"))
+        site = load_site(web.config)
+        about = {"id": "r-all", "kind": "manual", "operator": Operator(name="postmaster")}
+        nodes = site.inventory.nodes.values()
+        specs = [spec_for(site, site.playbook("new"), node, **about) for node in nodes]
+        with web.db.write() as tx:
+            runs.create(tx, Where(NAMES).rollout_of(specs, web.db.now()))
+        assert (driven.ended("r-all").outcome, said(web)) == ("done", NAMES)

@@ -233,3 +233,9 @@ def test_doctor_plans_only_the_actions_that_run_on_the_node(two):
     two.add(manual({"wait": "1s"}, {"steps": [say("a")]}, elsewhere))
     [node] = two.run("doctor", "--node", "PRINT01", "--json").json["nodes"]
     assert [x["status"] for x in node["findings"] if x.get("name") == "fix"] == ["ok"]
+
+
+def test_each_item_spends_the_budget_of_its_own_node(two):
+    two.set(guards={"budgets": {"powershell": {"max": 1, "per": "1h"}}})
+    two.add(manual(say("{{ item }}", for_each=["PRINT01", "LB01"], node="{{ item }}")))
+    assert (by_hand(two).code, said(two)) == (0, ["PRINT01", "LB01"])

@@ -16,7 +16,7 @@ SELECT summary || coalesce(detail ->> 'next', '') FROM audit WHERE run IN {_FAMI
   AND (kind = 'cleanup.cancelled' OR kind = 'run.ended' AND detail ->> 'outcome' != 'done')
 """
 # Words with which a run's end says that a part of its cleanup did not get to its own end.
-_GAVE_UP = ("cleanup did not run", "will not run")
+_GAVE_UP = ("`finally` did not run", "will not run")
 
 
 class CleanupChecks:
@@ -28,17 +28,17 @@ class CleanupChecks:
         return [x for x in self.works if x.record.origin == origin]
 
     def is_cancelled(self, record):
-        """A cancel of the steps leaves `finally` to run. Any later cancel leaves nothing."""
+        """One cancel before `finally` leaves that to run. Any other cancel leaves nothing."""
         if record.is_undo or not record.is_cleanup:
             cancels = self.sql(_CANCELS, record.run, record.then.audited)
             return any(run == record.run for *_, run in cancels)
         cancels = self.sql(_CANCELS, record.origin, record.then.audited)
         if len(cancels) != 1 or record.step not in record.meant.final:
             return bool(cancels)
-        [(seq, kind, run)] = cancels
+        [(seq, kind, _)] = cancels
         own = (x for x in self.checks.records.values() if x.origin == record.origin)
-        had_begun = any(x.is_cleanup and x.then.audited < seq for x in own)
-        return had_begun or (kind, run) != ("run.cancelled", record.origin)
+        had_begun = any(x.step in record.meant.final and x.then.audited < seq for x in own)
+        return had_begun or kind != "run.cancelled"
 
     def change_begins(self, work):
         record = work.record
@@ -77,6 +77,8 @@ class CleanupChecks:
 
     def _check_cleanup(self, record, earlier):
         id, meant = record.id, record.meant
+        if not earlier:
+            self.fail("needless cleanup", f"{id} follows no change")
         if meant.follows_failure(record.step):
             if not self._has_failed(record, earlier):
                 self.fail("needless cleanup", f"{id} follows no failure")

@@ -208,6 +208,8 @@ class Checks:
                 self.steps.check_stored_reboot(id, status)
             elif done.get(id) not in _MAY_BE_STORED_AS.get(status, ()):
                 self.fail("unrecorded", f"{id} is stored as {status}, and was {done.get(id)}")
+        for run, outcome in self.sql(_SETTLED_AFTER_A_KNOWN_END):
+            self.fail("unrecorded", f"{run} ended as {outcome} while a result was unknown")
         left = "SELECT scope FROM undos JOIN operations ON id = operation WHERE done_at IS NULL"
         for unit, is_on in self.world.estate.is_on.items():
             if not is_on and (unit,) not in self.sql(left):
@@ -225,6 +227,11 @@ _MAY_BE_STORED_AS = {
     "stale": (None,),
     "not_sent": (None,),
 }
+_SETTLED_AFTER_A_KNOWN_END = """
+SELECT DISTINCT run, ended.detail ->> 'outcome' FROM audit ended JOIN audit later USING (run)
+WHERE ended.kind = 'run.ended' AND ended.detail ->> 'outcome' != 'unknown'
+  AND later.seq > ended.seq AND later.kind LIKE 'operation.%'
+"""
 _SETTLED_BY_HAND = (
     "SELECT id, 'began' FROM operations WHERE result ->> 'summary' LIKE '%was applied:%'"
 )
