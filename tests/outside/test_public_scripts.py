@@ -75,7 +75,7 @@ def test_they_run_as_they_do_at_a_console(shared, pwsh, tmp_path):
             theirs.append((case, code == 0, wanted, [], complained))
             kept = re.sub(r"\S+/Remediator/running/\w+", "HERE", result.get("output", ""))
             kept = "".join(kept.split())[: len(wanted) if "console_drops" in case else None]
-            errors = any(x["stream"] == "error" for x in log)
+            errors = any(x["stream"] in ("error", "stderr") for x in log)
             ours.append((case, result["status"] == "applied", kept, unseen, errors))
     differing = [f"{a}\n{b}" for a, b in zip(ours, theirs, strict=True) if a != b]
     assert not differing, "\n\n".join(differing)

@@ -199,6 +199,11 @@ def test_the_output_is_also_a_value(warm, given, script, value):
     assert run_logged(warm, given(script))[0].value == value
 
 
+def test_a_files_own_help_is_laid_out_as_at_a_console(warm):
+    script = "<#\n.SYNOPSIS\nSays hello.\n#>\nparam()\nGet-Help $PSCommandPath"
+    assert "SYNOPSIS Says hello." in " ".join(run_logged(warm, by_file(script))[0].output.split())
+
+
 @either_way
 def test_objects_that_lead_to_each_other_end_as_text(warm, given):
     script = "$a = @{}; $a.Self = $a; $a; Get-Item $PSHOME; Get-Process -Id $PID"

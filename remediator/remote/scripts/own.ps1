@@ -52,7 +52,8 @@ function Invoke-OwnScript([scriptblock]$Log) {
                 if ($run.Size -gt $Request.OutputLimit) {
                     $run.Cut = $true
                 } else {
-                    $null = $run.Output.Add($item)
+                    # Add would unwrap the item, and some, such as help, lose their layout then.
+                    $run.Output.AddRange((, $item))
                     if ($item -is [string] -or $item -is [ValueType]) { $run.Size += "$item".Length + 1 } else { $run.Size += 80 }
                 }
             } catch {
