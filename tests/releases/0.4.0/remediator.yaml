@@ -1,6 +1,6 @@
 audit:
   keys:
-  - WL1BaCm1Je+gdPzjlV+8z/rLyNnIfMZxS12M+zmDCbM=
+  - kQ3loC1HCb4f1opsdz65HWGXfBPxF251kPbz+F9Gsfc=
 policy:
   approval_timeout: 36500d
   mode: act

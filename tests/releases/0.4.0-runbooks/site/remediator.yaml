@@ -1,6 +1,6 @@
 audit:
   keys:
-  - 1Fxxi4YVzYu/wJj5wT3T/UB/T7KE4WWCpB32GCOnQ14=
+  - TIoyePWThHcGhZ32B9kUIVicO9EbSLN+OpBGDjv4xYg=
 policy:
   approval_timeout: 36500d
 retention:
