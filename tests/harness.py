@@ -144,6 +144,10 @@ class TestSite:
             "\n".join([x["title"], *x.get("lines", []), *x.get("evidence", [])]) for x in posted
         ]
 
+    def closing_notice(self):
+        """That of the run which ended last. A watcher's notices may come after it."""
+        return [x for x in self.notices() if "\nDetails: remediate show" in x][-1]
+
     def watched(self, *nodes):
         """Wait until each node has been heard, so that an event logged now will be seen."""
         until(lambda: set(nodes) <= {row.name for row in self.rows("nodes") if row.last_heard})

@@ -50,7 +50,7 @@ def test_row_3_an_smb_open_is_closed_and_its_user_is_named(lone):
         assert lone.outcome() == "resolved"
     assert (lone.changed(), locks.writable) == ([("close", "helpdesk from WS042")], True)
     assert (lone.applied(), lone.rows("approvals")) == (["file.release"], [])
-    assert "helpdesk" in lone.notices()[-1] and "WS042" in lone.notices()[-1]
+    assert "helpdesk" in lone.closing_notice() and "WS042" in lone.closing_notice()
 
 
 def test_row_4_exchanges_own_process_is_named_and_left_alone(lone):
@@ -59,7 +59,7 @@ def test_row_4_exchanges_own_process_is_named_and_left_alone(lone):
         store = lab["EXCH01"].locks.hold("store")
         assert lone.outcome() == "escalated"
     assert (store.alive, lone.changed(), lone.applied()) == (True, [], [])
-    assert f"{store.pid}" in lone.notices()[-1] and "store" in lone.notices()[-1]
+    assert f"{store.pid}" in lone.closing_notice() and "store" in lone.closing_notice()
 
 
 def test_row_5_an_approval_does_not_pass_to_a_process_that_reuses_the_pid(lone):

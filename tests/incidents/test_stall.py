@@ -98,7 +98,7 @@ def test_row_22_a_restart_that_fails_halfway_is_not_failed_over(cluster):
         lab.mail.stall("failover", backlog=300)
         assert cluster.outcome() == "failed"
     assert (cluster.applied(), lab.changes("move")) == ([RESTART], [])
-    up, down = cluster.notices()[-1].split("Up: ")[1].split("Down: ")
+    up, down = cluster.closing_notice().split("Up: ")[1].split("Down: ")
     assert "Information Store" in down and "Information Store" not in up
 
 

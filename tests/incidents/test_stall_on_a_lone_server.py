@@ -63,7 +63,7 @@ def test_row_17_an_unreadable_counter_stops_the_ladder(lone):
         lab.mail.stall("restart", backlog=300)
         assert lone.outcome() == "unknown"
     assert (lone.applied(), lab.mail.tracking) == ([RESTART], True)
-    assert "Could not be verified" in lone.notices()[-1]
+    assert "Could not be verified" in lone.closing_notice()
     assert lone.rows("incidents")[0].closed_at is None
 
 

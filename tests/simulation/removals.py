@@ -129,7 +129,7 @@ REMOVALS = {
     "plan-binding": (_plan_binding, {"unapproved"}),
     "strike-off": (_returning(put_back, "call_done", None), {"applied twice"}),
     "latest-first": (_replacing(undos, "of_run", lambda f, *x: f(*x)[::-1]), {"out of order"}),
-    "only-on-failure": (_returning(cleanup, "_has_failed", True), {"needless cleanup"}),
+    "only-on-failure": (_returning(cleanup, "has_failed", True), {"needless cleanup"}),
     "cleanup-approval": (_replacing(covers, "cover_of", _any_cleanup), {"unapproved"}),
     "owed-cleanup": (_replacing(cleanup, "held", _forgetting_what_is_owed), {"cleanup lost"}),
     "owed-lock": (_owed_lock, {"two at once"}),
