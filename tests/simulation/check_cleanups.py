@@ -68,9 +68,12 @@ class CleanupChecks:
                 self.fail("out of order", f"{record.id} began before {call} was applied")
 
     def _is_put_back(self, call, record, applied):
-        """Another run may have switched the unit on again."""
-        is_on = self.checks.world.estate.is_on[record.unit]
-        return call in applied or (call == "un-switch" and is_on)
+        """Another run may have switched the unit on again, and a `stage` that a person called
+        applied may have staged nothing."""
+        estate = self.checks.world.estate
+        jobs = {x.record.plan.call.parameters.get("job") for x in self._of(record.origin)}
+        needless = {"un-switch": estate.is_on[record.unit], "unstage": not jobs & estate.staged}
+        return call in applied or needless.get(call, False)
 
     def _was_applied(self, work):
         return work.status is Status.APPLIED or self.checks.was_called_applied(work.record.id)
