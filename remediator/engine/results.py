@@ -74,7 +74,7 @@ def _proves_nothing(attempt: Attempt, answer_to_apply: Result) -> bool:
 
     If the restart took the receipt with it, a second send is refused as stale or too late.
     """
-    refused = attempt.receipt and answer_to_apply.status in (Status.STALE, Status.NOT_SENT)
+    refused = attempt.receipt and answer_to_apply.status.never_ran
     return attempt.is_reboot and (refused or reboots.may_have_begun(answer_to_apply))
 
 
@@ -97,7 +97,7 @@ def store_result(
         node=attempt.host,
         detail={"operation": id, "action": attempt.action, "result": result.as_json()},
     )
-    if result.status in (Status.STALE, Status.NOT_SENT):
+    if result.status.never_ran:
         operations.change(tx, id, budget_key=None)
         return
     # Settle the step's earlier attempts. Only an idempotent step is retried, so this attempt

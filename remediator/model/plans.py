@@ -175,6 +175,11 @@ class Status(StrEnum):
         return self in (Status.APPLIED, Status.FAILED, Status.STALE, Status.NOT_SENT)
 
     @property
+    def never_ran(self) -> bool:
+        """Whether the operation changed nothing, and never will under this id."""
+        return self in (Status.STALE, Status.NOT_SENT)
+
+    @property
     def has_stopped(self) -> bool:
         """Whether the operation is certainly not running, and never will be."""
         return self.is_known or self is Status.LOST

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, func, select, update
 
 from remediator.ladder.guards import MOVE
-from remediator.model.plans import REBOOT, Operation, Plan, Result, Status
+from remediator.model.plans import REBOOT, Operation, Plan, Result
 from remediator.store.database import Tx
 from remediator.store.rows import Rows
 from remediator.store.tables import incidents, operations, runs
@@ -47,7 +47,7 @@ class Attempt(NamedTuple):
 
     @property
     def may_have_run(self) -> bool:
-        return not (self.result and self.result.status in (Status.STALE, Status.NOT_SENT))
+        return not (self.result and self.result.status.never_ran)
 
     @property
     def is_reboot(self) -> bool:
