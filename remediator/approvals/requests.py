@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import bindparam, select
 
 from remediator.approvals.wording import change_lines, fine_print, subject, what_is_wrong
-from remediator.config.settings import Terms
+from remediator.config.policy import Terms
 from remediator.ladder.spec import Spec
 from remediator.model.notices import Notice
 from remediator.model.plans import Plan

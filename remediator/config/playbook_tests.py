@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from remediator.config.settings import Guards, Seconds, Terms
+from remediator.config.policy import Terms
+from remediator.config.settings import Guards
 from remediator.model.base import Model
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Risk
-from remediator.model.values import Names, listed
+from remediator.model.values import Names, Seconds, listed
 
 LONGEST_TEST = 31 * 86400
 

@@ -1,114 +1,20 @@
 """The models of the settings file, `remediator.yaml`."""
 
 import re
-from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
-from remediator.config.inventory import Node
 from remediator.config.notify import Notifying
+from remediator.config.policy import Policy
 from remediator.config.web import Web
 from remediator.model import calendar
 from remediator.model.base import Model
-from remediator.model.plans import Risk
 from remediator.model.secrets import Secret
-from remediator.model.times import parse_duration
-from remediator.model.values import Names
-
-Seconds = Annotated[float, BeforeValidator(parse_duration, json_schema_input_type=str)]
-Mode = Literal["observe", "act", "off"]
-Quorum = dict[Risk, Annotated[int, Field(ge=1)]]
-
-
-class Terms(Model):
-    """The part of the policy that an override can change."""
-
-    mode: Mode = "observe"
-    """With `observe`, the daemon detects incidents, makes plans and sends notices. With `act`, it
-    also makes changes. With `off`, it does not watch. The mode does not affect manual runs."""
-    unattended: Risk = Risk.LOW
-    """The highest risk that a plan may have and still run without approval: `none`, `low`, `medium`
-    or `high`."""
-    approval_timeout: Seconds = 1800
-    """How long a request for approval stays open. A request that is not approved in this time
-    expires, and its plan is not applied."""
-    quorum: Quorum = {}
-    """How many different people must approve a plan of each risk, as in `{high: 2}`. A risk that is
-    not listed needs one approver."""
-    self_approval: bool = True
-    """Whether the person who started a manual run may approve that run's plans."""
-    dry_run_reads: bool = True
-    """Whether `read_only` steps run in a dry run and in the mode `observe`. With `false`, they are
-    only planned there."""
-
-
-class Override(Terms):
-    groups: Names | None = None
-    """The override applies only to nodes in these groups. If the key is left out, a node's groups
-    do not matter."""
-    nodes: Names | None = None
-    """The override applies only to these nodes. If the key is left out, a node's name does not
-    matter."""
-    playbooks: Names | None = None
-    """The override applies only to these playbooks. If the key is left out, the override applies to
-    all playbooks."""
-
-    def matches(self, playbook: str, node: Node) -> bool:
-        return (
-            node.in_any(self.groups)
-            and (self.nodes is None or node.name.casefold() in map(str.casefold, self.nodes))
-            and (self.playbooks is None or playbook in self.playbooks)
-        )
-
-
-_STRICTER: dict[str, Callable[[Any, Any], Any]] = {
-    "mode": lambda *modes: min(modes, key=("off", "observe", "act").index),
-    "unattended": lambda *risks: min(risks, key=lambda risk: risk.rank),
-    "approval_timeout": min,
-    "quorum": lambda a, b: {risk: max(a.get(risk, 1), b.get(risk, 1)) for risk in a | b},
-    "self_approval": min,
-    "dry_run_reads": min,
-}
-
-
-def _keys_set(layers: Iterable[Terms]) -> dict[str, Any]:
-    keys = set(Terms.model_fields)
-    return {key: getattr(x, key) for x in layers for key in keys & x.model_fields_set}
-
-
-class Policy(Terms):
-    overrides: list[Override] = []
-    """Exceptions for some groups, nodes or playbooks. An override can set any of the `policy` keys
-    above. If several matching overrides set the same key, the last one wins."""
-
-    def terms(self, playbook: str, node: Node) -> Terms:
-        """Each key comes from the last matching override that sets it."""
-        layers = [self, *(each for each in self.overrides if each.matches(playbook, node))]
-        return Terms().model_copy(update=_keys_set(layers))
-
-    def terms_of_rung(
-        self, playbook: str, rung: str, node: Node, within: Iterable[str] = ()
-    ) -> Terms:
-        """The ladder's terms, made stricter by each override that names the rung.
-
-        `within` names the nested ladders between the playbook and the rung. An override that names
-        one of those ladders also makes the terms stricter.
-        """
-        terms = self.terms(playbook, node)
-        for name in (*within, rung):
-            naming = (x for x in self.overrides if x.playbooks and x.matches(name, node))
-            if name != playbook and (asked := _keys_set(naming)):
-                tighter = {key: _STRICTER[key](getattr(terms, key), x) for key, x in asked.items()}
-                terms = terms.model_copy(update=tighter)
-        return terms
-
-    def acts(self, playbook: str, nodes: Iterable[Node]) -> bool:
-        """A cluster is changed only if the mode is `act` on every member."""
-        return all(self.terms(playbook, node).mode == "act" for node in nodes)
+from remediator.model.values import Names, Seconds
 
 
 class Allowance(Model):

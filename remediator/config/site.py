@@ -12,7 +12,8 @@ from remediator.actions.declaration import Catalogue
 from remediator.config.document import BOOLEANS
 from remediator.config.inventory import Group, Inventory, Node
 from remediator.config.playbook import Playbook
-from remediator.config.settings import Mode, Settings
+from remediator.config.policy import Mode
+from remediator.config.settings import Settings
 from remediator.config.template_uses import DISCOVERED, vars_of
 from remediator.config.var_checks import ANY_NODE, TemplateChecker
 from remediator.model.errors import UserError

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from remediator.config.settings import Terms
+from remediator.config.policy import Terms
 from remediator.config.site import Site
 from remediator.config.steps import ActionKeys
 from remediator.ladder import covers

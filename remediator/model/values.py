@@ -49,3 +49,6 @@ Duration = Annotated[str, BeforeValidator(_duration, json_schema_input_type=str 
 Number = Annotated[int | float | str, BeforeValidator(_number)]
 """Read it with `templates.number`."""
 Names = Annotated[list[str], BeforeValidator(_names, json_schema_input_type=list[str] | str)]
+
+Seconds = Annotated[float, BeforeValidator(parse_duration, json_schema_input_type=str)]
+"""A duration that is never a template."""

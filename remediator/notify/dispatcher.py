@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 
 from remediator.common.background import Job, Supervisor
-from remediator.config.notify import CHATS
+from remediator.config.chat_keys import CHATS
 from remediator.config.site import Site
 from remediator.notify import deliver, routing
 from remediator.notify.listener import Listener

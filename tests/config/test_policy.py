@@ -1,5 +1,5 @@
 from remediator.config.inventory import Node
-from remediator.config.settings import Policy, Terms
+from remediator.config.policy import Policy, Terms
 
 NODE = Node(name="N", address="n")
 

@@ -9,7 +9,7 @@ import requests as http
 from remediator.approvals import links, requests
 from remediator.approvals.actors import at_terminal
 from remediator.config.load import load_site
-from remediator.config.settings import Terms
+from remediator.config.policy import Terms
 from remediator.engine.controller import Controller
 from remediator.engine.opening import open_incident
 from remediator.model.facts import Event, Match, Sample

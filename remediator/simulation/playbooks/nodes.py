@@ -9,7 +9,8 @@ from typing import Any
 from remediator.config.inventory import Cluster, Inventory, Node
 from remediator.config.playbook import Playbook
 from remediator.config.playbook_tests import Answer, Scenario, TimelineEntry
-from remediator.config.settings import Policy, Settings
+from remediator.config.policy import Policy
+from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.config.steps import Step
 from remediator.ladder.guards import MOVE
