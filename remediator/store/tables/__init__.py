@@ -1,0 +1,58 @@
+"""Every table, portable between SQLite and PostgreSQL. Times are seconds since the epoch."""
+
+from remediator.store.tables.access import tickets
+from remediator.store.tables.approving import approvals, heard, used_links, votes
+from remediator.store.tables.auditing import audit, forwarded
+from remediator.store.tables.columns import metadata
+from remediator.store.tables.coordinating import controllers, leases, shells
+from remediator.store.tables.notifying import deliveries, notices
+from remediator.store.tables.running import (
+    artifacts,
+    calls,
+    locks,
+    operations,
+    pauses,
+    runs,
+    step_logs,
+    undos,
+)
+from remediator.store.tables.watching import (
+    bookmarks,
+    events,
+    folded,
+    incidents,
+    nodes,
+    samples,
+    unreadable_probes,
+)
+
+__all__ = [
+    "approvals",
+    "artifacts",
+    "audit",
+    "bookmarks",
+    "calls",
+    "controllers",
+    "deliveries",
+    "events",
+    "folded",
+    "forwarded",
+    "heard",
+    "incidents",
+    "leases",
+    "locks",
+    "metadata",
+    "nodes",
+    "notices",
+    "operations",
+    "pauses",
+    "runs",
+    "samples",
+    "shells",
+    "step_logs",
+    "tickets",
+    "undos",
+    "unreadable_probes",
+    "used_links",
+    "votes",
+]

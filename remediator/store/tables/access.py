@@ -1,0 +1,17 @@
+"""Who may use the console and the API."""
+
+from sqlalchemy import JSON, Column, Double, Table
+
+from remediator.store.tables.columns import metadata, primary, required
+
+# Sign-in links, sessions of the console and API tokens, each by the hash of its secret.
+tickets = Table(
+    "tickets",
+    metadata,
+    primary("hash"),
+    required("kind"),
+    required("name"),
+    required("detail", JSON),
+    required("made_at", Double),
+    Column("expires_at", Double),
+)
