@@ -1,0 +1,5 @@
+"""The tables for access."""
+
+
+def upgrade() -> None:
+    pass

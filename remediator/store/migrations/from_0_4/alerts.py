@@ -1,0 +1,5 @@
+"""The tables for alerts."""
+
+
+def upgrade() -> None:
+    pass

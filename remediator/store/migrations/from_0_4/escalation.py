@@ -1,0 +1,5 @@
+"""The tables for escalation."""
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,5 @@
+"""The tables for inventory."""
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,5 @@
+"""The tables for paging."""
+
+
+def upgrade() -> None:
+    pass
