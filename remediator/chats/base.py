@@ -18,6 +18,14 @@ class DeliveryError(Exception):
         """How many seconds the service asked us to wait before trying again."""
 
 
+class PartlySent(DeliveryError):
+    """The message is posted, but something that belongs to it is not. An edit completes it."""
+
+    def __init__(self, id: str, cause: DeliveryError) -> None:
+        super().__init__(str(cause), cause.wait)
+        self.id = id
+
+
 class AnswerNotStored(DeliveryError):
     """An answer could not be stored, so it was not counted. The approver should answer again."""
 
@@ -32,7 +40,8 @@ class Channel(Protocol):
         Returns the new message's id, or None if the service has no edits or threads.
         """
 
-    def edit(self, id: str, message: Message) -> None: ...
+    def edit(self, id: str, message: Message) -> str | None:
+        """Bring message `id` up to date. If it had to be posted again, returns its new id."""
 
 
 class Inbox(Protocol):
