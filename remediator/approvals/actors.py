@@ -2,8 +2,11 @@
 
 import getpass
 import os
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
+from remediator.config.people import has_teams
 from remediator.config.settings import Settings
 from remediator.model.text import one_line
 
@@ -15,6 +18,9 @@ class Actor:
     via: str
     known: bool = True
     """False if the site lists approvers and this person is not one of them."""
+    is_exempt: bool = False
+    """Teams do not limit this actor, who is not listed: the account that owns the state, or a token
+    that only reads."""
 
 
 def at_terminal(settings: Settings, via: str = "terminal") -> Actor:
@@ -23,7 +29,24 @@ def at_terminal(settings: Settings, via: str = "terminal") -> Actor:
     for name, approver in settings.approvers.items():
         if (approver.os_user or "").casefold() == user.casefold():
             return Actor(name, via)
-    return Actor(user, via, known=not settings.approvers)
+    is_exempt = has_teams(settings.approvers) and _owns(user, settings.state)
+    return Actor(user, via, known=not settings.approvers, is_exempt=is_exempt)
+
+
+def _owns(user: str, state: Path) -> bool:
+    """Whether this is the daemon's own account or the machine's administrator."""
+    if sys.platform == "win32":
+        import ctypes
+
+        return bool(ctypes.windll.shell32.IsUserAnAdmin())
+    import pwd
+
+    try:
+        return pwd.getpwnam(user).pw_uid in (0, state.stat().st_uid)
+    except KeyError:
+        return False
+    except OSError:
+        return not os.path.lexists(state)
 
 
 def in_chat(settings: Settings, chat: str, user_id: str) -> Actor:

@@ -60,6 +60,21 @@ def token(
     approver: Annotated[
         str | None, typer.Option(metavar="NAME", help="Let the token answer as this approver.")
     ] = None,
+    operator: Annotated[
+        str | None,
+        typer.Option(metavar="WHO", help="Let the token do all that this person may do."),
+    ] = None,
+    alerts: Annotated[
+        bool, typer.Option("--alerts", help="Let the token send alerts, and do nothing else.")
+    ] = False,
+    groups: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--group",
+            metavar="GROUP",
+            help="With --alerts, accept alerts only for this group's nodes. You can repeat it.",
+        ),
+    ] = None,
     until: Annotated[
         str | None,
         typer.Option(
@@ -75,13 +90,13 @@ def token(
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Make, list or revoke tokens for the API and /metrics.
+    """Make, list or revoke tokens for the API, /metrics and alerts.
 
     Example: remediate token prometheus --for 90d
     """
     from remediator.operator_commands import access
 
-    if name is None and (approver or until or revoke):
+    if name is None and (approver or operator or alerts or groups or until or revoke):
         raise UserError("Give the token's name, as in `remediate token prometheus`.")
     with open_site(config) as (site, db):
         if name is None:
@@ -92,7 +107,8 @@ def token(
         if revoke:
             ended = access.revoke_token(db, actor(site), name)
             return _say_revoked(ended, f"The token {name} is revoked.", as_json)
-        wanted = access.Token(name, approver, moment(until, "--until", ahead=True))
+        end = moment(until, "--until", ahead=True)
+        wanted = access.Token(name, approver, end, operator, alerts, groups or None)
         secret = access.issue_token(db, site, actor(site), wanted)
     if as_json:
         return print_json(wanted.as_json() | {"token": secret})

@@ -2,12 +2,11 @@
 
 from typing import Annotated
 
-from pydantic import (
-    AfterValidator,
-)
+from pydantic import AfterValidator
 
 from remediator.config.chat_keys import CHATS, with_chat_keys
 from remediator.model.base import Model
+from remediator.model.grant import Right
 from remediator.model.plans import Risk
 from remediator.model.secrets import Secret
 from remediator.model.values import Names
@@ -23,8 +22,22 @@ class Approver(Model):
     max_risk: Risk = Risk.HIGH
     """The highest risk of a plan for which the approver may answer."""
     groups: Names | None = None
-    """The approver may answer only for nodes in these groups. If the key is left out, the approver
-    may answer for all nodes."""
+    """The person may answer only for nodes in these groups. Once anyone has `may` or `playbooks`,
+    the groups limit all the person's rights. If the key is left out, they apply to all nodes."""
+    may: list[Right] | None = None
+    """[The person's rights](../how-to/separate-teams.md): any of `view`, `run`, `approve` and
+    `pause`. If the key is left out, the person has all four, but may `run` only at the terminal."""
+    playbooks: Names | None = None
+    """The person's rights apply only to these playbooks. A ladder's name covers its rungs when they
+    run as part of it. If the key is left out, the rights apply to all playbooks."""
+
+    def has(self, right: Right) -> bool:
+        return self.may is None or right in self.may
+
+
+def has_teams(approvers: dict[str, Approver]) -> bool:
+    """Until someone has `may` or `playbooks`, `groups` limits nothing but answers."""
+    return any(x.may is not None or x.playbooks is not None for x in approvers.values())
 
 
 def _no_duplicate_users(approvers: dict[str, Approver]) -> dict[str, Approver]:

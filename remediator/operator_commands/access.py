@@ -2,6 +2,9 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any, Self
+
+from sqlalchemy import Row
 
 from remediator.approvals.actors import Actor
 from remediator.config.site import Site
@@ -18,16 +21,39 @@ LONGEST_TOKEN = 100 * 365 * 86400
 
 @dataclass(frozen=True)
 class Token:
-    name: str
-    approver: str | None
-    """The approver in whose name the token answers approvals. If None, the token only reads."""
-    expires_at: float | None
+    """With no `approver`, `operator` or `alerts`, a token only reads."""
 
-    def as_json(self) -> dict[str, str | None]:
+    name: str
+    approver: str | None = None
+    """The person in whose name the token reads, and answers approvals."""
+    expires_at: float | None = None
+    operator: str | None = None
+    """The person in whose name the token does all that they may do."""
+    alerts: bool = False
+    """The token sends alerts, and can do nothing else."""
+    groups: list[str] | None = None
+    """Its alerts may be only about nodes in these groups."""
+
+    @classmethod
+    def of(cls, row: Row[Any]) -> Self:
+        return cls(row.name, expires_at=row.expires_at, **row.detail)
+
+    def actor(self, site: Site) -> Actor:
+        """Whom the token stands for. Their rights are looked up anew for each request."""
+        via, person = f"token {self.name}", self.operator or self.approver
+        if person is None:
+            return Actor(via, via, known=False, is_exempt=True)
+        return Actor(person, via, known=person in site.settings.approvers)
+
+    def as_json(self) -> dict[str, Any]:
         return vars(self) | {"expires_at": iso(self.expires_at) if self.expires_at else None}
 
     def __str__(self) -> str:
         power = f"reads, and answers as {self.approver}," if self.approver else "reads"
+        if self.operator:
+            power = f"acts as {self.operator}"
+        if self.alerts:
+            power = "sends alerts" + (f" for {', '.join(self.groups)}" if self.groups else "")
         until = iso(self.expires_at) if self.expires_at else "it is revoked"
         return f"The token {self.name} {power} until {until}"
 
@@ -56,24 +82,36 @@ def sign_out(db: Database, actor: Actor, name: str) -> int:
 
 def tokens(db: Database) -> list[Token]:
     with db.read() as tx:
-        found = access_tokens.valid(tx, "token")
-        return [Token(row.name, row.detail["approver"], row.expires_at) for row in found]
+        return list(map(Token.of, access_tokens.valid(tx, "token")))
 
 
 def issue_token(db: Database, site: Site, actor: Actor, token: Token) -> str:
     """Returns the token's secret, which is not stored."""
     require_owner(actor, "make a token")
-    name, approver, end = token.name, token.approver, token.expires_at
+    name, end = token.name, token.expires_at
     if end is not None and not 0 < end - time.time() < LONGEST_TOKEN:
         raise UserError("--until must be in the future, and within the next hundred years.")
     _console(site)
-    if approver is not None and approver not in site.settings.approvers:
-        raise UserError(f"--approver {approver}: the settings' `approvers` has no such key.")
+    _check_powers(site, token)
     with db.write() as tx:
         if access_tokens.valid(tx, "token", name=_checked(name)):
             raise UserError(f"There is a token {name} already. End it first, with --revoke.")
         audit.append(tx, "token.issued", str(token), actor=actor.name)
-        return access_tokens.issue(tx, "token", name, end, approver=approver)
+        powers = {k: v for k, v in vars(token).items() if k not in ("name", "expires_at")}
+        return access_tokens.issue(tx, "token", name, end, **powers)
+
+
+def _check_powers(site: Site, token: Token) -> None:
+    people = {"--approver": token.approver, "--operator": token.operator}
+    if token.alerts + sum(person is not None for person in people.values()) > 1:
+        raise UserError("Give only one of --approver, --operator and --alerts.")
+    for flag, person in people.items():
+        if person is not None and person not in site.settings.approvers:
+            raise UserError(f"{flag} {person}: the settings' `approvers` has no such key.")
+    if token.groups and not token.alerts:
+        raise UserError("--group goes with --alerts. A person's token has that person's `groups`.")
+    for group in token.groups or ():
+        site.inventory.in_group(group)
 
 
 def revoke_token(db: Database, actor: Actor, name: str) -> int:

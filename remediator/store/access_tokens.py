@@ -17,7 +17,7 @@ LOGIN_LASTS = 15 * 60
 SESSION_LASTS = 30 * 86400
 
 
-def issue(tx: Tx, kind: Kind, name: str, expires_at: float | None, **detail: str | None) -> str:
+def issue(tx: Tx, kind: Kind, name: str, expires_at: float | None, **detail: object) -> str:
     """Returns the secret, which is not stored and cannot be recovered later."""
     now, secret = time.time(), token_hex(24)
     tx.execute(delete(tickets).where(tickets.c.expires_at <= now))

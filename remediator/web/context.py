@@ -11,7 +11,9 @@ from sqlalchemy import Row
 
 from remediator.approvals.actors import Actor, in_console
 from remediator.engine.controller import Controller
+from remediator.model.grant import Grant
 from remediator.model.text import one_line
+from remediator.operator_commands import access, rights
 from remediator.store import access_tokens, keys
 from remediator.web.middleware import Failures
 from remediator.web.rendering import templates
@@ -112,19 +114,58 @@ FormUser = Annotated[User, Depends(_form_user)]
 _bearer = HTTPBearer(auto_error=False, description="Create a token with `remediate token NAME`.")
 
 
-def _token(
+def _any_token(
     context: Anyone, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-) -> Row[Any]:
+) -> access.Token:
     why = "Send `Authorization: Bearer TOKEN`, with a valid token from `remediate token`."
     challenge = {"WWW-Authenticate": "Bearer"}
     if given is None:
         raise HTTPException(401, why, challenge)
     with context.db.read() as tx:
-        token = access_tokens.find(tx, "token", given.credentials)
-    if token is None:
+        row = access_tokens.find(tx, "token", given.credentials)
+    if row is None:
         raise context.wrong_secret(401, why, **challenge)
+    return access.Token.of(row)
+
+
+_AnyToken = Annotated[access.Token, Depends(_any_token)]
+
+
+def _token(context: Anyone, token: _AnyToken) -> access.Token:
+    if token.alerts:
+        raise HTTPException(403, "This token only sends alerts.")
+    if token.operator and not token.actor(context.site).known:
+        raise HTTPException(403, f"This token acts as {token.operator}, who is no longer listed.")
     return token
 
 
 NEEDS_TOKEN = Depends(_token)
-Token = Annotated[Row[Any], NEEDS_TOKEN]
+Token = Annotated[access.Token, NEEDS_TOKEN]
+"""Any token but one for alerts."""
+
+
+def _alert_token(token: _AnyToken) -> access.Token:
+    if not token.alerts:
+        why = "This token cannot send alerts. Make one with `remediate token NAME --alerts`."
+        raise HTTPException(403, why)
+    return token
+
+
+AlertToken = Annotated[access.Token, Depends(_alert_token)]
+
+
+def _token_view(context: Anyone, token: Token) -> Grant:
+    return rights.viewable(context.site, token.actor(context.site))
+
+
+TokenView = Annotated[Grant, Depends(_token_view)]
+"""What the request's token may view."""
+
+
+def _user_view(context: SignedIn) -> Grant:
+    assert context.user
+    return rights.viewable(context.site, context.user.actor)
+
+
+UserView = Annotated[Grant, Depends(_user_view)]
+"""What the signed-in user may view."""

@@ -9,7 +9,6 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from remediator.approvals import requests
-from remediator.approvals.actors import Actor
 from remediator.model.outcomes import Outcome
 from remediator.operator_commands import views
 from remediator.operator_commands.answer import answer
@@ -139,10 +138,9 @@ def answer_approval(context: Anyone, token: Token, id: str, given: documents.Ans
 
     The status is 403 if the token has no approver, and 409 if the approval rules refuse the vote.
     """
-    name, approvers = token.detail["approver"], context.site.settings.approvers
-    if name is None:
+    if not (token.approver or token.operator):
         raise HTTPException(403, "This token only reads. See `remediate token --approver`.")
-    actor = Actor(name, f"token {token.name}", known=name in approvers)
+    actor = token.actor(context.site)
     reply, approval, _ = answer(context.db, context.site, actor, id, given.choice, given.reason)
     if not reply.counted:
         raise HTTPException(409, reply.text)
