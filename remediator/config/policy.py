@@ -1,6 +1,7 @@
 """The `policy` key of the settings: what may be changed, and who must be asked."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -12,6 +13,27 @@ from remediator.model.values import Names, Seconds
 
 Mode = Literal["observe", "act", "off"]
 Quorum = dict[Risk, Annotated[int, Field(ge=1)]]
+
+
+class Stage(Model):
+    """Further people to ask, once a request for approval has waited for some time."""
+
+    after: Seconds
+    """How long after the request was made the further people are asked, such as `10m`."""
+    to: Annotated[Names, Field(min_length=1)]
+    """Whom to ask. Each name is an approver, one of the `contact_groups`, or the `name` of a route
+    under `notify`."""
+
+
+def merged(*lists: list[Stage]) -> list[Stage]:
+    """The stages of all the lists, in order of time. Those of the same time become one."""
+    names: dict[float, list[str]] = {}
+    for stage in sorted(chain(*lists), key=lambda stage: stage.after):
+        names.setdefault(stage.after, []).extend(stage.to)
+    return [
+        Stage.model_construct(after=after, to=list(dict.fromkeys(to)))
+        for after, to in names.items()
+    ]
 
 
 class Terms(Model):
@@ -26,6 +48,9 @@ class Terms(Model):
     approval_timeout: Seconds = 1800
     """How long a request for approval stays open. A request that is not approved in this time
     expires, and its plan is not applied."""
+    escalate: list[Stage] = []
+    """[Further people to ask](../how-to/escalate-a-request.md) while a request is still open, as in
+    `[{after: 10m, to: [managers]}]`. They are not asked before then."""
     quorum: Quorum = {}
     """How many different people must approve a plan of each risk, as in `{high: 2}`. A risk that is
     not listed needs one approver."""
@@ -59,6 +84,7 @@ _STRICTER: dict[str, Callable[[Any, Any], Any]] = {
     "mode": lambda *modes: min(modes, key=("off", "observe", "act").index),
     "unattended": lambda *risks: min(risks, key=lambda risk: risk.rank),
     "approval_timeout": min,
+    "escalate": merged,
     "quorum": lambda a, b: {risk: max(a.get(risk, 1), b.get(risk, 1)) for risk in a | b},
     "self_approval": min,
     "dry_run_reads": min,
@@ -74,6 +100,10 @@ class Policy(Terms):
     overrides: list[Override] = []
     """Exceptions for some groups, nodes or playbooks. An override can set any of the `policy` keys
     above. If several matching overrides set the same key, the last one wins."""
+
+    @property
+    def layers(self) -> list[Terms]:
+        return [self, *self.overrides]
 
     def terms(self, playbook: str, node: Node) -> Terms:
         """Each key comes from the last matching override that sets it."""

@@ -24,6 +24,7 @@ def test_an_override_that_names_a_rung_tightens_its_ladder_and_loosens_nothing()
 def test_every_key_of_the_terms_tightens_a_rung_also_through_a_ladder_between():
     tight = {"mode": "off", "unattended": "none", "approval_timeout": "1m"}
     tight |= {"quorum": {"high": 2}, "self_approval": False, "dry_run_reads": False}
+    tight |= {"escalate": [{"after": "30s", "to": ["managers"]}]}
     assert tight.keys() == Terms.model_fields.keys()
     policy = Policy.model_validate({"mode": "act", "overrides": [{"playbooks": "inner"} | tight]})
     assert policy.terms_of_rung("ladder", "inner", NODE) == Terms(**tight)

@@ -23,6 +23,8 @@ approvals = Table(
     Column("decided_at", Double),
     # None once the reminder has been sent, or if the request was sent to nobody.
     Column("remind_at", Double),
+    # Each name to which the request has been escalated, with its stage's `after`. None if none has.
+    Column("escalated", JSON(none_as_null=True)),
     Index("one_approval_a_turn", "run", "transition", unique=True),
 )
 
