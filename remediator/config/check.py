@@ -57,7 +57,7 @@ def _check_secrets(as_read: SiteAsRead) -> None:
 def _check_certificates(as_read: SiteAsRead) -> None:
     for node in as_read.site.inventory.nodes.values():
         for key, path in (("ca", node.ca), ("certificate", node.certificate)):
-            if path and not path.is_file():
+            if isinstance(path, Path) and not path.is_file():
                 as_read.inventory.report(node.name, key, f"`{key}`: there is no file {short(path)}")
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from remediator.model.authorities import Authorities
 from remediator.model.base import Model
 from remediator.model.errors import UserError
 from remediator.model.plans import Destination
@@ -34,10 +35,9 @@ class SecondHop(Model):
     """The password of that account. Remediator sends it to the node as a SecureString."""
 
 
-class Node(Model):
-    name: str  # The key under `nodes`.
-    address: Annotated[str, AfterValidator(_address)]
-    """The node's host name or IP address. If the key is left out, the node's name is used."""
+class ConnectionSettings(Model):
+    """How a node is reached. A group can give these keys to all of its nodes."""
+
     port: int | None = Field(default=None, ge=1, le=65535)
     """The WinRM port. If the key is left out, the port is 5986, or 5985 with `ssl: false`."""
     ssl: bool = True
@@ -51,9 +51,9 @@ class Node(Model):
     password: Secret | None = None
     """The account's password. With `auth: certificate`, this is the password of the certificate's
     key, if the key has one."""
-    ca: Path | None = None
+    ca: Authorities | None = None
     """A PEM file of the certificate authorities to trust for this node, in place of the public
-    ones."""
+    ones. With `system`, Remediator trusts those in the controller's own certificate store."""
     certificate: Path | None = None
     """One PEM file that holds the client certificate and its key, for `auth: certificate`."""
     second_hop: SecondHop | None = None
@@ -66,6 +66,14 @@ class Node(Model):
     via: str | None = None
     """For a node that has no PowerShell Remoting, the name of the gateway node through which
     Remediator reaches it."""
+
+
+class Node(ConnectionSettings):
+    only_observed: ClassVar[bool] = False
+
+    name: str  # The key under `nodes`.
+    address: Annotated[str, AfterValidator(_address)]
+    """The node's host name or IP address. If the key is left out, the node's name is used."""
     groups: Names = []
     """The groups that the node is in. They decide which playbooks watch the node. A group does not
     need an entry in the inventory's top-level `groups`."""
@@ -122,13 +130,23 @@ class Node(Model):
         )
 
 
+class ObservedNode(Node):
+    """A node from an import that does not say `act: true`. The policy's `act` does not reach it."""
+
+    only_observed: ClassVar[bool] = True
+
+
 class Cluster(Model):
     kind: Literal["group", "dag"] = "group"
     group: str | None = None
 
 
 class Group(Model):
+    children: Names = []
+    """Groups whose nodes are in this group too. A child's vars and connection settings override
+    those of its parent."""
     vars: dict[str, Any] = {}
+    """The [vars](#vars) of the group's nodes."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from http.client import responses
 from typing import Any
 
 from remediator.config.site import Site
+from remediator.model.authorities import SYSTEM, system_context
 from remediator.model.base import sha256
 from remediator.model.errors import UserError
 from remediator.model.files import UnreadableFile, read_text
@@ -116,6 +117,8 @@ def _trust(site: Site, request: Request, ca: Any) -> tuple[ssl.SSLContext | None
         return None, ""
     if not ca:
         return ssl.create_default_context(), ""
+    if ca == SYSTEM:
+        return system_context(), ""
     if not isinstance(ca, str):
         raise UserError("`ca` needs the path of a file")
     try:

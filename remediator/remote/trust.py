@@ -3,6 +3,7 @@
 Otherwise each connection loads the file itself, which takes most of a megabyte for the public CAs.
 """
 
+import sys
 from functools import lru_cache
 from pathlib import Path
 from ssl import SSLContext
@@ -12,22 +13,48 @@ from requests import Session
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3.util import create_urllib3_context
 
+from remediator.config.inventory import Node
+from remediator.model.authorities import SYSTEM, system_context
 
-def share_context(session: Session) -> None:
-    """Not for a session with a client certificate, which would be loaded into the context."""
-    file = Path(session.verify if isinstance(session.verify, str) else DEFAULT_CA_BUNDLE_PATH)
-    if file.is_file():
-        adapter: Any = session.adapters["https://"]
-        context = _context(file, file.stat().st_mtime_ns)
-        adapter.poolmanager.connection_pool_kw["ssl_context"] = context
+
+def set_trust(session: Session, node: Node) -> None:
+    # A client certificate is loaded into the context, which therefore cannot be shared.
+    can_share = node.auth != "certificate"
+    if node.ca == SYSTEM:
+        # Only on Linux is the system's store a set of files that OpenSSL reads by itself.
+        is_files = sys.platform == "linux"
+        context = _shared(None, 0) if can_share and is_files else _sealed(system_context())
+    elif can_share and (file := Path(node.ca or DEFAULT_CA_BUNDLE_PATH)).is_file():
+        context = _shared(file, file.stat().st_mtime_ns)
+    else:
+        return
+    adapter: Any = session.adapters["https://"]
+    adapter.poolmanager.connection_pool_kw["ssl_context"] = context
 
 
 @lru_cache
-def _context(file: Path, _version: int) -> SSLContext:
+def _shared(file: Path | None, _version: int) -> SSLContext:
     context = create_urllib3_context()
-    context.load_verify_locations(file)
+    if file:
+        context.load_verify_locations(file)
+    else:
+        context.load_default_certs()
+    return _sealed(context)
+
+
+def _sealed(context: SSLContext) -> SSLContext:
     context.set_alpn_protocols(["http/1.1"])
     # urllib3 would do both again for each connection, while other threads are using the context.
+    # It would also add the public authorities to those of the system.
     for setter in ("load_verify_locations", "set_alpn_protocols"):
         setattr(context, setter, lambda *_: None)
     return context
+
+
+def share_context(session: Session) -> None:
+    file = Path(session.verify if isinstance(session.verify, str) else DEFAULT_CA_BUNDLE_PATH)
+    if file.is_file():
+        adapter: Any = session.adapters["https://"]
+        adapter.poolmanager.connection_pool_kw["ssl_context"] = _shared(
+            file, file.stat().st_mtime_ns
+        )
