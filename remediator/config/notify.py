@@ -1,5 +1,6 @@
 """The settings for where notices are sent, and for who may approve."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -23,6 +24,9 @@ class Route(Model):
     url: Secret | None = None
     """The apprise URL that the route sends to. A route has either `url` or the key of one chat
     service."""
+    name: str | None = None
+    """A name by which `policy.escalate` can ask this route. The route then gets only the requests
+    that are escalated to it and what follows them, unless it also sets `severity`."""
     groups: Names | None = None
     """The route gets notices about a node only if the node is in one of these groups. If the key is
     left out, the route gets notices about all nodes."""
@@ -61,6 +65,14 @@ class Notifying(Model):
     approvers: Approvers = {}
     """[The people who may approve](../how-to/set-up-approvals.md#name-the-approvers), with one
     entry for each person. If none is listed, anyone who can run `remediate` may approve."""
+    contact_groups: dict[str, Names] = {}
+    """Names that each stand for several approvers when a request is
+    [escalated](../how-to/escalate-a-request.md), as in `{managers: [head-of-it, deputy]}`."""
+
+    def people_in(self, names: Iterable[str]) -> list[str]:
+        """The approvers that these names stand for. A route's name stands for nobody."""
+        named = (x for name in names for x in (name, *self.contact_groups.get(name, [])))
+        return [name for name in dict.fromkeys(named) if name in self.approvers]
 
     @property
     def routes(self) -> list[Route]:

@@ -27,6 +27,8 @@ class Notice(Model):
     approval: str | None = None
     """The approval's id, if the notice asks for an answer."""
     reminder: bool = False
+    escalated_to: list[str] = []
+    """The names from `policy.escalate` that this request asks, or that this reminder includes."""
     to: list[str] = []
     """Approvers who get the notice at their own address, whatever its filters say."""
 

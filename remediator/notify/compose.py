@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Row
 
-from remediator.approvals import links, requests, votes
+from remediator.approvals import escalation, links, requests, votes
 from remediator.approvals.wording import (
     binding_lines,
     change_lines,
@@ -26,6 +26,7 @@ from remediator.model.notices import SEVERITIES, Notice
 from remediator.model.plans import Plan
 from remediator.model.text import clip
 from remediator.model.times import format_duration, format_time
+from remediator.notify import escalated
 from remediator.notify.routing import Address
 from remediator.store import audit, runs
 from remediator.store.database import Database, Tx
@@ -69,7 +70,7 @@ def of_notice(
         message,
         lines=[*message.lines, *([edited] if edited else [])],
         approval=approval.id,
-        awaited=votes.awaited(tx, site, approval),
+        awaited=escalation.called_on(tx, site, approval, notice),
         link=links.url_for(db, site.settings, approval, approver),
     )
 
@@ -123,6 +124,8 @@ def test_message(settings: Settings, address: Address) -> Message:
     route = address.route
     nodes = f"nodes in {', '.join(route.groups)}" if route.groups else "all nodes"
     which = f"notices about {nodes}, of severity {route.severity} or higher"
+    if escalated.is_further(settings, address):
+        which = f"the requests about {nodes} that are escalated to it"
     lines = [f"This is {address.label}. It gets {which}."]
     if route.chat:
         able = [name for name, each in settings.approvers.items() if getattr(each, route.chat)]

@@ -10,7 +10,7 @@ from remediator.common.background import Job, Supervisor
 from remediator.config.settings import Settings
 from remediator.model.errors import UserError
 from remediator.model.notices import Notice
-from remediator.notify import channels, routing
+from remediator.notify import channels, escalated, routing
 from remediator.notify.deliver import describe_error
 
 _STOP_TIMEOUT = 2.0
@@ -27,11 +27,13 @@ class DirectSender:
         """Send to all addresses: each gets a critical notice, so each gets the recovery too."""
         self.stop(0)
         message = Message(token_hex(), notice.title, notice.severity, notice.lines)
+        every = routing.addresses(settings)
+        first = [each for each in every if not escalated.is_further(settings, each)] or every
         # Not under the daemon's supervisor, since a route's failure cannot be reported by that
         # route.
         self._jobs = [
             Job(Supervisor(), f"Telling {x.label}", partial(self._post, settings, x, message))
-            for x in {each.id: each for each in routing.addresses(settings)}.values()
+            for x in {each.id: each for each in first}.values()
         ]
         for job in self._jobs:
             job.start()

@@ -14,6 +14,7 @@ from remediator.model.base import sha256
 from remediator.model.errors import UserError
 from remediator.model.notices import SEVERITIES, Notice, Severity
 from remediator.model.secrets import Secret
+from remediator.notify import escalated
 from remediator.store.database import Tx
 from remediator.store.tables import deliveries, notices
 
@@ -40,7 +41,8 @@ class Address:
 def addresses(settings: Settings) -> list[Address]:
     shared = [Address(f"notify {at}", route) for at, route in enumerate(settings.routes, start=1)]
     # With no shared route, approvers get every notice, so that none is lost.
-    lowest: Severity = "critical" if shared else "info"
+    is_told = any(not escalated.is_reserved(settings, each.route) for each in shared)
+    lowest: Severity = "critical" if is_told else "info"
     return shared + [
         Address(f"approver {name}", Route(url=x.notify, groups=x.groups, severity=lowest), name)
         for name, x in settings.approvers.items()
@@ -96,7 +98,8 @@ def may_fold(notice: Notice) -> bool:
 
 def _route(tx: Tx, site: Site, row: Row[Any]) -> None:
     notice = Notice.model_validate(row.notice)
-    taking = {each.id for each in addresses(site.settings) if _takes(tx, site, each, notice)}
+    usual = [each for each in addresses(site.settings) if _takes(tx, site, each, notice)]
+    taking = {each.id for each in escalated.recipients(tx, site, notice, usual)}
     for id in taking - set(tx.scalars(select(deliveries.c.route).filter_by(notice=row.seq))):
         held_until = _digest_time(tx, id, row.at) if may_fold(notice) else None
         delivery = insert(deliveries).values(
