@@ -12,10 +12,20 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from remediator.config.problems import Problem, SiteError, short
+from remediator.config.secret_syntax import is_in_stores, mistake_in
 from remediator.config.yaml_reader import NO_BREAK, Item, read_tree
 from remediator.model.errors import UserError
 from remediator.model.references import MARK
-from remediator.model.secrets import REFERENCE, Secret, anchored, expand, reference
+from remediator.model.secret_stores import NO_STORES, Stores
+from remediator.model.secrets import (
+    REFERENCE,
+    Secret,
+    anchored,
+    expand,
+    pattern_for,
+    reference,
+    stored_name,
+)
 from remediator.model.text import hint, nearest
 
 Place = Sequence[str | int]
@@ -24,6 +34,7 @@ M = TypeVar("M", bound=BaseModel)
 
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]+)?")
+_INVENTORY_SECTIONS = ("defaults", "nodes", "groups", "import")
 _EXPECTED = {
     "model_type": "needs keys and values, as in `key: value`",
     "dict_type": "needs keys and values, as in `key: value`",
@@ -85,8 +96,14 @@ class Document:
     `${...}` is recognised only if `root` is given. Paths are then relative to `root`.
     """
 
-    def __init__(self, path: Path, problems: list[Problem], root: Path | None = None) -> None:
-        self.path, self.problems, self.root = path, problems, root
+    def __init__(
+        self,
+        path: Path,
+        problems: list[Problem],
+        root: Path | None = None,
+        stores: Stores = NO_STORES,
+    ) -> None:
+        self.path, self.problems, self.root, self.stores = path, problems, root, stores
         self.references: list[tuple[int, str]] = []
         """The line and text of each value whose `${...}` is not looked up until it is used."""
         self.ambiguous: dict[tuple[str | int, ...], str] = {}
@@ -228,14 +245,17 @@ class Document:
         is_word = (
             Secret in options or Path in options or place[-1:] in (("username",), ("os_user",))
         )
-        if is_word and item.style == '"' and not text.isprintable():
+        is_argument = place[:1] == ("secrets",) and "command" in place[2:]
+        if is_word and not is_argument and item.style == '"' and not text.isprintable():
             cause = "a backslash inside double quotes starts an escape (\\t is a tab)"
             self.report(place, f"{cause}; put the value in single quotes")
-        if self.root and re.fullmatch(r"\$\{.*\}", text) and not REFERENCE.search(text):
-            self.report(place, "a reference is ${NAME}, in letters, digits and _, or ${file:PATH}")
+        if self.root and (mistake := mistake_in(text, self.stores)):
+            self.report(place, mistake)
             return None
-        if self.root and REFERENCE.search(text):
+        if self.root and pattern_for(self.stores).search(text):
             text = anchored(text, self.root)
+            if is_in_stores(text, self.stores):
+                return self._from_store(item, text, options, place)
             if Secret in options or Any in options:
                 self.references.append((item.line, text))
                 return text if Secret in options else reference(text)
@@ -247,6 +267,8 @@ class Document:
                 else:
                     self.report(place, str(error))
                 return text
+        if Path in options and Literal["system"] in options and text.lower() == "system":
+            return "system"
         if Path in options and text.isprintable():
             return (self.root or self.path.parent) / os.path.expanduser(text)  # noqa: PTH111 (never raises)
         if Path in options:
@@ -259,3 +281,21 @@ class Document:
             return text.lower() if text.lower() in get_args(options[0]) else text
         # pydantic converts text to a number or a boolean, unless the key also accepts text.
         return infer_scalar(text) if str in options and {int, float} & set(options) else text
+
+    def _from_store(self, item: Item, text: str, options: tuple[Any, ...], place: Place) -> Any:
+        """No store is asked here, so that a site loads, and can be paused, while one is down."""
+        if place[:1] == ("secrets",):
+            why = "a store's own settings cannot come from a store"
+        elif Secret in options or Any in options or self._is_logon_name(place):
+            self.references.append((item.line, text))
+            if Secret in options:
+                return Secret.of_site(text, self.stores)
+            return (reference if Any in options else stored_name)(text, self.stores)
+        else:
+            why = "this key is read when the site is loaded, which never waits for a store"
+        self.report(place, f"{why}; write the value out, or use ${{NAME}} or ${{file:PATH}}")
+        return None
+
+    def _is_logon_name(self, place: Place) -> bool:
+        """Whether this is the `username` of an inventory file."""
+        return place[-1:] == ("username",) and place[0] in _INVENTORY_SECTIONS

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, SerializerFunctionWrapHandler, ValidationIn
 
 from remediator.model.base import STORED
 from remediator.model.errors import UserError
+from remediator.model.secret_stores import NO_STORES, Stores
 
 MARK = "$reference"
 
@@ -16,8 +17,10 @@ class Reference(dict[str, list[str]]):
     A reference is recognised by its type, not its shape, so JSON and templates cannot forge one.
     """
 
-    def __init__(self, parts: list[str]) -> None:
+    def __init__(self, parts: list[str], stores: Stores = NO_STORES) -> None:
         super().__init__({MARK: parts})
+        self.stores = stores
+        """Only a var of the loaded inventory has any. A copy that was rendered or stored has none."""
 
 
 def _is_shaped_like_one(value: Any) -> bool:

@@ -1,21 +1,44 @@
-"""Secrets written as `${NAME}` or `${file:PATH}`. They are not looked up until they are needed."""
+"""Secrets written as `${NAME}`, `${file:PATH}` or `${STORE:PATH}`. They are not looked up until
+they are needed."""
 
 import os
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
 
-from pydantic import RootModel
+from pydantic import PrivateAttr, RootModel, WrapValidator
 
 from remediator.model.errors import UserError
 from remediator.model.files import UnreadableFile, read_text
 from remediator.model.references import MARK, Reference
+from remediator.model.secret_stores import NO_STORES, Stores
 
-REFERENCE = re.compile(r"\$\{(file:[^}\0]+|[A-Za-z_]\w*)\}")
+
+@cache
+def _pattern(stores: frozenset[str]) -> re.Pattern[str]:
+    stored = "".join(rf"|{re.escape(name)}:[^{{}}\0]+" for name in sorted(stores))
+    return re.compile(rf"\$\{{(file:[^}}\0]+|[A-Za-z_]\w*{stored})\}}")
 
 
-def look_up(name: str) -> str:
+def pattern_for(stores: Stores) -> re.Pattern[str]:
+    """Matches a reference. `${env:PATH}` is only text, unless the site has a store named `env`."""
+    return _pattern(stores.names)
+
+
+REFERENCE = pattern_for(NO_STORES)
+"""Matches the references that need no store."""
+
+
+def is_in_store(name: str) -> bool:
+    return ":" in name and not name.startswith("file:")
+
+
+def look_up(name: str, stores: Stores = NO_STORES, max_age: float | None = None) -> str:
+    """This may wait for a store. Do not pass `stores` in a transaction or under a shared lock."""
+    if is_in_store(name):
+        return stores.look_up(name, max_age)
     if name.startswith("file:"):
         path = Path(name.removeprefix("file:"))
         try:
@@ -27,8 +50,8 @@ def look_up(name: str) -> str:
     return os.environ[name]
 
 
-def expand(text: str) -> str:
-    return REFERENCE.sub(lambda found: look_up(found[1]), text)
+def expand(text: str, stores: Stores = NO_STORES, max_age: float | None = None) -> str:
+    return pattern_for(stores).sub(lambda found: look_up(found[1], stores, max_age), text)
 
 
 def anchored(text: str, root: Path) -> str:
@@ -45,30 +68,98 @@ def anchored(text: str, root: Path) -> str:
 class Secret(RootModel[str], frozen=True):
     """A setting that is read only when it is used. The loader makes its file paths absolute."""
 
-    def reveal(self) -> str:
-        return expand(self.root)
+    _stores: Stores = PrivateAttr(default=NO_STORES)
+
+    @classmethod
+    def of_site(cls, text: str, stores: Stores) -> Self:
+        """The text must come from the site's own files."""
+        secret = cls(text)
+        secret._stores = stores
+        return secret
+
+    @staticmethod
+    def literal(text: str) -> "Secret":
+        """A secret from outside the site's own files, in which `${...}` is only text."""
+        return _Literal(text)
+
+    @property
+    def in_stores(self) -> list[str]:
+        """The STORE:PATH of each part that a store holds."""
+        return [*filter(is_in_store, pattern_for(self._stores).findall(self.root))]
+
+    def reveal(self, max_age: float | None = None) -> str:
+        """This may wait for a store, so do not call it in a transaction or under a shared lock."""
+        return expand(self.root, self._stores, max_age)
+
+    def forget(self) -> None:
+        """Have the next use ask the store, whatever is cached."""
+        for name in self.in_stores:
+            self._stores.forget(name)
+
+    def __eq__(self, other: object) -> bool:
+        # Not by `_stores`, since a reload makes the old and the new one lead to the same stores.
+        return type(other) is type(self) and other.root == self.root
+
+    def __hash__(self) -> int:
+        return hash(self.root)
 
     def __repr__(self) -> str:
-        return self.root if REFERENCE.fullmatch(self.root) else "<secret>"
+        return self.root if pattern_for(self._stores).fullmatch(self.root) else "<secret>"
 
     __str__ = __repr__
 
 
-def reference(text: str) -> Reference:
+class _Literal(Secret, frozen=True):
+    def reveal(self, max_age: float | None = None) -> str:
+        return self.root
+
+    def __repr__(self) -> str:
+        return "<secret>"
+
+    __str__ = __repr__
+
+
+class StoredName(str):
+    """A user name that a store holds. It is shown and recorded as its reference."""
+
+    secret: Secret
+
+
+UserName = Annotated[
+    str, WrapValidator(lambda value, read: value if isinstance(value, StoredName) else read(value))
+]
+"""Read it with `name_to_send`."""
+
+
+def stored_name(text: str, stores: Stores) -> StoredName:
+    name = StoredName(text)
+    name.secret = Secret.of_site(text, stores)
+    return name
+
+
+def name_to_send(name: str, max_age: float | None = None) -> str:
+    return name.secret.reveal(max_age) if isinstance(name, StoredName) else name
+
+
+def reference(text: str, stores: Stores = NO_STORES) -> Reference:
     """Makes a `Reference` from a var's text. The text must come from the site's own files."""
-    return Reference(REFERENCE.split(text))
+    return Reference(pattern_for(stores).split(text), stores)
 
 
 def is_reference(value: Any) -> bool:
     return isinstance(value, Reference)
 
 
-def names_in(value: Any) -> Iterator[str]:
+def _references_in(value: Any) -> Iterator[Reference]:
     if is_reference(value):
-        yield from value[MARK][1::2]
+        yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from names_in(item)
+            yield from _references_in(item)
+
+
+def names_in(value: Any) -> Iterator[str]:
+    return (name for each in _references_in(value) for name in each[MARK][1::2])
 
 
 def secrets_of(variables: Mapping[str, Any], needed_by: Any) -> dict[str, str]:
@@ -77,9 +168,10 @@ def secrets_of(variables: Mapping[str, Any], needed_by: Any) -> dict[str, str]:
     Only secrets named in the node's own vars are read, so data from a node cannot request others.
     """
     names = set(names_in(needed_by))
-    if unknown := names - set(names_in(dict(variables))):
+    own = {name: x.stores for x in _references_in(dict(variables)) for name in names_in(x)}
+    if unknown := names - own.keys():
         raise UserError(f"${{{min(unknown)}}} is not among this node's vars")
-    return {name: look_up(name) for name in names}
+    return {name: look_up(name, own[name]) for name in sorted(names)}
 
 
 def reveal(value: Any, secrets: Mapping[str, str]) -> Any:
