@@ -88,7 +88,7 @@ class Vault:
         }
 
     def store(self, **keys):
-        """An entry for `secrets`. Unless `keys` give a login, it has a role that reads `secret/`."""
+        """An entry for `secrets`. Unless `keys` give a login, its role may read `secret/`."""
         if not {"token", "approle"} & keys.keys():
             keys["approle"] = self.approle("secret/data/*")
         return {"vault": {"url": self.url, **({"ca": self.ca} if self.ca else {}), **keys}}

@@ -267,8 +267,8 @@ class Document:
                 else:
                     self.report(place, str(error))
                 return text
-        if Path in options and Literal["system"] in options and text.lower() == "system":
-            return "system"
+        if Path in options and text in get_args(options[0]):  # A word such as `ca: system`.
+            return text
         if Path in options and text.isprintable():
             return (self.root or self.path.parent) / os.path.expanduser(text)  # noqa: PTH111 (never raises)
         if Path in options:

@@ -2,13 +2,13 @@
 
 import re
 from contextlib import suppress
-from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from remediator.config.secret_syntax import STORE_NAME
+from remediator.model.authorities import Authorities
 from remediator.model.base import Model
 from remediator.model.secrets import Secret
 from remediator.model.values import Seconds, like, listed
@@ -48,7 +48,7 @@ class Vault(Model):
     left out, each PATH begins with its engine's path."""
     namespace: _Mount | None = None
     """The namespace, for Vault Enterprise or HCP Vault."""
-    ca: Path | Literal["system"] | None = None
+    ca: Authorities | None = None
     """A PEM file of the certificate authorities to trust for Vault, in place of the public ones.
     `system` trusts those in the controller's own certificate store."""
 

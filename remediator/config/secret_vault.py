@@ -1,6 +1,7 @@
 """Reads a field of a secret from HashiCorp Vault's KV engine, of version 1 or 2."""
 
 import json
+import ssl
 import threading
 import time
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 from remediator.config.secret_settings import AppRole, Vault
+from remediator.model.authorities import SYSTEM, system_context
 from remediator.model.base import sha256
 from remediator.model.errors import UserError
 from remediator.model.secret_stores import NotRead, StoreDown, too_slow
@@ -18,7 +20,7 @@ from remediator.model.text import hint, one_line
 from remediator.model.times import format_duration
 
 _LOGIN_WAITS = (10.0, 60.0, 300.0, 960.0)
-"""Seconds between refused logins. Vault locks a role at its fifth, unless 15 minutes lie between."""
+"""Seconds between refused logins. Vault locks a role at five, and forgets them in 15 minutes."""
 
 
 class _Denied(NotRead):
@@ -78,8 +80,6 @@ class VaultReader:
                 raise self._explained(error) from None
 
     def _session(self) -> Any:
-        import ssl
-
         import requests
 
         session, ca = requests.Session(), self._keys.ca
@@ -88,7 +88,7 @@ class VaultReader:
         if not ca:
             return session
         try:
-            context = ssl.create_default_context(cafile=None if ca == "system" else ca)
+            context = system_context() if ca == SYSTEM else ssl.create_default_context(cafile=ca)
         except OSError:
             raise StoreDown(f"`ca`, {ca}, is not a readable file of PEM certificates") from None
         # requests would add the public authorities.
@@ -122,7 +122,7 @@ class VaultReader:
         if isinstance(error, vault.VaultError) and error.errors is not None:
             return NotRead(f"{self._name} answered with {type(error).__name__}. Its log says why")
         return NotRead(
-            f"{self._keys.url} does not answer as Vault does. Check `url`, and whether it needs https"
+            f"{self._keys.url} does not answer as Vault does. Check `url`, and its http or https"
         )
 
     def _log_in(self, client: Any, role: AppRole, expired: str = "") -> str:
@@ -146,10 +146,11 @@ class VaultReader:
                 else:
                     self._token, self._refusals = client.token, 0
                     return self._token
+            left = format_duration(self._retry_at - time.monotonic())
             raise StoreDown(
                 f"{self._name} refused the AppRole login. Check `role_id`, `mount` and `secret_id`,"
                 " which may have expired or been used up. To avoid locking the role, this process"
-                f" will not try the same IDs for {format_duration(self._retry_at - time.monotonic())}"
+                f" will not try the same IDs for {left}"
             )
 
     def _knows_token(self, client: Any) -> bool:
@@ -177,7 +178,7 @@ class VaultReader:
                 raise NotRead(f"{one_line(mount)} is not a KV engine. Read it with a `command`")
             if not path.startswith(mount):
                 raise NotRead(
-                    f"the path must begin with the engine, {one_line(mount)}, and go on to a secret."
+                    f"the path must be that of a secret under {one_line(mount)}."
                     " Give a namespace with `namespace`"
                 )
             if has_versions:

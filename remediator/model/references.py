@@ -20,7 +20,7 @@ class Reference(dict[str, list[str]]):
     def __init__(self, parts: list[str], stores: Stores = NO_STORES) -> None:
         super().__init__({MARK: parts})
         self.stores = stores
-        """Only a var of the loaded inventory has any. A copy that was rendered or stored has none."""
+        """Only a var of the loaded inventory has any, and not its rendered or stored copies."""
 
 
 def _is_shaped_like_one(value: Any) -> bool:

@@ -162,7 +162,7 @@ class Stores:
         store, _, path = name.partition(":")
         try:
             if not (found := self._in_use.by_name.get(store)):
-                raise NotRead(f"`secrets` in the settings does not define `{store}`")
+                raise NotRead(f"`secrets` in the settings has no valid store named `{store}`")
             return found.get(path, max_age)
         except NotRead as error:
             raise SecretUnavailable(f"${{{name}}} could not be read: {error}") from None

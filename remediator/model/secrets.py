@@ -87,9 +87,13 @@ class Secret(RootModel[str], frozen=True):
         """The STORE:PATH of each part that a store holds."""
         return [*filter(is_in_store, pattern_for(self._stores).findall(self.root))]
 
-    def reveal(self, max_age: float | None = None) -> str:
+    def reveal(self) -> str:
         """This may wait for a store, so do not call it in a transaction or under a shared lock."""
-        return expand(self.root, self._stores, max_age)
+        return expand(self.root, self._stores)
+
+    def reread(self, max_age: float) -> str:
+        """Like `reveal`, but a store is asked again if its answer is older than `max_age`."""
+        return expand(self.root, self._stores, max_age) if self.in_stores else self.reveal()
 
     def forget(self) -> None:
         """Have the next use ask the store, whatever is cached."""
@@ -110,7 +114,7 @@ class Secret(RootModel[str], frozen=True):
 
 
 class _Literal(Secret, frozen=True):
-    def reveal(self, max_age: float | None = None) -> str:
+    def reveal(self) -> str:
         return self.root
 
     def __repr__(self) -> str:
@@ -137,8 +141,13 @@ def stored_name(text: str, stores: Stores) -> StoredName:
     return name
 
 
-def name_to_send(name: str, max_age: float | None = None) -> str:
-    return name.secret.reveal(max_age) if isinstance(name, StoredName) else name
+def is_unset(name: object) -> bool:
+    """Whether this user name should have been read when the site was loaded, and could not be."""
+    return not isinstance(name, StoredName) and bool(REFERENCE.search(str(name)))
+
+
+def name_to_send(name: str) -> str:
+    return name.secret.reveal() if isinstance(name, StoredName) else name
 
 
 def reference(text: str, stores: Stores = NO_STORES) -> Reference:

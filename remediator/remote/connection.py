@@ -21,7 +21,7 @@ from remediator.remote.accounts import Accounts
 from remediator.remote.diagnosis import is_refusal
 from remediator.remote.envelopes import Envelopes, prepare_once
 from remediator.remote.errors import NotSent
-from remediator.remote.trust import share_context
+from remediator.remote.trust import set_trust
 from remediator.remote.weak_methods import weakly
 
 CONNECT_TIMEOUT = 10
@@ -59,7 +59,7 @@ class Connection(Envelopes):
         self._account.check(node.name)
         self._logged_on = False
         # pypsrp takes a path here too, whatever its annotation says.
-        trust: Any = str(node.ca) if node.ca else True
+        trust: Any = str(node.ca) if isinstance(node.ca, Path) else True
         super().__init__(
             node.address,
             port=node.port,
@@ -82,8 +82,8 @@ class Connection(Envelopes):
         session.proxies = {}
         session.max_redirects = 0
         prepare_once(session)
-        if node.ssl and not certificate:
-            share_context(session)
+        if node.ssl:
+            set_trust(session, node)
         auth: Any = session.auth
         self._handshake: Callable[..., Response] | None = getattr(auth, "response_hook", None)
         if self._handshake:
@@ -162,5 +162,5 @@ def _check_prerequisites(node: Node) -> None:
             f'Run: pip install "remediator[{node.auth}]"'
         )
     for key, path in (("ca", node.ca), ("certificate", node.certificate)):
-        if node.ssl and path and not path.is_file():
+        if node.ssl and isinstance(path, Path) and not path.is_file():
             raise NotSent(f"The `{key}` of {node.name} is {path}, and there is no such file.")
