@@ -12,6 +12,7 @@ from remediator.cli.common import (
     DEFAULT_CONFIG,
     AsJson,
     Config,
+    actor,
     moment,
     open_site,
     out,
@@ -23,13 +24,14 @@ from remediator.model.errors import UserError
 if TYPE_CHECKING:
     from remediator.report import Report
 
-ROWS_SHOWN = 10
-
 
 def report(
     since: Annotated[
         str, typer.Option(metavar="WHEN", help="Start at a time, or so long ago: 90d.")
     ] = "30d",
+    group: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Report only on the nodes in this group.")
+    ] = None,
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write an HTML page.")
     ] = None,
@@ -41,12 +43,13 @@ def report(
 ) -> None:
     """Summarise past incidents, and name the causes that keep coming back."""
     from remediator import report as reports
+    from remediator.operator_commands.rights import viewable
 
     start = max(moment(since, "--since") or 0, 0)
     if start > time.time():
         raise UserError(f"--since {since} is in the future. Give a duration such as 30d.")
     with open_site(config) as (site, db), db.read() as tx:
-        made = reports.build(tx, site, start)
+        made = reports.build(tx, site, start, viewable(site, actor(site)), group)
     if html:
         write_file(html, reports.html_page(made).encode())
     if csv:
@@ -62,6 +65,8 @@ def _print(made: "Report") -> None:
     from remediator.report import wording
 
     out.print(Text(f"{wording.headline(made)}.", "bold"))
+    for line in wording.caveats(made):
+        out.print(Text(line, "dim"))
     out.print(Text("\nFindings", "bold underline"))
     if not made.findings:
         out.print(wording.NO_FINDINGS)
@@ -77,9 +82,8 @@ def _print(made: "Report") -> None:
         out.print(Text(section.note, "dim"))
         columns = (Column(name, overflow="fold") for name in section.columns)
         table = Table(*columns, box=None, pad_edge=False)
-        shown = section.rows[:ROWS_SHOWN] if section.long else section.rows
-        for row in shown:
+        for row in section.first_rows:
             table.add_row(*map(Text, row))
         out.print(table)
-        if hidden := len(section.rows) - len(shown):
-            out.print(Text(f"{hidden:,} earlier ones are in --html and --json.", "dim"))
+        if section.rest:
+            out.print(Text(section.rest, "dim"))

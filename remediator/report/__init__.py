@@ -2,6 +2,6 @@
 
 from remediator.report.documents import as_csv, as_json
 from remediator.report.page import html_fragment, html_page
-from remediator.report.summary import Report, build
+from remediator.report.summary import Report, build, groups_in
 
-__all__ = ["Report", "as_csv", "as_json", "build", "html_fragment", "html_page"]
+__all__ = ["Report", "as_csv", "as_json", "build", "groups_in", "html_fragment", "html_page"]

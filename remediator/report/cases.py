@@ -6,6 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import select
 
 from remediator.ladder.policy import HEALTHY
+from remediator.model.grant import Grant
 from remediator.model.outcomes import Outcome
 from remediator.model.text import one_line
 from remediator.store import audit
@@ -61,11 +62,13 @@ class Case:
         return next((rung for rung, effect in self.tried.items() if effect == "cured"), None)
 
 
-def read_cases(tx: Tx, since: float) -> list[Case]:
+def read_cases(tx: Tx, since: float, grant: Grant) -> list[Case]:
     """The incidents since `since`, oldest first. Scheduled ones are not faults and are left out."""
     query = select(incidents).filter_by(scheduled=False).where(incidents.c.opened_at >= since)
     cases = {}
     for row in tx.execute(query.order_by(incidents.c.opened_at).execution_options(yield_per=200)):
+        if not grant.covers(row.node, row.playbook):
+            continue
         seen = [fact["time"] for kind in ("events", "samples") for fact in row.evidence[kind]]
         began = min(seen, default=row.matched_at)
         about = (row.id, row.playbook, row.target, row.key, row.node)

@@ -8,7 +8,7 @@ from typing import Any
 from remediator.model.text import one_line
 from remediator.model.times import iso
 from remediator.report.cases import Case
-from remediator.report.summary import Report, Spread
+from remediator.report.summary import Period, Report, Spread
 
 _COLUMNS = (
     *("id", "playbook", "target", "key", "node", "opened_at", "closed_at", "outcome"),
@@ -20,9 +20,28 @@ _FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 def as_json(report: Report) -> dict[str, Any]:
     return {
-        "since": iso(report.since),
-        "until": iso(report.until),
+        **_period(report),
+        "group": report.group,
+        "history_since": _time(report.history_since),
+        "previous": _period(report.previous) if report.previous else None,
         "findings": [asdict(finding) for finding in report.findings],
+        "rungs": [
+            {"playbook": record.playbook, "rung": record.rung}
+            | {effect: record.effects[effect] for effect in ("cured", "did_not_help", "unclear")}
+            for record in report.rungs
+        ],
+        "gaps": [asdict(x) | {"start": iso(x.start), "end": _time(x.end)} for x in report.gaps],
+        "incidents": [_incident(case) for case in report.cases],
+    }
+
+
+def _period(period: Period) -> dict[str, Any]:
+    totals = period.totals
+    return {
+        "since": iso(period.since),
+        "until": iso(period.until),
+        "totals": asdict(totals)
+        | {"to_approve": _spread(totals.to_approve), "to_resolve": _spread(totals.to_resolve)},
         "playbooks": [
             {
                 "playbook": tally.playbook,
@@ -31,15 +50,12 @@ def as_json(report: Report) -> dict[str, Any]:
                 "to_approve": _spread(tally.to_approve),
                 "to_resolve": _spread(tally.to_resolve),
             }
-            for tally in report.playbooks
+            for tally in period.playbooks
         ],
-        "rungs": [
-            {"playbook": record.playbook, "rung": record.rung}
-            | {effect: record.effects[effect] for effect in ("cured", "did_not_help", "unclear")}
-            for record in report.rungs
+        "manual_runs": [
+            {"playbook": x.playbook, "outcomes": dict(x.outcomes), "people": dict(x.people)}
+            for x in period.manual_runs
         ],
-        "gaps": [asdict(x) | {"start": iso(x.start), "end": _time(x.end)} for x in report.gaps],
-        "incidents": [_incident(case) for case in report.cases],
     }
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from sqlalchemy import select
 
 from remediator.config.site import Site
+from remediator.model.grant import Grant
 from remediator.model.plans import Status
 from remediator.report.cases import Case
 from remediator.report.same_time import is_lock
@@ -25,17 +26,19 @@ class TrackingGap:
     """The id of the gap's incident, or of its run if there was no incident."""
 
 
-def read_gaps(tx: Tx, site: Site, since: float, cases: list[Case]) -> list[TrackingGap]:
+def read_gaps(
+    tx: Tx, site: Site, since: float, cases: list[Case], grant: Grant
+) -> list[TrackingGap]:
     locked = [
         TrackingGap(x.target, x.began, x.closed, "locked", x.id) for x in cases if is_lock(site, x)
     ]
-    off = [gap for gap in _switched_off(tx) if gap.end is None or gap.end >= since]
+    off = [gap for gap in _switched_off(tx, grant) if gap.end is None or gap.end >= since]
     return sorted([*locked, *off], key=lambda gap: gap.start)
 
 
-def _switched_off(tx: Tx) -> list[TrackingGap]:
+def _switched_off(tx: Tx, grant: Grant) -> list[TrackingGap]:
     query = (
-        select(operations, runs.c.target, runs.c.incident, undos.c.done_at)
+        select(operations, runs.c.target, runs.c.playbook, runs.c.incident, undos.c.done_at)
         .join(runs, runs.c.id == operations.c.run)
         .outerjoin(undos, undos.c.operation == operations.c.id)
         .where(operations.c.action == SWITCH)
@@ -46,7 +49,7 @@ def _switched_off(tx: Tx) -> list[TrackingGap]:
     for row in tx.execute(query):
         if not row.result or row.result["status"] != Status.APPLIED:
             continue
-        if not row.plan["call"]["parameters"]["enabled"]:
+        if grant.covers(row.host, row.playbook) and not row.plan["call"]["parameters"]["enabled"]:
             # Any later switch ends the gap: even one that turns tracking off shows that it was on.
             end = min(filter(None, [row.done_at, next_switch.get(row.target)]), default=None)
             gaps.append(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from remediator.config.site import Site
+from remediator.model.grant import Grant
 from remediator.model.times import format_duration, format_time
 from remediator.report.cases import Case
 from remediator.report.cluster_owners import Stay, read_stays
@@ -35,7 +36,7 @@ class _Trial:
         return max((self.case.began if self.case else self.stay.last) - self.stay.first, 0)
 
 
-def find(tx: Tx, site: Site, since: float, cases: list[Case]) -> Iterator[Finding]:
+def find(tx: Tx, site: Site, since: float, cases: list[Case], grant: Grant) -> Iterator[Finding]:
     alike: defaultdict[tuple[str, str], list[Case]] = defaultdict(list)
     for case in cases:
         if case.target in site.inventory.clusters:
@@ -43,6 +44,10 @@ def find(tx: Tx, site: Site, since: float, cases: list[Case]) -> Iterator[Findin
     for (_, cluster), own in alike.items():
         if len(own) >= LEAST_CASES:
             stays = read_stays(tx, site, cluster, since, own)
+            # The finding names the other nodes, and would be false without their incidents.
+            nodes = [*(x.name for x in site.inventory.members(cluster)), *(x.node for x in stays)]
+            if not all(map(grant.has_node, nodes)):
+                continue
             if finding := _judge(own, [_trial(stay, own) for stay in stays]):
                 yield finding
 

@@ -21,6 +21,7 @@ from remediator.detect.conditions.kinds.probe import ProbeCheck
 from remediator.detect.rule import Rule
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Sample
+from remediator.model.grant import Grant
 from remediator.model.times import format_duration, format_time
 from remediator.report.cases import Case
 from remediator.report.findings import LEAST_CASES, Finding, at_least, convincing
@@ -29,7 +30,7 @@ from remediator.store.facts import event_of
 from remediator.store.tables import events, samples
 
 
-def find(tx: Tx, site: Site, since: float, cases: list[Case]) -> Iterator[Finding]:
+def find(tx: Tx, site: Site, since: float, cases: list[Case], grant: Grant) -> Iterator[Finding]:
     # Samples past their retention are kept only around incidents, which would bias the result.
     latest = tx.scalar(select(func.max(samples.c.time))) or since
     since = max(since, latest - site.settings.retention.samples)
@@ -37,6 +38,8 @@ def find(tx: Tx, site: Site, since: float, cases: list[Case]) -> Iterator[Findin
     named = select(events.c.node, events.c.id).distinct().where(events.c.time >= since)
     seen = {(row.node, row.id) for row in tx.execute(named)}
     for rule in rules_for(site):
+        if not all(grant.covers(node, rule.playbook.name) for node in rule.nodes):
+            continue
         trigger = rule.trigger()
         counts, readings = trigger.leaves(EventCheck), trigger.leaves(ProbeCheck)
         wanted = (check.pattern.filter.ids for check in counts)

@@ -1,18 +1,21 @@
-"""The report's sentences and tables, shared by the terminal and the HTML page."""
+"""The report's sentences and tables, shared by the terminal, the HTML page and the mail."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from remediator.model.text import counted
+from remediator.model.text import counted, one_line
 from remediator.model.times import format_duration, format_time
 from remediator.report.findings import LEAST_CASES
 from remediator.report.gaps import TrackingGap
-from remediator.report.summary import Report, Spread
+from remediator.report.summary import Period, Report, Spread
 
 NO_FINDINGS = (
     f"No pattern stands out. A finding needs at least {LEAST_CASES} separate cases"
     " that are too regular to be a coincidence."
 )
+ROWS_SHOWN = 10
+"""Of a long table, where it cannot be folded."""
 _CAUSES = {"switched_off": "tracking was off", "locked": "the log was locked"}
 
 
@@ -25,23 +28,103 @@ class Section:
     long: bool = False
     """Whether the table grows with the number of incidents, and so is folded or cut short."""
 
+    @property
+    def first_rows(self) -> list[list[str]]:
+        return self.rows[:ROWS_SHOWN] if self.long else self.rows
+
+    @property
+    def rest(self) -> str:
+        """Where to find the rows that `first_rows` leaves out. Empty if there are none."""
+        hidden = len(self.rows) - len(self.first_rows)
+        return f"{hidden:,} earlier ones are in `remediate report --html FILE`." if hidden else ""
+
 
 def headline(report: Report) -> str:
-    return (
-        f"{counted(len(report.cases), 'incident')} and {counted(len(report.findings), 'finding')}"
-        f" from {format_time(report.since)} to {format_time(report.until)} UTC"
-    )
+    where = f" in the group {report.group}" if report.group else ""
+    return f"{counts(report)}{where} {_span(report)}"
+
+
+def counts(report: Report) -> str:
+    by_hand = f", {counted(runs, 'manual run')}" if (runs := report.totals.manual_runs) else ""
+    incidents, findings = len(report.cases), len(report.findings)
+    return f"{counted(incidents, 'incident')}{by_hand} and {counted(findings, 'finding')}"
+
+
+def _span(period: Period) -> str:
+    return f"from {format_time(period.since)} to {format_time(period.until)} UTC"
+
+
+def caveats(report: Report) -> list[str]:
+    """What the report leaves out, so that nobody takes a part for the whole."""
+    lines = ["It covers only the nodes and playbooks that you may view."] * report.is_limited
+    if report.history_since is None:
+        lines.append("Nothing is stored yet, so there is no comparison with the period before.")
+    elif not report.previous:
+        begins = f"The stored history is whole only from {format_time(report.history_since)} UTC"
+        partly = "this period is covered in part, and " * (report.history_since > report.since)
+        lines.append(f"{begins}, so {partly}there is no comparison with the period before.")
+    return lines
 
 
 def sections(report: Report) -> list[Section]:
-    return [each for each in (_times(report), _rungs(report), _gaps(report)) if each.rows]
+    every = (_comparison, _times, _manual_runs, _rungs, _gaps)
+    return [section for make in every if (section := make(report)) and section.rows]
+
+
+def _comparison(report: Report) -> Section | None:
+    if report.previous is None:
+        return None
+    now, before = report.totals, report.previous.totals
+    ours, theirs = (Counter(x.playbook for x in each.cases) for each in (report, report.previous))
+    rows = [
+        _counts_row("Incidents", now.incidents, before.incidents),
+        *(_counts_row(f"Incidents of {x}", ours[x], theirs[x]) for x in sorted(ours | theirs)),
+        _counts_row("Incidents cured", now.cured, before.cured),
+        _counts_row("Manual runs", now.manual_runs, before.manual_runs),
+        _medians_row("Median time to approve", now.to_approve, before.to_approve),
+        _medians_row("Median time to resolve", now.to_resolve, before.to_resolve),
+    ]
+    note = f"The period before is {_span(report.previous)}."
+    columns = ["What", "This period", "Before", "Change"]
+    return Section("Compared with the period before", note, columns, rows)
+
+
+def _counts_row(what: str, now: int, before: int) -> list[str]:
+    change = f"{abs(now - before)} {'more' if now > before else 'fewer'}"
+    return [what, str(now), str(before), "the same" if now == before else change]
+
+
+def _medians_row(what: str, *spreads: Spread | None) -> list[str]:
+    now, before = medians = [round(each.median) if each else None for each in spreads]
+    cells = [what, *("-" if each is None else format_duration(each) for each in medians)]
+    if now is None or before is None:
+        return [*cells, "-"]
+    change = f"{format_duration(abs(now - before))} {'longer' if now > before else 'shorter'}"
+    return [*cells, "the same" if now == before else change]
+
+
+def _manual_runs(report: Report) -> Section:
+    rows = [
+        [
+            each.playbook,
+            _outcomes(each.outcomes),
+            ", ".join(f"{one_line(name)} ({n})" for name, n in each.people.most_common()),
+        ]
+        for each in report.manual_runs
+    ]
+    note = "A rollout counts once for each node. Dry runs and undos are left out."
+    return Section("Manual runs", note, ["Playbook", "Runs", "Started by"], rows)
+
+
+def _outcomes(outcomes: Counter[str]) -> str:
+    return ", ".join(f"{n} {x.replace('_', ' ')}" for x, n in outcomes.most_common())
 
 
 def _times(report: Report) -> Section:
     rows = [
         [
             tally.playbook,
-            ", ".join(f"{n} {x.replace('_', ' ')}" for x, n in tally.outcomes.most_common()),
+            _outcomes(tally.outcomes),
             *map(_spread, (tally.to_detect, tally.to_approve, tally.to_resolve)),
         ]
         for tally in report.playbooks
