@@ -106,9 +106,15 @@ class Policy(Terms):
         return [self, *self.overrides]
 
     def terms(self, playbook: str, node: Node) -> Terms:
-        """Each key comes from the last matching override that sets it."""
+        """Each key comes from the last matching override that sets it.
+
+        No key can make the daemon act on an imported node that is only observed.
+        """
         layers = [self, *(each for each in self.overrides if each.matches(playbook, node))]
-        return Terms().model_copy(update=_keys_set(layers))
+        keys = _keys_set(layers)
+        if node.only_observed and keys.get("mode") == "act":
+            keys["mode"] = "observe"
+        return Terms().model_copy(update=keys)
 
     def terms_of_rung(
         self, playbook: str, rung: str, node: Node, within: Iterable[str] = ()
