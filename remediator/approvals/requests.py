@@ -35,6 +35,7 @@ class Approval(NamedTuple):
     state: str
     decided_at: float | None
     remind_at: float | None
+    escalated: list[tuple[float, str]] | None = None
 
 
 ROWS = Rows(approvals, Approval)
@@ -128,7 +129,11 @@ def remind(
     """Send the reminder, at most once, and only while the approval is pending."""
     if (pending := find(tx, id=approval.id, state="pending")) and pending.remind_at:
         ROWS.change(tx, approval.id, remind_at=None)
-        again = {"title": f"Still needs approval: {subject(spec)}", "reminder": True}
+        again = {
+            "title": f"Still needs approval: {subject(spec)}",
+            "reminder": True,
+            "escalated_to": [name for _, name in pending.escalated or []],
+        }
         outbox.post(tx, notice_of(spec, approval, story, diagnosis).model_copy(update=again))
         record(tx, approval, "approval.reminded", f"A reminder of {approval.id} is sent", "daemon")
 
@@ -166,7 +171,7 @@ def withdraw(tx: Tx, run: str, why: str, actor: str = "daemon") -> None:
     outbox.refresh(tx, run)
 
 
-def record(tx: Tx, approval: Approval, kind: str, summary: str, actor: str, **detail: str) -> None:
+def record(tx: Tx, approval: Approval, kind: str, summary: str, actor: str, **detail: Any) -> None:
     audit.append(
         tx,
         kind,

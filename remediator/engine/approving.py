@@ -1,6 +1,6 @@
 """The approve phase: asks people to approve a plan, and waits for their answer."""
 
-from remediator.approvals import actors, requests, votes
+from remediator.approvals import actors, escalation, requests, votes
 from remediator.approvals.requests import Approval
 from remediator.approvals.wording import subject
 from remediator.engine.planning import post_warning
@@ -42,6 +42,8 @@ def approve(run: Run) -> PhaseResult | None:
     reminder = approval.remind_at if (approval.remind_at or 0) > run.now else None
     reason = f"an answer to {approval.id}, until {iso(approval.expires_at)}"
     run.wait(reason, reminder or approval.expires_at)
+    if escalation.stages_left(run.site, spec, approval) and _needs_others(run, approval):
+        run.wait(reason, escalation.ask_those_due(tx, run.site, spec, approval, run.state))
     return None
 
 
