@@ -13,6 +13,7 @@ from remediator.cli.common import (
     AsJson,
     Config,
     actor,
+    err,
     moment,
     open_site,
     out,
@@ -27,8 +28,9 @@ if TYPE_CHECKING:
 
 def report(
     since: Annotated[
-        str, typer.Option(metavar="WHEN", help="Start at a time, or so long ago: 90d.")
-    ] = "30d",
+        str | None,
+        typer.Option(metavar="WHEN", help="Start at a time, or so long ago. The default is 30d."),
+    ] = None,
     group: Annotated[
         str | None, typer.Option(metavar="NAME", help="Report only on the nodes in this group.")
     ] = None,
@@ -38,6 +40,10 @@ def report(
     csv: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a CSV row for each incident.")
     ] = None,
+    mail: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Mail one of the settings' `reports` now, as a trial."),
+    ] = None,
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
@@ -45,7 +51,11 @@ def report(
     from remediator import report as reports
     from remediator.operator_commands.rights import viewable
 
-    start = max(moment(since, "--since") or 0, 0)
+    if mail is not None:
+        if since or group or html or csv or as_json:
+            raise UserError("--mail sends the report as the settings give it. Give it on its own.")
+        return _mail(config, mail)
+    start = max(moment(since or "30d", "--since") or 0, 0)
     if start > time.time():
         raise UserError(f"--since {since} is in the future. Give a duration such as 30d.")
     with open_site(config) as (site, db), db.read() as tx:
@@ -59,6 +69,19 @@ def report(
         print_json(reports.as_json(made))
     else:
         _print(made)
+
+
+def _mail(config: Path, name: str) -> None:
+    from remediator.operator_commands.mail_report import mail_report
+
+    with open_site(config) as (site, db):
+        sent = mail_report(db, site, actor(site), name)
+    if sent.to:
+        out.print(f"The mail server accepted {name} for {', '.join(sent.to)}.", soft_wrap=True)
+    if sent.trouble:
+        to_all = " to everyone" if sent.to else ""
+        err.print(f"{name} was not mailed{to_all}: {sent.trouble}.", soft_wrap=True)
+        raise typer.Exit(1)
 
 
 def _print(made: "Report") -> None:

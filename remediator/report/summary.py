@@ -91,7 +91,7 @@ def build(
     shown = within_group(site, grant, group)
     now, history_since = time.time(), history.whole_since(tx)
     start = since - (now - since)
-    compares = history_since is not None and history_since <= start
+    compares = history_since is not None and history_since <= start < since
     both = read_cases(tx, start if compares else since, shown)
     cases, earlier = [x for x in both if x.opened >= since], [x for x in both if x.opened < since]
     records = rungs.records(site, cases)
