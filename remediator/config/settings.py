@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 
 from remediator.config.notify import Notifying
 from remediator.config.policy import Policy
+from remediator.config.secret_settings import SecretStores
 from remediator.config.web import Web
 from remediator.model import calendar
 from remediator.model.base import Model
@@ -156,6 +157,9 @@ class Storage(Model):
 class Settings(Notifying, Storage):
     """The whole settings file. Its paths are made absolute when the site is loaded."""
 
+    secrets: SecretStores = {}
+    """The stores that hold [secrets](#secrets), by name. `${corp:PATH}` then reads PATH from the
+    store named `corp`."""
     policy: Policy = Field(default_factory=Policy)
     guards: Guards = Field(default_factory=Guards)
     web: Web | None = None
