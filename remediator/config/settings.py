@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 
 from remediator.config.notify import Notifying
 from remediator.config.policy import Policy
+from remediator.config.reports import MailedReport
 from remediator.config.secret_settings import SecretStores
 from remediator.config.web import Web
 from remediator.model import calendar
@@ -165,6 +166,9 @@ class Settings(Notifying, Storage):
     web: Web | None = None
     """The settings of [the web console](../how-to/use-the-console.md). If the key is left out, the
     daemon opens no port."""
+    reports: dict[str, MailedReport] = {}
+    """[Reports that the daemon mails](../how-to/mail-the-report.md), each under a name of your
+    choice."""
     audit: Audit = Field(default_factory=Audit)
     retention: Retention = Field(default_factory=Retention)
     """[How long records are

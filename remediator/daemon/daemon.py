@@ -27,6 +27,7 @@ from remediator.notify import syslog
 from remediator.notify.dispatcher import Dispatcher
 from remediator.remote.fleet import Fleet
 from remediator.remote.pool import in_background
+from remediator.report.schedule import mail_those_due
 from remediator.store import audit, pauses, saved_pauses, site_loads
 from remediator.store.connect import connect
 from remediator.store.database import StoreError
@@ -118,6 +119,7 @@ class Daemon:
             engine = stack.enter_context(Workers(self.controller, self._scheduler.is_mine))
             pruner = Pruner(self.controller, self._scheduler.is_leader)
             repeat("Pruning", pruner.prune_if_due)
+            repeat("Mailing reports", self._mail_reports)
             repeat("Calling the heartbeat URL", self._heartbeat.call_if_due)
             stack.callback(lambda: self._stop_watchers(list(self._watchers)))
             stack.callback(self._record, "daemon.stopping", "Stopping, once each apply has ended")
@@ -167,6 +169,10 @@ class Daemon:
     def _store_pauses(self, _: threading.Event) -> None:
         pauses.store_saved(self._db)
         saved_pauses.keep_spares(self._db.folder)
+
+    def _mail_reports(self, stopping: threading.Event) -> None:
+        if not stopping.is_set():
+            mail_those_due(self._db, self.controller.site)
 
     def _forward(self, _: threading.Event) -> None:
         syslog.forward(self._db, self.controller.site.settings.audit.syslog)

@@ -7,6 +7,7 @@ LABELS = {
     "approval.approved": "approved",
     "approval.denied": "denied",
     "approval.skipped": "skipped",
+    "approval.escalated": "asked",
     "approval.expired": "expired",
     "approval.withdrawn": "withdrawn",
     "vote.refused": "refused",

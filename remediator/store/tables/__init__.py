@@ -6,6 +6,7 @@ from remediator.store.tables.auditing import audit, forwarded
 from remediator.store.tables.columns import metadata
 from remediator.store.tables.coordinating import controllers, leases, shells
 from remediator.store.tables.notifying import deliveries, notices
+from remediator.store.tables.reporting import mailed_reports
 from remediator.store.tables.running import (
     artifacts,
     calls,
@@ -41,6 +42,7 @@ __all__ = [
     "incidents",
     "leases",
     "locks",
+    "mailed_reports",
     "metadata",
     "nodes",
     "notices",
