@@ -13,14 +13,17 @@ from remediator.config.document import Document, Place
 from remediator.config.name_checks import tree_of
 from remediator.config.playbook import Playbook
 from remediator.config.steps import ActionKeys
-from remediator.model.secrets import REFERENCE
+from remediator.model.secret_stores import NO_STORES, Stores
+from remediator.model.secrets import pattern_for
 from remediator.model.templates import is_template
 
 _OF_THE_RUN = frozenset({"incident", "steps"})
 _PAST_THE_HOST = re.compile(r"(?:[^/?#]*//)?+[^/?#]*[^/?#:][/?]")
 
 
-def check_requests(document: Document, playbook: Playbook, catalogue: Catalogue) -> None:
+def check_requests(
+    document: Document, playbook: Playbook, catalogue: Catalogue, stores: Stores = NO_STORES
+) -> None:
     for step, place, _ in playbook.every_step():
         rollbacks = [((*place, "rollback", at), each) for at, each in enumerate(step.rollback)]
         actions: list[tuple[Place, ActionKeys]] = [(place, step), *rollbacks]
@@ -32,8 +35,8 @@ def check_requests(document: Document, playbook: Playbook, catalogue: Catalogue)
                 chosen = any(_reads(tree, _OF_THE_RUN) for tree in _trees(step.for_each))
                 foreign = _OF_THE_RUN | {"item"} if chosen else _OF_THE_RUN
                 for key, value in keys.with_.items():
-                    cause = _typed_secret(value, playbook) or _chosen_by_node(key, value, foreign)
-                    if cause:
+                    typed = _typed_secret(value, playbook, stores)
+                    if cause := typed or _chosen_by_node(key, value, foreign):
                         document.report((*here, "with", key), f"`{key}` {cause}")
 
 
@@ -45,10 +48,10 @@ def _trees(value: Any) -> Iterator[nodes.Template]:
             yield from _trees(item)
 
 
-def _typed_secret(value: Any, playbook: Playbook) -> str | None:
+def _typed_secret(value: Any, playbook: Playbook, stores: Stores) -> str | None:
     read = {name.name for tree in _trees(value) for name in tree.find_all(nodes.Name)}
     written = [value, *(playbook.vars.get(name) for name in sorted(read))]
-    if not (typed := REFERENCE.search(json.dumps(written))):
+    if not (typed := pattern_for(stores).search(json.dumps(written))):
         return None
     return (
         f"would send the text {typed[0]} itself, because a playbook holds no secrets;"

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from remediator.config.document import Document, Place
 from remediator.config.problems import Problem
+from remediator.config.request_checks import check_requests
 from remediator.config.secret_syntax import unknown_stores
 from remediator.config.site_checks import SiteAsRead
 from remediator.config.yaml_reader import Item
@@ -15,6 +16,8 @@ from remediator.model.secrets import look_up, pattern_for
 
 def check_secrets(as_read: SiteAsRead) -> None:
     stores = as_read.site.stores
+    for name, playbook in as_read.site.playbooks.items() if stores.names else ():
+        check_requests(as_read.playbooks[name], playbook, as_read.site.catalogue, stores)
     uses = [
         (document.path, line, name)
         for document in _documents(as_read)

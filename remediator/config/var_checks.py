@@ -11,8 +11,8 @@ from remediator.config.playbook import Playbook
 from remediator.config.template_uses import RESERVED, Use, conditions, uses
 from remediator.detect.conditions.keys import ProbeKeys
 from remediator.model.base import canonical
-from remediator.model.secrets import names_in
-from remediator.model.templates import TemplateError, holds
+from remediator.model.secrets import is_in_store, names_in
+from remediator.model.templates import NeedsStore, TemplateError, holds
 from remediator.model.text import hint
 
 ANY_NODE = Node.model_construct(name="", address="")
@@ -44,17 +44,20 @@ class TemplateChecker:
                 near = hint(name, context.keys() - RESERVED)
                 yield TemplateFault(use, f"unknown variable `{name}`{near}", missing=name)
             # A template that reads the node, an incident or a secret can be evaluated only on use.
-            if lacking or names.read & use.given_by_run or any(names_in(values)):
+            # No template sees a secret in a store, so those make no difference.
+            secrets = list(names_in(values))
+            if lacking or names.read & use.given_by_run or not all(map(is_in_store, secrets)):
                 continue
             cache_key = canonical([use.place, values])
-            if use.read is holds or cache_key in self.tried:
+            if (use.read is holds and not secrets) or cache_key in self.tried:
                 continue
             self.tried.add(cache_key)
             key = next(step for step in reversed(use.place) if isinstance(step, str))
             try:
                 value = use.read(use.source, context)
             except TemplateError as error:
-                yield TemplateFault(use, f"`{key}`: {error}")
+                if use.read is not holds or isinstance(error, NeedsStore):
+                    yield TemplateFault(use, f"`{key}`: {error}")
             else:
                 if parameter and (cause := type_mismatch(parameter, value)):
                     yield TemplateFault(use, f"`{key}`: {use.source} {cause}")

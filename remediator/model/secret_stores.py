@@ -152,6 +152,8 @@ class Stores:
 
         A store whose settings are unchanged keeps its cache and its login.
         """
+        if not (self.names and earlier.names):
+            return
         old, new = earlier._in_use.by_name, self._in_use.by_name
         same = {x: old[x] for x in old.keys() & new.keys() if old[x].settings == new[x].settings}
         self._in_use = earlier._in_use

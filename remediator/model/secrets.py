@@ -91,7 +91,7 @@ class Secret(RootModel[str], frozen=True):
         """This may wait for a store, so do not call it in a transaction or under a shared lock."""
         return expand(self.root, self._stores)
 
-    def reread(self, max_age: float) -> str:
+    def reread(self, max_age: float | None) -> str:
         """Like `reveal`, but a store is asked again if its answer is older than `max_age`."""
         return expand(self.root, self._stores, max_age) if self.in_stores else self.reveal()
 
@@ -102,7 +102,8 @@ class Secret(RootModel[str], frozen=True):
 
     def __eq__(self, other: object) -> bool:
         # Not by `_stores`, since a reload makes the old and the new one lead to the same stores.
-        return type(other) is type(self) and other.root == self.root
+        is_alike = type(other) is type(self) and other.root == self.root
+        return is_alike and isinstance(other, Secret) and other.in_stores == self.in_stores
 
     def __hash__(self) -> int:
         return hash(self.root)
@@ -146,8 +147,8 @@ def is_unset(name: object) -> bool:
     return not isinstance(name, StoredName) and bool(REFERENCE.search(str(name)))
 
 
-def name_to_send(name: str) -> str:
-    return name.secret.reveal() if isinstance(name, StoredName) else name
+def name_to_send(name: str, max_age: float | None = None) -> str:
+    return name.secret.reread(max_age) if isinstance(name, StoredName) else name
 
 
 def reference(text: str, stores: Stores = NO_STORES) -> Reference:

@@ -5,12 +5,12 @@ import re
 import uuid
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, NoReturn
 
 from remediator.model.errors import UserError
 from remediator.model.references import Reference
-from remediator.model.secrets import conceal, is_reference, look_up, names_in, reveal
-from remediator.model.template_faults import reworded
+from remediator.model.secrets import conceal, is_in_store, is_reference, look_up, names_in, reveal
+from remediator.model.template_faults import Fault, reworded
 from remediator.model.template_filters import PLACEHOLDER, plain_data
 from remediator.model.template_sandbox import environment as environment
 from remediator.model.text import one_line, printable
@@ -25,6 +25,38 @@ _WHOLE = re.compile(r"\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
 
 class TemplateError(UserError):
     pass
+
+
+class NeedsStore(TemplateError):
+    """Conditions and thresholds are worked out in transactions, which never wait for a store."""
+
+    def __init__(self, source: Any, name: str) -> None:
+        super().__init__(
+            f"{_shown(str(source))} needs the value of ${{{name}}}, but a secret from a store can"
+            " only be passed to an action or a probe; use ${NAME} or ${file:PATH} for this var"
+        )
+
+
+class _Unseen:
+    """What a condition gets for a secret in a store. It is defined and true, and no more."""
+
+    def __init__(self, name: str, wanted: list[str]) -> None:
+        self._name, self._wanted = name, wanted
+
+    def _refuse(self, *_: object) -> NoReturn:
+        self._wanted.append(self._name)
+        raise Fault("it needs the value of a secret")
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getattr__(self, name: str) -> Any:
+        if hasattr(str, name):
+            self._refuse()
+        raise AttributeError(name)
+
+    __eq__ = __lt__ = __gt__ = __le__ = __ge__ = __add__ = __radd__ = _refuse
+    __repr__ = __len__ = __contains__ = __getitem__ = __int__ = __float__ = _refuse
 
 
 @cache
@@ -135,13 +167,30 @@ def braced(expression: str) -> str:
     return text if _WHOLE.fullmatch(text) else f"{{{{ {text} }}}}"
 
 
+def _stored(value: Any) -> str | None:
+    return next(filter(is_in_store, names_in(value)), None)
+
+
+def _with_unseen(value: Any, wanted: list[str]) -> Any:
+    if not (name := _stored(value)):
+        return value
+    if is_reference(value):
+        return _Unseen(name, wanted)
+    if isinstance(value, dict):
+        return {key: _with_unseen(item, wanted) for key, item in value.items()}
+    return [_with_unseen(item, wanted) for item in value]
+
+
 def holds(expression: str, context: Context) -> bool:
     """Evaluates a `when` or `where`. It may see secrets, because only a boolean comes out."""
-    read = {key: context[key] for key in _words(expression) & context.keys()}
+    wanted: list[str] = []
+    read = _with_unseen({key: context[key] for key in _words(expression) & context.keys()}, wanted)
     secrets = {name: look_up(name) for name in set(names_in(read))}
     try:
         return bool(_run(_truth, expression, reveal(read, secrets) if secrets else read))
     except TemplateError:
+        if wanted:
+            raise NeedsStore(expression, wanted[0]) from None
         if not secrets:
             raise
     # That message could quote a part of a secret, so find the fault again without the secrets.
@@ -157,6 +206,8 @@ def plain(value: Any, context: Context) -> Any:
     """Renders a value that the controller itself uses, such as a threshold, with secrets
     revealed."""
     rendered = render(value, context)
+    if stored := _stored(rendered):
+        raise NeedsStore(value, stored)
     return reveal(rendered, {name: look_up(name) for name in names_in(rendered)})
 
 

@@ -9,11 +9,12 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from remediator.model.base import sha256
+from remediator.model.secrets import Secret
 from remediator.model.times import format_duration
 from remediator.remote.errors import LogonRefused, NotTried
 
@@ -56,9 +57,13 @@ class Account:
         self._accepted_by: set[str] = set()
         self._streaks: dict[str, _Streak] = {}
         self._refusals: list[_Refusal] = []
+        self.in_store: Account | None = None
+        """If a store gave this password, the history of all that it gave from the same place."""
 
     def check(self, node: str) -> None:
         """Raise if recent refusals, by this node or by others, forbid a logon to `node`."""
+        if self.in_store:
+            self.in_store.check(node)
         with self._changed:
             if (left := self._time_left(node)) > 0:
                 raise self._error(node, left)
@@ -66,14 +71,19 @@ class Account:
     def refuse(self, node: str) -> LogonRefused:
         """Record that `node` refused the logon, and return the error to raise."""
         with self._changed:
+            if self.in_store:
+                self.in_store.refuse(node)
             now = time.monotonic()
             self._refusals = [*self._counted(), _Refusal(node, now)]
             before = self._streaks[node].refusals if node in self._streaks else 0
             wait = self._node_waits[min(before, len(self._node_waits) - 1)]
             self._streaks[node] = _Streak(before + 1, now + wait)
-            return self._error(node, max(wait, self._shared_wait(node)))
+            waits = (each._shared_wait(node) for each in (self, self.in_store) if each)
+            return self._error(node, max(wait, *waits))
 
     def accept(self, node: str) -> None:
+        if self.in_store:
+            self.in_store.accept(node)
         with self._changed:
             self._successes += 1
             self._under_way.clear()
@@ -108,7 +118,10 @@ class Account:
             return _SHORT_WAIT if left > 1 else HOLD_OFF
         if not refusers & self._accepted_by:
             return 0
-        return _SHORT_WAIT if left > 1 else _LONG_WAIT
+        if left > 1:
+            return _SHORT_WAIT
+        # The last try is kept for the password that a store may be about to give.
+        return HOLD_OFF if self.in_store else _LONG_WAIT
 
     def _error(self, node: str, left: float) -> LogonRefused:
         advice = (
@@ -131,6 +144,12 @@ class Account:
 
         Logons go one at a time. When one succeeds, all that were waiting go ahead together.
         """
+        with self.in_store._turn(node) if self.in_store else nullcontext(), self._turn(node):
+            yield
+            self.accept(node)
+
+    @contextmanager
+    def _turn(self, node: str) -> Iterator[None]:
         with self._changed:
             successes = self._successes
             while self._successes == successes and (wait := self._queue_wait()) > 0:
@@ -139,7 +158,6 @@ class Account:
             self._under_way[this := object()] = time.monotonic()
         try:
             yield
-            self.accept(node)
         finally:
             with self._changed:
                 self._under_way.pop(this, None)
@@ -155,6 +173,22 @@ class Account:
         return max(self._under_way.values()) + _LOGON_WAIT - time.monotonic()
 
 
+class _AnyPassword(Account):
+    """The refusals of every password that one place in a store has given for one user name.
+
+    Windows adds them up, and a store can give one wrong password after another with nobody looking.
+    """
+
+    def __init__(self, username: str) -> None:
+        super().__init__(username, node_waits=(0,))
+
+    def _shared_wait(self, node: str) -> float:
+        refusers = [each.node for each in self._counted()]
+        # A node that has only ever refused must not shut out those that accept.
+        is_odd = node in refusers and self._accepted_by and node not in self._accepted_by
+        return HOLD_OFF if len(refusers) >= MAX_REFUSALS - bool(is_odd) else 0
+
+
 @dataclass(frozen=True)
 class Hop:
     """The credential that a node's scripts use on other computers."""
@@ -163,6 +197,8 @@ class Hop:
     username: str
     password: str = field(repr=False)
     via: bool
+    source: Secret | None = field(default=None, compare=False)
+    """The setting that gave the password."""
 
     def refused_in(self, error: str) -> bool:
         """Matches codes, since messages are localised. WMI gives `access denied` for a bad
@@ -174,6 +210,7 @@ class Hop:
 class Accounts:
     def __init__(self, after_refused_hop: Callable[[], None] = lambda: None) -> None:
         self._accounts: dict[tuple[str, str], Account] = {}
+        self._in_stores: dict[tuple[str, ...], Account] = {}
         self._after_refused_hop = after_refused_hop
 
     def check_hop(self, hop: Hop | None) -> None:
@@ -183,6 +220,8 @@ class Accounts:
 
     def refuse_hop(self, hop: Hop) -> LogonRefused:
         refusal = self.second_hop(hop).refuse(hop.node)
+        if hop.source:
+            hop.source.forget()
         self._after_refused_hop()
         return refusal
 
@@ -197,10 +236,20 @@ class Accounts:
 
         A node gets no quick retry here, because one script may offer the password several times.
         """
-        return self.get(f"{hop.username} on the second hop", hop.password, (2 * HOLD_OFF,))
+        name = f"{hop.username} on the second hop"
+        return self.get(name, hop.password, (2 * HOLD_OFF,), source=hop.source)
 
     def get(
-        self, username: str, password: str, node_waits: tuple[float, ...] = _NODE_WAITS
+        self,
+        username: str,
+        password: str,
+        node_waits: tuple[float, ...] = _NODE_WAITS,
+        *,
+        source: Secret | None = None,
     ) -> Account:
         key = username.casefold(), sha256(password)
-        return self._accounts.setdefault(key, Account(username, node_waits))
+        account = self._accounts.setdefault(key, Account(username, node_waits))
+        if source and source.in_stores and not account.in_store:
+            place = username.casefold(), *source.in_stores
+            account.in_store = self._in_stores.setdefault(place, _AnyPassword(username))
+        return account

@@ -15,12 +15,12 @@ from pypsrp.wsman import NAMESPACES
 from requests import Response
 
 from remediator.config.inventory import Node
-from remediator.model.errors import UserError
 from remediator.model.text import one_line
 from remediator.remote.accounts import Accounts
+from remediator.remote.credentials import after_refusal, ready_to_try
 from remediator.remote.diagnosis import is_refusal
 from remediator.remote.envelopes import Envelopes, prepare_once
-from remediator.remote.errors import NotSent
+from remediator.remote.errors import LogonRefused, NotSent
 from remediator.remote.trust import set_trust
 from remediator.remote.weak_methods import weakly
 
@@ -47,16 +47,10 @@ class Connection(Envelopes):
 
     def __init__(self, node: Node, accounts: Accounts) -> None:
         _check_prerequisites(node)
-        try:
-            password = node.password.reveal() if node.password else None
-        except UserError as error:
-            raise NotSent(f"Cannot log on to {node.name}: {error}.") from None
-        certificate = str(node.certificate) if node.auth == "certificate" else None
-        # A renewed certificate, like a new password, is tried without waiting out earlier refusals.
-        secret = Path(certificate).read_text("latin-1") if certificate else password
         self._node = node
-        self._account = accounts.get(certificate or node.username or "this user", secret or "")
-        self._account.check(node.name)
+        self._credential, self._account = ready_to_try(node, accounts)
+        password = self._credential.password
+        certificate = str(node.certificate) if node.auth == "certificate" else None
         self._logged_on = False
         # pypsrp takes a path here too, whatever its annotation says.
         trust: Any = str(node.ca) if isinstance(node.ca, Path) else True
@@ -66,7 +60,7 @@ class Connection(Envelopes):
             ssl=node.ssl,
             cert_validation=trust,
             auth=node.auth,
-            username=node.username,
+            username=self._credential.username,
             password=password,
             certificate_pem=certificate,
             certificate_key_pem=certificate,
@@ -90,6 +84,13 @@ class Connection(Envelopes):
             auth.response_hook = weakly(self._answer_challenge)
 
     def invoke(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return self._invoke(*arguments, **options)
+        except LogonRefused as refusal:
+            # The store is asked only here, so that other logons do not queue behind it.
+            raise after_refusal(self._node, self._credential, refusal) from None
+
+    def _invoke(self, *arguments: Any, **options: Any) -> Any:
         if self._handshake:
             return super().invoke(*arguments, **options)
         # With no handshake, every request is a logon. Only the first queues behind other logons.

@@ -13,6 +13,7 @@ from remediator.model.errors import UserError
 from remediator.model.times import parse_duration
 from remediator.remote import stderr
 from remediator.remote.accounts import Hop
+from remediator.remote.credentials import not_sent
 from remediator.remote.errors import NotSent
 
 OUTPUT_LIMIT = 64_000
@@ -65,7 +66,7 @@ def script_job(
         revealed = secrets.secrets_of(variables, [parameters, shared])
         hop = _second_hop(node)
     except UserError as error:
-        raise NotSent(f"Nothing was sent to {node.name}: {error}.") from None
+        raise not_sent(f"Nothing was sent to {node.name}", error) from None
     cluster = inventory.clusters[node.cluster] if node.cluster else Cluster()
     # Longest first, since one secret may contain another.
     hidden = sorted(revealed.items(), key=lambda item: -len(item[1]))
@@ -94,7 +95,8 @@ def _second_hop(node: Node) -> Hop | None:
     account = node.second_hop or (node if node.via else None)
     if not (account and account.username and account.password):
         return None
-    return Hop(node.name, account.username, account.password.reveal(), bool(node.via))
+    username, password = secrets.name_to_send(account.username), account.password
+    return Hop(node.name, username, password.reveal(), bool(node.via), password)
 
 
 def definition_job(

@@ -22,6 +22,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from remediator.config.settings import Settings
 from remediator.model.base import Model
 from remediator.model.errors import UserError
+from remediator.model.secret_stores import SecretUnavailable
 from remediator.store.keys import Signer
 
 Tx = Connection
@@ -213,6 +214,9 @@ def _url(settings: Settings) -> URL:
             return url.set(drivername="postgresql+psycopg", query={**primary, **url.query})
     except (ArgumentError, ValueError):
         pass
+    except SecretUnavailable as error:
+        # As for a database that is down, so that `pause` still saves its pause on this machine.
+        raise Unusable(f"Cannot open the database: {error}.") from None
     raise UserError("`database` must read postgresql://USER:PASSWORD@HOST/NAME.")
 
 
