@@ -1,9 +1,15 @@
 """Works out a person's rights from `may`, `groups` and `playbooks`."""
 
+from typing import get_args
+
 from remediator.approvals.actors import Actor
 from remediator.config.people import has_teams
 from remediator.config.site import Site
 from remediator.model.grant import WHOLE_SITE, Grant, Right
+from remediator.model.notices import Notice
+from remediator.model.plans import Risk
+from remediator.store.database import Tx
+from remediator.store.visibility import Visible
 
 
 def grant_of(site: Site, actor: Actor, right: Right) -> Grant | None:
@@ -27,3 +33,27 @@ def grant_of(site: Site, actor: Actor, right: Right) -> Grant | None:
         nodes=None if person.groups is None else frozenset(nodes),
         playbooks=None if person.playbooks is None else frozenset(person.playbooks),
     )
+
+
+def is_unlimited(site: Site, actor: Actor) -> bool:
+    """Whether the actor would gain nothing, under the site's teams, by acting as someone else."""
+    people = site.settings.approvers
+    if actor.is_exempt or not has_teams(people):
+        return True
+    whole = all(grant_of(site, actor, right) == WHOLE_SITE for right in get_args(Right))
+    return whole and people[actor.name].max_risk is Risk.HIGH
+
+
+def may_be_told(tx: Tx, site: Site, name: str, notice: Notice) -> bool:
+    """Whether a notice may go to this person's own address."""
+    settings = site.settings
+    grant = grant_of(site, Actor(name, ""), "view")
+    if grant is None or grant.is_whole_site:
+        return grant is not None
+    if id := notice.run or notice.incident:
+        return Visible(tx, grant).has(id)
+    if notice.node:
+        return grant.has_node(notice.node)
+    # It is about the whole site, and may name any node. But it must not go unheard.
+    readers = (Actor(other, "") for other, x in settings.approvers.items() if x.notify)
+    return not (settings.routes or any(grant_of(site, x, "view") == WHOLE_SITE for x in readers))

@@ -4,6 +4,7 @@ from sqlalchemy import bindparam, delete, insert
 
 from remediator.approvals import requests
 from remediator.approvals.actors import Actor
+from remediator.approvals.grants import grant_of
 from remediator.approvals.requests import Approval
 from remediator.approvals.wording import subject
 from remediator.config.site import Site
@@ -34,7 +35,7 @@ def cast(tx: Tx, site: Site, id: str, voter: Actor, choice: Choice, reason: str 
     """One `skip` or `deny` decides. `approve` decides once the quorum has given it."""
     approval = requests.find(tx, id=id)
     if approval is None:
-        raise NotFound(f"There is no approval {id}. `remediate approvals` lists the pending ones.")
+        raise no_such_approval(id)
     reason = one_line(reason, LONGEST_REASON)
     detail = {"choice": choice, "via": voter.via, "reason": reason}
     if why := objection(tx, site, approval, voter, choice):
@@ -62,6 +63,10 @@ def cast(tx: Tx, site: Site, id: str, voter: Actor, choice: Choice, reason: str 
     if choice == "approve" and (why := _why_blocked(tx, site, spec)):
         decision += f". As things stand it will not be applied: {why}"
     return Reply(True, f"{id} {decision}.{edited}")
+
+
+def no_such_approval(id: str) -> NotFound:
+    return NotFound(f"There is no approval {id}. `remediate approvals` lists the pending ones.")
 
 
 def _why_blocked(tx: Tx, site: Site, spec: Spec) -> str | None:
@@ -121,13 +126,17 @@ def _why_not_allowed(
         return f"{name} is not among the site's approvers"
     spec = runs.spec_of(tx, approval.run)
     if approver := approvers.get(name):
+        if not (grant := grant_of(site, voter, "approve")):
+            return f"{name} does not have `approve` in their `may`"
+        if not grant.has_playbook(approval.playbook):
+            return f"{name} may not answer for {approval.playbook}, which is not in their playbooks"
         risk = approval.plan.highest_risk
         if risk.rank > approver.max_risk.rank:
             return f"{name} may answer up to {approver.max_risk} risk, and this is {risk}"
         for stake in policy.stakes(spec, approval.rung, approval.plan):
-            if not (node := site.inventory.node_or_former(stake.host)).in_any(approver.groups):
+            if not grant.has_node(node := site.inventory.canonical_name(stake.host)):
                 groups = ", ".join(approver.groups or [])
-                return f"{name} may answer only for nodes in {groups}, and {node.name} is not one"
+                return f"{name} may answer only for nodes in {groups}, and {node} is not one"
     started_it = spec.operator and spec.operator.name.casefold() == name.casefold()
     if choice == "approve" and started_it:
         terms = policy.terms_of_plan(site, spec, approval.rung, approval.plan)

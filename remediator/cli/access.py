@@ -31,13 +31,14 @@ def login(
     as_json: AsJson = False,
 ) -> None:
     """Print a link that signs a person in to the console. The link works once."""
+    from remediator.config.people import has_teams
     from remediator.operator_commands import access
     from remediator.store.access_tokens import LOGIN_LASTS
 
     with open_site(config) as (site, db):
         name = access.login_name(site, name)
         if revoke:
-            ended = access.sign_out(db, actor(site), name)
+            ended = access.sign_out(db, site, actor(site), name)
             return _say_revoked(ended, f"{name} is signed out everywhere.", as_json)
         url = access.sign_in_link(db, site, actor(site), name)
     if as_json:
@@ -46,7 +47,8 @@ def login(
         print(url)
         err.print(f"The link signs {name} in once, within {format_duration(LOGIN_LASTS)}.")
     if site.settings.approvers and name not in site.settings.approvers:
-        err.print(f"{name} is not among the site's approvers, so {name} can only look.")
+        can = "see nothing" if has_teams(site.settings.approvers) else "only look"
+        err.print(f"{name} is not among the site's approvers, so {name} can {can}.")
     return None
 
 
@@ -100,12 +102,12 @@ def token(
         raise UserError("Give the token's name, as in `remediate token prometheus`.")
     with open_site(config) as (site, db):
         if name is None:
-            found = access.tokens(db)
+            found = access.tokens(db, site, actor(site))
             if as_json:
                 return print_json([each.as_json() for each in found])
             return out.print("\n".join(f"{each}." for each in found) or "There are no tokens.")
         if revoke:
-            ended = access.revoke_token(db, actor(site), name)
+            ended = access.revoke_token(db, site, actor(site), name)
             return _say_revoked(ended, f"The token {name} is revoked.", as_json)
         end = moment(until, "--until", ahead=True)
         wanted = access.Token(name, approver, end, operator, alerts, groups or None)

@@ -36,11 +36,12 @@ def approvals(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     from remediator.approvals import requests
     from remediator.approvals.wording import indented
     from remediator.ladder import policy
-    from remediator.operator_commands import views
+    from remediator.operator_commands import rights, views
     from remediator.store import runs
+    from remediator.store.visibility import Visible
 
     with open_site(config) as (site, db), db.read() as tx:
-        pending = requests.pending(tx)
+        pending = Visible(tx, rights.answerable(site, actor(site))).among(requests.pending(tx))
         if as_json:
             return print_json([views.approval(tx, row) for row in pending])
         if not pending:

@@ -25,7 +25,9 @@ def artifacts(
 
     with open_site(config) as (site, db):
         who = actor(site)
-        found = commands.save(db, who, id, save) if save else commands.listing(db, who, id)
+        found = (
+            commands.save(db, site, who, id, save) if save else commands.listing(db, site, who, id)
+        )
     if as_json:
         print_json(found)
         return

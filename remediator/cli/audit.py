@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from remediator.cli import common
 from remediator.cli.common import (
     DEFAULT_CONFIG,
     AsJson,
@@ -57,12 +58,15 @@ def audit(
     if context.invoked_subcommand:
         context.default_map = {context.invoked_subcommand: {"config": config}}
         return
+    from remediator.operator_commands import rights
     from remediator.store.audit import search
+    from remediator.store.visibility import Visible
 
     with open_site(config) as (site, db), db.read() as tx:
         found = list(
             search(
                 tx,
+                Visible(tx, rights.viewable(site, common.actor(site))).records,
                 since=moment(since, "--since"),
                 until=moment(until, "--until"),
                 node=site.inventory.canonical_name(node),
@@ -84,9 +88,11 @@ def audit(
 @app.command(cls=Command)
 def export(config: Config = DEFAULT_CONFIG) -> None:
     """Print the whole audit log as JSON Lines."""
+    from remediator.operator_commands import rights
     from remediator.store import audit, chain
 
-    with open_site(config) as (_, db), db.read() as tx:
+    with open_site(config) as (site, db), db.read() as tx:
+        rights.require_whole_site(site, common.actor(site), "view", "export the audit log")
         for record in audit.search(tx):
             print(chain.line(record))
 
@@ -125,6 +131,7 @@ def verify(
 
     The command names the first bad record, and exits with 1 if there is one.
     """
+    from remediator.operator_commands import rights
     from remediator.store import audit, chain, exports
 
     keys = {key for each in given or [] for key in exports.keys_in(each)}
@@ -135,6 +142,7 @@ def verify(
         check = chain.verify(exports.records_in(file), head, keys or None)
     else:
         with open_site(config) as (site, db), db.read() as tx:
+            rights.require_whole_site(site, common.actor(site), "view", "verify the audit log")
             check = audit.check(tx, site.settings, head, keys)
     if as_json:
         print_json({"intact": not check.fault, **vars(check)})

@@ -102,7 +102,7 @@ def cancel(id: Id, config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> 
     from remediator.operator_commands.cancel import cancel
 
     with _open_to_stop(config) as (as_read, db):
-        _say(cancel(db, actor(as_read.site), id), as_json)
+        _say(cancel(db, as_read.site, actor(as_read.site), id), as_json)
 
 
 def close(
@@ -115,7 +115,7 @@ def close(
     from remediator.operator_commands.cancel import close
 
     with _open_to_stop(config) as (as_read, db):
-        _say(close(db, actor(as_read.site), id, reason), as_json)
+        _say(close(db, as_read.site, actor(as_read.site), id, reason), as_json)
 
 
 def retry(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.text import Text
 
-from remediator.cli.common import DEFAULT_CONFIG, AsJson, Config, err, out, print_json
+from remediator.cli.common import DEFAULT_CONFIG, AsJson, Config, actor, err, out, print_json
 from remediator.model.errors import UserError
 
 if TYPE_CHECKING:
@@ -48,15 +48,20 @@ def doctor(
 ) -> None:
     """Check each node's connection, rights, logs, probes and playbooks. Nothing is changed."""
     from remediator.config.load import load_site
+    from remediator.operator_commands import rights
     from remediator.operator_commands.doctor import chosen_nodes, examining
     from remediator.store import disk
 
     if deep and (group or len(node or []) != 1):
         raise UserError("--deep tries exactly one node. Give --node NAME once, and no --group.")
     site = load_site(config)
+    who = actor(site)
+    # With --deep, scripts write and delete files on the node.
+    grant = rights.require(site, who, "run" if deep else "view", "try the nodes")
+    rights.require_nodes(site, who, grant, node or [], group or [], "try")
     if deep and node:
         raise typer.Exit(0 if _deep(site, node[0], as_json) else 1)
-    nodes = chosen_nodes(site, node or [], group or [])
+    nodes = [x for x in chosen_nodes(site, node or [], group or []) if grant.has_node(x.name)]
     reports = []
     with examining(site, nodes) as coming:
         for each in nodes:

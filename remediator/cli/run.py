@@ -94,9 +94,7 @@ def run(
     Example: remediate run --playbook restart-system-attendant --node EXCH01 --dry-run
     """
     from remediator.cli.follow import follower
-    from remediator.config.load import playbook_or_file
-    from remediator.config.site import parse_vars
-    from remediator.operator_commands.run import RunOptions, run
+    from remediator.operator_commands.run import RunOptions, chosen, run
     from remediator.operator_commands.where import Where
 
     until = moment(deadline, "--deadline", ahead=True)
@@ -111,14 +109,13 @@ def run(
     )
     options = RunOptions(dry_run, yes, wait, has_terminal(), override or [], reason)
     with open_site(config) as (site, db):
-        chosen = playbook_or_file(playbook, site)
-        variables = parse_vars(var or [], chosen, site)
+        found, variables = chosen(site, actor(site), playbook, var or [])
         runner = follower(site, db, err if as_json else out, dry_run=dry_run)
         ran = run(
             db,
             site,
             actor(site),
-            chosen,
+            found,
             options,
             runner,
             where=where,
@@ -156,7 +153,7 @@ def undo(
     options = RunOptions(dry_run, yes, wait, has_terminal(), override or [], reason)
     with open_site(config) as (site, db):
         runner = follower(site, db, err if as_json else out, dry_run=dry_run)
-        outcome, document = undo(db, actor(site), id, options, runner)
+        outcome, document = undo(db, site, actor(site), id, options, runner)
     if as_json:
         print_json(document)
     raise typer.Exit(outcome.exit_code)
@@ -182,7 +179,7 @@ def finish(
     options = RunOptions(False, yes, wait, has_terminal(), override or [], reason)
     with open_site(config) as (site, db):
         runner = follower(site, db, err if as_json else out, dry_run=False)
-        outcome, document = finish(db, actor(site), id, options, runner)
+        outcome, document = finish(db, site, actor(site), id, options, runner)
     if as_json:
         print_json(document)
     raise typer.Exit(outcome.exit_code)

@@ -24,9 +24,11 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Back up the database and its keys into a new folder. The daemon may be running."""
+    from remediator.operator_commands.rights import require_owner
     from remediator.store.backups import back_up
 
-    with open_site(config) as (_, db):
+    with open_site(config) as (site, db):
+        require_owner(site, actor(site), "back up the state")
         files = back_up(db, folder)
     if as_json:
         print_json({"folder": str(folder.resolve()), "files": files})
@@ -37,9 +39,11 @@ def backup(
 def move_state(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Move the SQLite state into the empty PostgreSQL database that the settings name."""
     from remediator.config.load import load_site
+    from remediator.operator_commands.rights import require_owner
     from remediator.store.moving import move
 
     site = load_site(config)
+    require_owner(site, actor(site), "move the state")
     if site.settings.database is None:
         raise UserError(f"Name an empty PostgreSQL database with `database` in {config} first.")
     with open_state(site) as db:

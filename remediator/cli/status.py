@@ -8,7 +8,7 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
-from remediator.cli.common import DEFAULT_CONFIG, AsJson, Config, open_site, out, print_json
+from remediator.cli.common import DEFAULT_CONFIG, AsJson, Config, actor, open_site, out, print_json
 from remediator.model.errors import UserError
 from remediator.model.text import one_line
 
@@ -22,10 +22,10 @@ _STYLES = {"up": "green", "down": "bold red"} | dict.fromkeys(
 
 def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Show the daemon, the nodes, and whatever is open, waiting or due."""
-    from remediator.operator_commands import views
+    from remediator.operator_commands import rights, views
 
     with open_site(config) as (site, db), db.read() as tx:
-        state = views.status(tx, site)
+        state = views.status(tx, site, rights.viewable(site, actor(site)))
     if as_json:
         return print_json(state)
     if state["daemons"]:
@@ -98,11 +98,16 @@ def incidents(
     as_json: AsJson = False,
 ) -> None:
     """List incidents, open and closed."""
-    from remediator.operator_commands import views
-    from remediator.store.incidents import newest
+    from remediator.operator_commands import rights, views
+    from remediator.store import browsing, tables
+    from remediator.store.incidents import ROWS
+    from remediator.store.visibility import Visible
 
-    with open_site(config) as (_, db), db.read() as tx:
-        rows = newest(tx, limit or (None if as_json else 30), only_open=only_open)
+    with open_site(config) as (site, db), db.read() as tx:
+        visible = Visible(tx, rights.viewable(site, actor(site))).incidents
+        is_open = [tables.incidents.c.closed_at.is_(None)] if only_open else []
+        most = limit or (2**62 if as_json else 30)
+        rows = browsing.page(tx, ROWS, visible, *is_open, limit=most).rows
     found = [views.incident(row) for row in rows]
     if as_json:
         print_json(found)
@@ -126,12 +131,13 @@ def show(
     """Show everything that happened in an incident or a run, with the logs of its steps."""
     from remediator.cli import step_log
     from remediator.cli.story import outcome_style
-    from remediator.operator_commands import views
+    from remediator.operator_commands import rights, views
 
     if follow and as_json:
         raise UserError("--json prints one document, so it does not go with --follow.")
-    with open_site(config) as (_, db):
+    with open_site(config) as (site, db):
         with db.read() as tx:
+            rights.require_story(tx, site, actor(site), id)
             story = views.story(tx, id)
         if as_json:
             return print_json(story)

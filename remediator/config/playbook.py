@@ -54,6 +54,9 @@ class Playbook(Model):
     vars: dict[str, Any] = {}
     """The default values of the playbook's vars. The [inventory](settings.md#vars) and `--var`
     override them."""
+    inputs: Names = []
+    """The vars that [a caller of the API or the console](../how-to/start-runs-from-the-api.md) may
+    set. A ladder lists the vars of its rungs here too."""
     probes: dict[str, OwnProbe] = {}
     """Probes that this playbook defines for its own use, by name."""
     trigger: Condition | None = None

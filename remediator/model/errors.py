@@ -11,3 +11,11 @@ class Forbidden(UserError):
 
 class NotFound(UserError):
     """Nothing has the given id. The API and the console answer with 404."""
+
+
+class Conflict(UserError):
+    """That cannot be done as things stand. The API answers with 409."""
+
+
+class KeyReused(UserError):
+    """An `Idempotency-Key` came before with another request. The API answers with 422."""

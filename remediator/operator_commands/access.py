@@ -67,7 +67,7 @@ def login_name(site: Site, name: str) -> str:
 
 
 def sign_in_link(db: Database, site: Site, actor: Actor, name: str) -> str:
-    require_owner(actor, "make a sign-in link")
+    require_owner(site, actor, "make a sign-in link")
     base = _console(site)
     with db.write() as tx:
         secret = access_tokens.issue(tx, "login", name, time.time() + access_tokens.LOGIN_LASTS)
@@ -75,19 +75,20 @@ def sign_in_link(db: Database, site: Site, actor: Actor, name: str) -> str:
     return f"{base}/login/{secret}"
 
 
-def sign_out(db: Database, actor: Actor, name: str) -> int:
+def sign_out(db: Database, site: Site, actor: Actor, name: str) -> int:
     """End a person's links and sessions. Returns how many there were."""
-    return _revoke(db, actor, name, "login", "session")
+    return _revoke(db, site, actor, name, "login", "session")
 
 
-def tokens(db: Database) -> list[Token]:
+def tokens(db: Database, site: Site, actor: Actor) -> list[Token]:
+    require_owner(site, actor, "list the tokens")
     with db.read() as tx:
         return list(map(Token.of, access_tokens.valid(tx, "token")))
 
 
 def issue_token(db: Database, site: Site, actor: Actor, token: Token) -> str:
     """Returns the token's secret, which is not stored."""
-    require_owner(actor, "make a token")
+    require_owner(site, actor, "make a token")
     name, end = token.name, token.expires_at
     if end is not None and not 0 < end - time.time() < LONGEST_TOKEN:
         raise UserError("--until must be in the future, and within the next hundred years.")
@@ -114,12 +115,12 @@ def _check_powers(site: Site, token: Token) -> None:
         site.inventory.in_group(group)
 
 
-def revoke_token(db: Database, actor: Actor, name: str) -> int:
-    return _revoke(db, actor, _checked(name), "token")
+def revoke_token(db: Database, site: Site, actor: Actor, name: str) -> int:
+    return _revoke(db, site, actor, _checked(name), "token")
 
 
-def _revoke(db: Database, actor: Actor, name: str, *kinds: access_tokens.Kind) -> int:
-    require_owner(actor, "revoke access")
+def _revoke(db: Database, site: Site, actor: Actor, name: str, *kinds: access_tokens.Kind) -> int:
+    require_owner(site, actor, "revoke access")
     with db.write() as tx:
         found = [row for kind in kinds for row in access_tokens.valid(tx, kind)]
         found = [row for row in found if row.name == name or _is_person(row.kind, row.name, name)]

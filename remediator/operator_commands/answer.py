@@ -6,9 +6,10 @@ from remediator.approvals import requests, votes
 from remediator.approvals.actors import Actor
 from remediator.config.site import Site
 from remediator.model.notices import Choice, Reply
-from remediator.operator_commands import views
+from remediator.operator_commands import rights, views
 from remediator.store import controllers
 from remediator.store.database import Database
+from remediator.store.visibility import Visible
 
 
 class Answered(NamedTuple):
@@ -22,8 +23,14 @@ class Answered(NamedTuple):
 def answer(
     db: Database, site: Site, actor: Actor, id: str, choice: Choice, reason: str = ""
 ) -> Answered:
-    """Cast a vote. A refused vote is audited and reported in the reply, and raises no error."""
+    """Cast a vote. A refused vote is audited and reported in the reply, unless it is hidden."""
     with db.write() as tx:
         reply = votes.cast(tx, site, id, actor, choice, reason)
         approval = views.approval(tx, requests.ROWS.get(tx, id=id))
-        return Answered(reply, approval, reply.counted and not controllers.alive(tx))
+        answered = Answered(reply, approval, reply.counted and not controllers.alive(tx))
+    if not reply.counted:
+        # Only now, so that the refusal stays in the audit log.
+        with db.read() as tx:
+            if not Visible(tx, rights.answerable(site, actor)).has(id):
+                raise votes.no_such_approval(id)
+    return answered

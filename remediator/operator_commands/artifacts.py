@@ -6,32 +6,40 @@ from pathlib import Path
 from typing import Any
 
 from remediator.approvals.actors import Actor
+from remediator.config.site import Site
 from remediator.model.errors import UserError
 from remediator.model.text import counted
 from remediator.model.times import iso
+from remediator.operator_commands import rights
 from remediator.operator_commands.ids import runs_named
-from remediator.operator_commands.rights import require_operator, require_owner
 from remediator.store import artifacts, audit
 from remediator.store.artifacts import Artifact
-from remediator.store.database import Database
+from remediator.store.database import Database, Tx
 
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
 
 
-def listing(db: Database, actor: Actor, id: str) -> list[dict[str, Any]]:
-    require_operator(actor, "list artifacts")
+def listing(db: Database, site: Site, actor: Actor, id: str) -> list[dict[str, Any]]:
     with db.read() as tx:
-        return list(map(_document, artifacts.of_runs(tx, [run.id for run in runs_named(tx, id)])))
+        found = _viewable(tx, site, actor, id)
+        return list(map(_document, found))
 
 
-def save(db: Database, actor: Actor, id: str, folder: Path) -> list[dict[str, Any]]:
+def _viewable(tx: Tx, site: Site, actor: Actor, id: str) -> list[Artifact]:
+    """A step may have collected files on another team's node."""
+    rights.require_terminal(actor, "see artifacts")
+    grant = rights.viewable(site, actor)
+    rights.require_story(tx, site, actor, id)
+    found = artifacts.of_runs(tx, [run.id for run in runs_named(tx, id)])
+    return [each for each in found if grant.has_node(each.node)]
+
+
+def save(db: Database, site: Site, actor: Actor, id: str, folder: Path) -> list[dict[str, Any]]:
     """Write each artifact to `folder/NODE/NAME`, for its owner alone. No file is replaced."""
-    require_owner(actor, "save artifacts")
     # Recorded first, so that no copy leaves unrecorded.
     with db.write() as tx:
-        named = runs_named(tx, id)
-        found = artifacts.of_runs(tx, [run.id for run in named])
-        for run in named:
+        found = _viewable(tx, site, actor, id)
+        for run in runs_named(tx, id):
             if count := sum(each.run == run.id for each in found):
                 summary = f"Saving {counted(count, 'artifact')} to {folder.absolute()}"
                 about = {"node": run.node, "incident": run.incident, "run": run.id}

@@ -2,11 +2,12 @@
 
 from remediator.approvals import requests
 from remediator.approvals.actors import Actor
+from remediator.config.site import Site
 from remediator.engine import cleaning, ending, undoing
 from remediator.ladder import cleanup
 from remediator.model.errors import UserError
+from remediator.operator_commands import rights
 from remediator.operator_commands.ids import runs_named
-from remediator.operator_commands.rights import require_operator
 from remediator.store import audit, controllers, incidents, operations, runs, undos
 from remediator.store.database import Database, Tx
 from remediator.store.liveness import state_lock
@@ -44,10 +45,10 @@ def _was_cancelled(tx: Tx, run: str) -> bool:
     return any(any(audit.search(tx, run=run, kind=kind)) for kind in ("run.cancelled", _SPARED))
 
 
-def cancel(db: Database, actor: Actor, id: str) -> str:
+def cancel(db: Database, site: Site, actor: Actor, id: str) -> str:
     """Stop a live run. For one that has ended, call off its owed cleanup, or its timed undo."""
-    require_operator(actor, "cancel a run")
     with db.read() as tx:
+        rights.require_control(tx, site, actor, id, "cancel a run")
         named_runs = runs_named(tx, id)
         is_rollout = named_runs[0].kind == "rollout"
         to_come = any(_has_finally_to_come(tx, run) for run in named_runs)
@@ -85,14 +86,14 @@ def _has_finally_to_come(tx: Tx, run: runs.Summary) -> bool:
     return has_finally and (state.is_cleaning or bool(operations.of_run(tx, run.id)))
 
 
-def close(db: Database, actor: Actor, id: str, reason: str) -> str:
+def close(db: Database, site: Site, actor: Actor, id: str, reason: str) -> str:
     """Close an incident, so that its trigger can fire again. Its run is cancelled.
 
     The changes that its runs left in place, or that a manual run left, are no longer listed.
     """
-    require_operator(actor, "close an incident")
     why = f"Closed by {actor.name}{f': {reason}' if reason else ''}"
     with db.read() as tx:
+        rights.require_control(tx, site, actor, id, "close an incident")
         incident = runs_named(tx, id)[-1].incident
     if incident:
         cancel_live(db, incident, actor.name)

@@ -17,4 +17,8 @@ def runs_named(tx: Tx, id: str) -> list[runs.Summary]:
         return runs.with_children(tx, [run])
     if found := runs.of_incident(tx, id):
         return runs.with_children(tx, found)
-    raise NotFound(f"No incident, run or approval has the id {id}. See `remediate status`.")
+    raise no_such_id(id)
+
+
+def no_such_id(id: str) -> NotFound:
+    return NotFound(f"No incident, run or approval has the id {id}. See `remediate status`.")

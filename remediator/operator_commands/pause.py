@@ -13,7 +13,7 @@ from remediator.config.site import Site
 from remediator.config.site_checks import SiteAsRead
 from remediator.ladder.guards import Pause
 from remediator.model.errors import UserError
-from remediator.operator_commands.rights import require_operator
+from remediator.operator_commands import rights, views
 from remediator.store import liveness, pauses, saved_pauses
 from remediator.store.database import Database
 
@@ -38,7 +38,7 @@ def pause(
     as_read: SiteAsRead | None = None,
 ) -> Paused:
     """`db` is None where the database cannot be used. The pause is then saved in a file."""
-    require_operator(actor, "pause and resume")
+    rights.require_pause(site, actor, node, playbook)
     if until is not None and until <= time.time():
         raise UserError("The end of the pause has passed already. Give a time in the future.")
     if until is not None and until > time.time() + LONGEST_PAUSE:
@@ -65,13 +65,13 @@ def resume(
     as_read: SiteAsRead | None = None,
 ) -> str:
     """End the pauses that were set for just this node and playbook."""
-    require_operator(actor, "pause and resume")
+    grant = rights.require_pause(site, actor, node, playbook)
     with db.write() as tx:
         # The node or the playbook may have left the site since.
         known = (node, playbook) in ((each.node, each.playbook) for each in pauses.in_force(tx))
         names = (node, playbook) if known else _names(site, as_read, node, playbook)
         lifted = pauses.lift(tx, actor.name, reason, *names)
-        remaining = pauses.in_force(tx)
+        remaining = views.pauses_over(tx, grant)
     lines = [f"{pauses.subject(x)} are resumed." for x in lifted]
     if not lifted:
         why = "--node and --playbook must match the pause" if remaining else "nothing is paused"

@@ -5,8 +5,8 @@ from remediator.config.site import Site
 from remediator.engine import opening
 from remediator.ladder import policy
 from remediator.model.errors import UserError
+from remediator.operator_commands import rights
 from remediator.operator_commands.ids import runs_named
-from remediator.operator_commands.rights import require_operator
 from remediator.operator_commands.views import NO_DAEMON
 from remediator.store import audit, controllers, incidents, runs
 from remediator.store.database import Database
@@ -14,8 +14,8 @@ from remediator.store.database import Database
 
 def retry(db: Database, site: Site, actor: Actor, id: str, reason: str) -> tuple[runs.Summary, str]:
     """Returns the new run, and what to tell the person."""
-    require_operator(actor, "retry an incident")
     with db.write() as tx:
+        rights.require_control(tx, site, actor, id, "retry an incident")
         incident = incidents.find(tx, runs_named(tx, id)[-1].incident or "")
         if incident is None or incident.run is None:
             raise UserError(f"{id} is not an incident's run. Repeat the command that started it.")
@@ -42,6 +42,8 @@ def retry(db: Database, site: Site, actor: Actor, id: str, reason: str) -> tuple
         )
         runs.wake(tx, incident.run)
         run = runs.get(tx, opening.start_again(tx, site, incident))
+        # The playbook may have gained a step on another node since the last run.
+        rights.require_spec(site, actor, runs.spec_of(tx, run.id), "retry an incident")
         lines = [f"Started {run.id}. Follow it with `remediate show {run.incident}`."]
         if run.dry_run:
             lines.append(f"It only plans, because the mode of {run.playbook} there is not `act`.")

@@ -1,10 +1,27 @@
-"""Who may do what. The rules for answering a plan are in `approvals.votes`."""
+"""Who may do what, for the command, the API and the console alike.
 
+`approvals.grants` works out where a person has each right. The rules for answering a plan, which
+chats and links share, are in `approvals.votes`.
+
+No refusal says whether another team's node or run exists.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from remediator.approvals import requests
 from remediator.approvals.actors import Actor
-from remediator.approvals.grants import grant_of
+from remediator.approvals.grants import grant_of, is_unlimited
+from remediator.config.inventory import Node
+from remediator.config.playbook import Playbook
 from remediator.config.site import Site
+from remediator.ladder import rollout, steps
+from remediator.ladder.spec import Spec
 from remediator.model.errors import Forbidden
 from remediator.model.grant import Grant, Right
+from remediator.operator_commands.ids import no_such_id, runs_named
+from remediator.store import runs
+from remediator.store.database import Tx
+from remediator.store.visibility import Visible
 
 
 def viewable(site: Site, actor: Actor) -> Grant:
@@ -12,28 +29,140 @@ def viewable(site: Site, actor: Actor) -> Grant:
     return require(site, actor, "view", "see this")
 
 
+def answerable(site: Site, actor: Actor) -> Grant:
+    """Where the actor may see requests for approval. Whoever may answer one may read it."""
+    has_view = grant_of(site, actor, "view")
+    return has_view or grant_of(site, actor, "approve") or viewable(site, actor)
+
+
 def require(site: Site, actor: Actor, right: Right, verb: str) -> Grant:
-    """Where the actor has the right. Raises Forbidden if that is nowhere."""
+    """Where the actor has the right. Raises Forbidden if they do not have it."""
     if grant := grant_of(site, actor, right):
         return grant
-    if actor.name not in site.settings.approvers:
-        how = ", with that `os_user`" if actor.via == "terminal" else ""
-        raise Forbidden(f"{actor.name} may not {verb}. They need an entry under `approvers`{how}.")
-    raise Forbidden(f"{actor.name} may not {verb}. That needs `{right}` in their `may`.")
+    if actor.name in site.settings.approvers:
+        raise Forbidden(f"{actor.name} may not {verb}. That needs `{right}` in their `may`.")
+    raise _not_listed(actor, verb)
 
 
-def require_operator(actor: Actor, verb: str) -> None:
-    """Allow approvers, and anyone at the terminal, who could edit the state folder anyway."""
-    if actor.via != "terminal":
-        require_approver(actor, verb)
+def _not_listed(actor: Actor, verb: str) -> Forbidden:
+    how = " An entry's `os_user` names their account." if actor.via == "terminal" else ""
+    return Forbidden(f"Only the site's approvers may {verb}, and {actor.name} is not one.{how}")
 
 
-def require_approver(actor: Actor, verb: str) -> None:
-    if not actor.known:
-        raise Forbidden(f"Only the site's approvers may {verb}, and {actor.name} is not one.")
+def require_whole_site(site: Site, actor: Actor, right: Right, verb: str) -> None:
+    if not require(site, actor, right, verb).is_whole_site:
+        raise Forbidden(f"{actor.name} may not {verb}. That needs `{right}` for the whole site.")
 
 
-def require_owner(actor: Actor, verb: str) -> None:
-    """Allow only the terminal. An approver who could grant access could answer as someone else."""
+def require_terminal(actor: Actor, verb: str) -> None:
     if actor.via != "terminal":
         raise Forbidden(f"Only someone who can run `remediate` on the controller may {verb}.")
+
+
+def require_owner(site: Site, actor: Actor, verb: str) -> None:
+    """For what would let one person act as another, such as a token, or a backup with its keys."""
+    require_terminal(actor, verb)
+    if not is_unlimited(site, actor):
+        raise Forbidden(
+            f"{actor.name} may not {verb}. That needs the account that owns the state folder, or"
+            " the `os_user` of a person who has every right for the whole site."
+        )
+
+
+def require_override(site: Site, actor: Actor) -> None:
+    """The pause or the limit that is overridden may be the whole site's."""
+    if not actor.known:
+        raise _not_listed(actor, "override a guard")
+    require_whole_site(site, actor, "pause", "override a guard")
+
+
+def followable(tx: Tx, site: Site, actor: Actor, id: str) -> Grant:
+    """Like `viewable`, but whoever started a run may follow it without `view`."""
+    run = runs.find(tx, id)
+    own = grant_of(site, actor, "run") if run and run.actor == actor.name else None
+    return own or viewable(site, actor)
+
+
+def require_story(tx: Tx, site: Site, actor: Actor, id: str) -> None:
+    """An approval's id stands for its run, which may be another team's."""
+    approval = requests.find(tx, id=id)
+    grant = followable(tx, site, actor, id)
+    if not (grant.is_whole_site or Visible(tx, grant).has(approval.run if approval else id)):
+        raise no_such_id(id)
+
+
+def require_control(tx: Tx, site: Site, actor: Actor, id: str, verb: str) -> None:
+    """To stop, undo or repeat a run, a person needs all that they would need to start it."""
+    grant = require(site, actor, "run", verb)
+    if grant.is_whole_site:
+        return
+    if not Visible(tx, grant).has(id):
+        raise no_such_id(id)
+    for run in runs_named(tx, id):
+        require_spec(site, actor, runs.spec_of(tx, run.id), verb)
+
+
+def require_spec(site: Site, actor: Actor, spec: Spec, verb: str) -> None:
+    grant = require(site, actor, "run", verb)
+    if grant.is_whole_site:
+        return
+    if not all(grant.covers(name, spec.playbook.name) for name in _touched(site, spec)):
+        raise Forbidden(
+            f"{actor.name} may not {verb}: {spec.playbook.name} on {spec.target} could reach a node"
+            " outside their groups, through a cluster or a step's `node`."
+        )
+
+
+def _touched(site: Site, spec: Spec) -> Iterator[str | None]:
+    """Each node that a run could read or change, with its cluster. None stands for any node."""
+    members = spec.rollout.members if spec.rollout else ()
+    for each in [rollout.run_for(spec, x, spec.id, dry_run=False) for x in members] or [spec]:
+        named = [x for rung in (*each.rungs, *each.cleanup) for _, x in steps.other_nodes(rung)]
+        for name in {each.node, *each.changed_on, *named}:
+            node = site.inventory.find(name) if name else None
+            yield from [x.name for x in site.inventory.members(node.unit)] if node else [None]
+
+
+def require_nodes(
+    site: Site, actor: Actor, grant: Grant, names: Iterable[str], groups: Iterable[str], verb: str
+) -> None:
+    """Checks names as they were typed, so call it before anything suggests a similar name."""
+    if grant.nodes is None:
+        return
+    for name in names:
+        if not grant.has_node(site.inventory.canonical_name(name)):
+            raise Forbidden(f"{actor.name} may not {verb} {name}: their groups have no such node.")
+    for group in groups:
+        members = {x.name for x in site.inventory.nodes.values() if x.in_any([group])}
+        if not (members and members <= grant.nodes):
+            raise Forbidden(f"{actor.name} may not {verb} {group}: it is not within their groups.")
+
+
+def nodes_of(site: Site, grant: Grant) -> list[Node]:
+    return [node for node in site.inventory.nodes.values() if grant.has_node(node.name)]
+
+
+def playbooks_of(site: Site, grant: Grant) -> dict[str, Playbook]:
+    """Those that the grant names. If it names none, those that are meant for any of its nodes."""
+    if grant.is_whole_site:
+        return site.playbooks
+    if grant.playbooks is not None:
+        return {name: x for name, x in site.playbooks.items() if name in grant.playbooks}
+    nodes = nodes_of(site, grant)
+    return {
+        name: playbook
+        for name, playbook in site.playbooks.items()
+        if any(node.in_any(playbook.groups) for node in nodes)
+    }
+
+
+def require_pause(site: Site, actor: Actor, node: str | None, playbook: str | None) -> Grant:
+    """A pause with no node is about every node, and one with no playbook about every playbook."""
+    grant = require(site, actor, "pause", "pause and resume")
+    if node is None and grant.nodes is not None:
+        raise Forbidden(f"{actor.name} may pause and resume only their groups' nodes. Name a node.")
+    require_nodes(site, actor, grant, [node] if node else [], [], "pause and resume")
+    if not grant.has_playbook(playbook):
+        theirs = ", ".join(sorted(grant.playbooks or ())) or "no playbook"
+        raise Forbidden(f"{actor.name} may pause and resume only {theirs}. Name the playbook.")
+    return grant

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from remediator.approvals.actors import Actor
+from remediator.config.inputs import require_input
+from remediator.config.load import playbook_or_file
 from remediator.config.playbook import Playbook
-from remediator.config.site import Site
+from remediator.config.site import Site, parse_vars
 from remediator.ladder.guards import OVERRIDABLE
 from remediator.ladder.spec import Operator, Spec
 from remediator.ladder.specs import spec_for
-from remediator.model.errors import UserError
+from remediator.model.errors import Forbidden, UserError
 from remediator.model.outcomes import Outcome
-from remediator.operator_commands import views
-from remediator.operator_commands.rights import require_approver, require_operator
+from remediator.operator_commands import rights, views
 from remediator.operator_commands.where import Where
 from remediator.store import controllers, runs
 from remediator.store.database import Database, new_id
@@ -55,16 +56,7 @@ def run(
     variables: Mapping[str, Any],
     key: str,
 ) -> Ran:
-    require_operator(actor, "run a playbook")
-    if playbook.per and not key:
-        raise UserError(
-            f"{playbook.name} runs for one value of {playbook.per}. Give it with --key."
-        )
-    operator = operator_for(actor, options, key)
-    fields = {"id": new_id("r"), "kind": "manual", "operator": operator, "dry_run": options.dry_run}
-    nodes = where.nodes_in(site.inventory, playbook.scope)
-    specs = [spec_for(site, playbook, each, given=variables, **fields) for each in nodes]
-    spec = where.rollout_of(specs, db.now()) if where.is_rollout else specs[0]
+    spec = spec_to_run(site, actor, playbook, options, where, variables, key, db.now())
     with runner as run_to_end:
         with db.write() as tx:
             runs.create(tx, spec)
@@ -76,13 +68,67 @@ def run(
     return Ran(outcome, document, no_daemon and timed)
 
 
-def operator_for(actor: Actor, options: RunOptions, key: str = "") -> Operator:
+def chosen(
+    site: Site, actor: Actor, name: str, pairs: Sequence[str]
+) -> tuple[Playbook, dict[str, Any]]:
+    """The playbook and vars that `--playbook` and `--var` give.
+
+    A file can hold any script, and any var can redirect a step, so both need the whole site.
+    """
+    if rights.require(site, actor, "run", "run a playbook").is_whole_site:
+        playbook = playbook_or_file(name, site)
+    else:
+        playbook = installed(site, actor, name)
+        for pair in pairs:
+            require_input(pair.partition("=")[0], playbook)
+    return playbook, parse_vars(pairs, playbook, site)
+
+
+def installed(site: Site, actor: Actor, name: str) -> Playbook:
+    """The site's playbook of this name, if the actor may run it. A path is only a wrong name."""
+    grant = rights.require(site, actor, "run", "run a playbook")
+    if not (grant.is_whole_site or name in (theirs := rights.playbooks_of(site, grant))):
+        raise Forbidden(
+            f"{actor.name} may not run {name}. They may run these installed playbooks:"
+            f" {', '.join(sorted(theirs)) or 'none'}."
+        )
+    return site.playbook(name)
+
+
+def spec_to_run(
+    site: Site,
+    actor: Actor,
+    playbook: Playbook,
+    options: RunOptions,
+    where: Where,
+    variables: Mapping[str, Any],
+    key: str,
+    now: float,
+) -> Spec:
+    grant = rights.require(site, actor, "run", "run a playbook")
+    # With --exclude, what is left of the group may be theirs, and `require_spec` judges that.
+    groups = [where.group] if where.group and not where.exclude else []
+    rights.require_nodes(site, actor, grant, where.nodes, groups, "run a playbook on")
+    if playbook.per and not key:
+        raise UserError(
+            f"{playbook.name} runs for one value of {playbook.per}. Give it with --key."
+        )
+    operator = operator_for(site, actor, options, key)
+    fields = {"id": new_id("r"), "kind": "manual", "operator": operator, "dry_run": options.dry_run}
+    nodes = where.nodes_in(site.inventory, playbook.scope)
+    specs = [spec_for(site, playbook, each, given=variables, **fields) for each in nodes]
+    spec = where.rollout_of(specs, now) if where.is_rollout else specs[0]
+    rights.require_spec(site, actor, spec, "run this")
+    return spec
+
+
+def operator_for(site: Site, actor: Actor, options: RunOptions, key: str = "") -> Operator:
     if unknown := [guard for guard in options.overrides if guard not in OVERRIDABLE]:
         raise UserError(f"--override {unknown[0]}: it takes one of {', '.join(OVERRIDABLE)}.")
     if options.overrides and not options.reason.strip():
         raise UserError("--override needs --reason, which goes into the audit log.")
     if options.overrides:
-        require_approver(actor, "override a guard")
+        rights.require_override(site, actor)
     return Operator(
         name=actor.name,
         known=actor.known,

@@ -6,15 +6,16 @@ from remediator.engine.controller import Controller
 from remediator.model.errors import UserError
 from remediator.model.plans import Result, Status
 from remediator.model.times import iso
+from remediator.operator_commands import rights
 from remediator.operator_commands.ids import runs_named
-from remediator.operator_commands.rights import require_operator
 from remediator.store import operations
 from remediator.store.operations import Attempt
 
 
 def settle(controller: Controller, actor: Actor, id: str, *, applied: bool, reason: str) -> str:
     """Record what a person found. If the node's receipt gives the result, that is used instead."""
-    require_operator(actor, "settle a result")
+    with controller.db.read() as tx:
+        rights.require_control(tx, controller.site, actor, id, "settle a result")
     if not (unknown := _unknown(controller, id)):
         raise UserError(f"{id} has nothing to settle: it did not end with an unknown result.")
     said = _settle(controller, unknown[-1], actor.name, applied, reason)

@@ -8,8 +8,10 @@ from remediator.approvals.wording import cleanup_lines
 from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.engine import left_changes
+from remediator.ladder.guards import Pause
 from remediator.ladder.spec import Spec
 from remediator.model.facts import probe_name
+from remediator.model.grant import Grant
 from remediator.model.outcomes import Outcome
 from remediator.model.plans import Plan
 from remediator.model.secrets import conceal
@@ -31,6 +33,7 @@ from remediator.store import (
     unreadable_probes,
 )
 from remediator.store.database import Tx
+from remediator.store.visibility import Visible
 
 JsonObject = dict[str, Any]
 
@@ -118,37 +121,70 @@ def story(tx: Tx, id: str) -> JsonObject:
     return run_in_full(tx, only.id) | {"records": records, "log": lines_of(tx, id)}
 
 
-def status(tx: Tx, site: Site) -> JsonObject:
+class Outstanding(NamedTuple):
+    """Whatever is open, waiting or due."""
+
+    pauses: list[Pause]
+    incidents: list[incidents.Incident]
+    runs: list[runs.Summary]
+    approvals: list[requests.Approval]
+    undos: list[undos.Undo]
+    unknown: list[operations.Attempt]
+    owed: list[runs.Summary]
+    left: list[operations.Attempt]
+
+
+def outstanding(tx: Tx, grant: Grant) -> Outstanding:
+    among = Visible(tx, grant).among
+    return Outstanding(
+        pauses=pauses_over(tx, grant),
+        incidents=among(incidents.newest(tx, only_open=True)),
+        runs=among(runs.live(tx)),
+        approvals=among(requests.pending(tx)),
+        undos=among(undos.timed(tx), "run"),
+        unknown=among(operations.left_unknown(tx), "run"),
+        owed=among(runs.owing(tx)),
+        left=among(operations.left(tx), "run"),
+    )
+
+
+def pauses_over(tx: Tx, grant: Grant) -> list[Pause]:
+    return [x for x in pauses.in_force(tx) if grant.is_affected_by(x.node, x.playbook)]
+
+
+def status(tx: Tx, site: Site, grant: Grant) -> JsonObject:
     daemons = controllers.daemons(tx)
     running = bool(daemons) or liveness.daemon_holds_lock(site.settings.state)
+    now = outstanding(tx, grant)
     return {
         "daemons": daemons,
         "running": running,
-        "trouble": _troubles(tx, site.settings, daemons, running=running),
+        "trouble": _troubles(tx, site.settings, grant, daemons, running=running),
         "mode": site.settings.policy.mode,
         "overrides": len(site.settings.policy.overrides),
-        "pauses": [pauses.describe(pause) for pause in pauses.in_force(tx)],
-        "nodes": nodes(tx, site),
-        "incidents": [incident(row) for row in incidents.newest(tx, only_open=True)],
-        "runs": [run(row) for row in runs.live(tx)],
-        "approvals": [approval(tx, row) for row in requests.pending(tx)],
-        "undos": [_pick(row, "run playbook target due_at held_by") for row in undos.timed(tx)],
-        "unknown": [_pick(row, "run action host sent_at") for row in operations.left_unknown(tx)],
-        "owed": [run(row) for row in runs.owing(tx)],
+        "pauses": [pauses.describe(pause) for pause in now.pauses],
+        "nodes": nodes(tx, site, grant),
+        "incidents": [incident(row) for row in now.incidents],
+        "runs": [run(row) for row in now.runs],
+        "approvals": [approval(tx, row) for row in now.approvals],
+        "undos": [_pick(row, "run playbook target due_at held_by") for row in now.undos],
+        "unknown": [_pick(row, "run action host sent_at") for row in now.unknown],
+        "owed": [run(row) for row in now.owed],
         "left": [
             _pick(row, "run action host left_at") | {"change": left_changes.in_words(row)}
-            for row in operations.left(tx)
+            for row in now.left
         ],
     }
 
 
-def nodes(tx: Tx, site: Site) -> list[JsonObject]:
+def nodes(tx: Tx, site: Site, grant: Grant) -> list[JsonObject]:
     health = facts.node_health(tx)
     probes = defaultdict(list)
     for row in unreadable_probes.every(tx):
         about = {"probe": probe_name(row.probe), "since": iso(row.since)}
         probes[row.node].append(about | _pick(row, "target playbooks trouble"))
-    return [_node(name, health.get(name), probes[name]) for name in site.inventory.nodes]
+    names = filter(grant.has_node, site.inventory.nodes)
+    return [_node(name, health.get(name), probes[name]) for name in names]
 
 
 def is_partly_read(node: JsonObject) -> bool:
@@ -166,7 +202,9 @@ def _node(name: str, health: facts.NodeHealth | None, probes: list[JsonObject]) 
     }
 
 
-def _troubles(tx: Tx, settings: Settings, daemons: list[str], *, running: bool) -> list[str]:
+def _troubles(
+    tx: Tx, settings: Settings, grant: Grant, daemons: list[str], *, running: bool
+) -> list[str]:
     """Problems that can be seen from outside the daemon. `daemons` have a fresh heartbeat."""
     found = [*filter(None, [disk.shortage(settings)])]
     if running and not daemons:
@@ -178,4 +216,8 @@ def _troubles(tx: Tx, settings: Settings, daemons: list[str], *, running: bool) 
         x["detail"].get("daemon"): x["detail"]
         for x in audit.search(tx, kind=FAILING_JOBS, last=100)
     }
-    return found + [f"{id}: {x}" for id in daemons for x in latest.get(id, {}).get("failing", ())]
+    failing = [f"{id}: {x}" for id in daemons for x in latest.get(id, {}).get("failing", ())]
+    if failing and not grant.is_whole_site:
+        # The details may name another team's nodes.
+        failing = ["A part of the daemon keeps failing. Someone who views the whole site sees why."]
+    return found + failing

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from sqlalchemy import Text, cast, insert, select
+from sqlalchemy import ColumnElement, Text, cast, insert, select
 
 from remediator.config.settings import Settings
 from remediator.model.text import printable
@@ -65,7 +65,7 @@ def append(
 
 def search(
     tx: Tx,
-    *,
+    *conditions: ColumnElement[bool],
     after: int | None = None,
     since: float | None = None,
     until: float | None = None,
@@ -76,6 +76,7 @@ def search(
     """Records in order. `equal` takes columns, such as `node`, `actor`, `incident` and `run`."""
     query = _RECORDS if after is None else _RECORDS.where(audit.c.seq > after)
     query = query.where(*(audit.c[name] == x for name, x in equal.items() if x is not None))
+    query = query.where(*conditions)
     if since is not None:
         query = query.where(audit.c.at >= iso(since, "milliseconds"))
     if until is not None:

@@ -49,7 +49,7 @@ def page(
 
 def audit_page(
     tx: Tx,
-    *,
+    *conditions: ColumnElement[bool],
     before: int | None = None,
     since: float | None = None,
     until: float | None = None,
@@ -59,7 +59,7 @@ def audit_page(
     table = tables.audit
     lowest, highest = 1, before - 1 if before else head(tx)[0]
     query = select(*table.c["seq", "at", "kind", "actor", "node", "incident", "run", "summary"])
-    query = query.where(*(table.c[name] == x for name, x in equal.items() if x))
+    query = query.where(*conditions, *(table.c[name] == x for name, x in equal.items() if x))
     if since is not None or until is not None:
         span = (iso(since or 0, "milliseconds"), iso(until, "milliseconds") if until else "9999")
         # The no-op `+ 0` and `|| ''` steer the query planner: the index on `at` finds the range of

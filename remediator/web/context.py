@@ -10,8 +10,9 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy import Row
 
 from remediator.approvals.actors import Actor, in_console
+from remediator.approvals.grants import grant_of
 from remediator.engine.controller import Controller
-from remediator.model.grant import Grant
+from remediator.model.grant import Grant, Right
 from remediator.model.text import one_line
 from remediator.operator_commands import access, rights
 from remediator.store import access_tokens, keys
@@ -24,7 +25,6 @@ TOO_MANY = "Too many wrong links or tokens came from your address. Try again in 
 @dataclass(frozen=True)
 class User:
     actor: Actor
-    """A user whose actor is not `known` may view pages, but not change anything."""
     csrf: str
     session: Row[Any] | None
     """None if the proxy signed them in."""
@@ -70,6 +70,10 @@ class RequestContext:
         csrf = keys.mac(self.db.folder, "form", name, session and session.hash)
         return User(in_console(self.site.settings, name), csrf, session)
 
+    def may(self, right: Right) -> Grant | None:
+        """Where the signed-in user has a right, so that a page offers only what would work."""
+        return grant_of(self.site, self.user.actor, right) if self.user else None
+
     def check_attempts(self) -> None:
         if self._failures.too_many(self.address):
             raise HTTPException(429, TOO_MANY, {"Retry-After": "60"})
@@ -81,7 +85,7 @@ class RequestContext:
         return HTTPException(status, why, headers)
 
     def show(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-        shared = {"person": self.user, "site": self.site, "request": self.request}
+        shared = {"person": self.user, "may": self.may, "site": self.site, "request": self.request}
         return HTMLResponse(templates.get_template(template).render(shared | values), status)
 
 
@@ -152,6 +156,16 @@ def _alert_token(token: _AnyToken) -> access.Token:
 
 
 AlertToken = Annotated[access.Token, Depends(_alert_token)]
+
+
+def _operator(context: Anyone, token: Token) -> Actor:
+    if not token.operator:
+        why = "This token cannot act. Make one with `remediate token NAME --operator WHO`."
+        raise HTTPException(403, why)
+    return token.actor(context.site)
+
+
+Operator = Annotated[Actor, Depends(_operator)]
 
 
 def _token_view(context: Anyone, token: Token) -> Grant:

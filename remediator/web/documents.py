@@ -1,9 +1,9 @@
 """The shapes of the JSON that `operator_commands.views` makes, for the OpenAPI description."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from remediator.approvals.requests import Ending
 from remediator.approvals.votes import LONGEST_REASON
@@ -210,6 +210,48 @@ class Answer(BaseModel):
     model_config = ConfigDict(extra="forbid")
     choice: Choice
     reason: str = Field(default="", max_length=LONGEST_REASON)
+
+
+_Name = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00-\x1f]*$")]
+
+
+class Reason(BaseModel):
+    # A misspelt `dry_run` or `node` must not make a real run, or pause the whole site.
+    model_config = ConfigDict(extra="forbid", frozen=True)
+    reason: str = Field(default="", max_length=LONGEST_REASON, description="For the audit log.")
+
+
+class UndoRequest(Reason):
+    dry_run: bool = Field(default=False, description="Make the plans, and change nothing.")
+
+
+class RunRequest(UndoRequest):
+    playbook: _Name = Field(description="The name of an installed playbook.")
+    node: _Name | None = None
+    group: _Name | None = Field(default=None, description="In place of `node`, for a rollout.")
+    vars: dict[str, Any] = Field(
+        default={}, description="Only those under the playbook's `inputs`."
+    )
+    key: _Name | None = Field(default=None, description="For a playbook with `per`, its value.")
+
+    @model_validator(mode="after")
+    def _node_or_group(self) -> Self:
+        if bool(self.node) == bool(self.group):
+            raise ValueError("give either `node` or `group`")
+        return self
+
+
+class ResumeRequest(Reason):
+    node: _Name | None = Field(default=None, description="Leave it out to mean every node.")
+    playbook: _Name | None = Field(default=None, description="Leave it out to mean every playbook.")
+
+
+class PauseRequest(ResumeRequest):
+    until: str | None = Field(default=None, description="A time, or a duration such as `4h`.")
+
+
+class Message(BaseModel):
+    message: str = Field(description="What was done, in words.")
 
 
 class _Page(BaseModel):

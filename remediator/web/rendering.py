@@ -1,5 +1,6 @@
-"""The Jinja environment, with filters for times and states. Every value is escaped on output."""
+"""JSON, and the Jinja environment with its filters. Every value is escaped on output."""
 
+import json
 import re
 import time
 from datetime import datetime
@@ -7,6 +8,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from fastapi import Request
+from fastapi.responses import JSONResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -31,6 +33,12 @@ _TONES = {
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()} | {
     outcome.value: {0: "good", 3: "warn"}.get(outcome.exit_code, "bad") for outcome in Outcome
 }
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        # Escaped to ASCII: a node's text may contain a lone surrogate, which UTF-8 cannot encode.
+        return json.dumps(content).encode()
 
 
 def tone(word: str) -> str:

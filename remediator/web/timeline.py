@@ -15,6 +15,7 @@ from remediator.detect.conditions.kinds.probe import ProbeCheck
 from remediator.ladder.spec import Spec
 from remediator.model.errors import UserError
 from remediator.model.facts import probe_name
+from remediator.model.grant import Grant
 from remediator.store import audit, browsing, incidents, operations, runs, tables
 from remediator.store.database import Tx
 from remediator.web.curve import POINTS, Axis, Curve, draw
@@ -53,7 +54,7 @@ class Story:
     curves: list[Curve]
 
 
-def story(tx: Tx, site: Site, id: str) -> Story:
+def story(tx: Tx, site: Site, grant: Grant, id: str) -> Story:
     incident = incidents.find(tx, id)
     story_runs = runs.of_incident(tx, id) if incident else [runs.get(tx, id)]
     story_runs = runs.with_children(tx, story_runs) if incident else story_runs
@@ -64,7 +65,7 @@ def story(tx: Tx, site: Site, id: str) -> Story:
     evidence = incidents.evidence(tx, id) if incident else {}
     axis = _axis(incident, evidence, story_runs)
     members = [x.name for x in site.inventory.nodes.values() if x.cluster == first.target]
-    nodes = {first.node, *members}
+    nodes = set(filter(grant.has_node, [first.node, *members]))
     events = browsing.events_on(
         tx, nodes, axis.since, axis.until, limit=EVENTS_READ, characters=EVENT_TEXT + 1
     )

@@ -29,12 +29,12 @@ ON_EXCH01 = {"where": Where(["EXCH01"]), "variables": {}, "key": ""}
 OPTIONS, NO_RUNNER = run.RunOptions(), nullcontext()
 
 BY_ID = {
-    "cancel": lambda db, site, who: cancel.cancel(db, who, "r-1"),
-    "close": lambda db, site, who: cancel.close(db, who, "i-1", ""),
+    "cancel": lambda db, site, who: cancel.cancel(db, site, who, "r-1"),
+    "close": lambda db, site, who: cancel.close(db, site, who, "i-1", ""),
     "retry": lambda db, site, who: retry.retry(db, site, who, "i-1", ""),
-    "undo": lambda db, site, who: undo.undo(db, who, "r-1", OPTIONS, NO_RUNNER),
-    "finish": lambda db, site, who: finish.finish(db, who, "r-1", OPTIONS, NO_RUNNER),
-    "artifacts": lambda db, site, who: artifacts.listing(db, who, "r-1"),
+    "undo": lambda db, site, who: undo.undo(db, site, who, "r-1", OPTIONS, NO_RUNNER),
+    "finish": lambda db, site, who: finish.finish(db, site, who, "r-1", OPTIONS, NO_RUNNER),
+    "artifacts": lambda db, site, who: artifacts.listing(db, site, who, "r-1"),
     "settle": lambda db, site, who: settle.settle(
         Controller("test", site, db, None), who, "r-1", applied=True, reason=""
     ),
@@ -48,9 +48,9 @@ OTHERS = {
 }
 ACCESS = {
     "login": lambda db, site, who: access.sign_in_link(db, site, who, "oncall"),
-    "sign out": lambda db, site, who: access.sign_out(db, who, "oncall"),
+    "sign out": lambda db, site, who: access.sign_out(db, site, who, "oncall"),
     "token": lambda db, site, who: access.issue_token(db, site, who, access.Token("t", None, None)),
-    "revoke": lambda db, site, who: access.revoke_token(db, who, "t"),
+    "revoke": lambda db, site, who: access.revoke_token(db, site, who, "t"),
 }
 
 
@@ -61,7 +61,10 @@ def site(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("name", "who"),
-    [*((name, STRANGER) for name in BY_ID | OTHERS), *((name, APPROVER) for name in ACCESS)],
+    [
+        *((name, STRANGER) for name in BY_ID | OTHERS),
+        *((name, APPROVER) for name in BY_ID | ACCESS),
+    ],
 )
 def test_it_refuses_someone_without_the_right_and_stores_nothing(site, name, who):
     with pytest.raises(Forbidden):
@@ -70,7 +73,6 @@ def test_it_refuses_someone_without_the_right_and_stores_nothing(site, name, who
 
 
 @pytest.mark.parametrize("name", BY_ID)
-@pytest.mark.parametrize("who", [APPROVER, Actor("root", "terminal", known=False)])
-def test_an_approver_or_anyone_at_the_terminal_is_let_through(site, name, who):
+def test_with_no_teams_anyone_at_the_terminal_is_let_through(site, name):
     with pytest.raises(NotFound):
-        BY_ID[name](site.db, load_site(site.config), who)
+        BY_ID[name](site.db, load_site(site.config), Actor("root", "terminal", known=False))

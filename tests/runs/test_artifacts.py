@@ -113,9 +113,15 @@ def test_a_name_from_the_node_stays_in_the_folder(site, run, path):
 
 def test_only_the_terminal_may_save_them(site, run):
     with pytest.raises(Forbidden):
-        commands.save(site.db, Actor("alice", "web", known=True), run, site.folder / "out")
+        commands.save(
+            site.db,
+            load_site(site.config),
+            Actor("alice", "web", known=True),
+            run,
+            site.folder / "out",
+        )
     with pytest.raises(Forbidden):
-        commands.listing(site.db, Actor("mallory", "web", known=False), run)
+        commands.listing(site.db, load_site(site.config), Actor("mallory", "web", known=False), run)
 
 
 @pytest.mark.parametrize("with_its_run", [False, True])

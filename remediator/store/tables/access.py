@@ -15,3 +15,13 @@ tickets = Table(
     required("made_at", Double),
     Column("expires_at", Double),
 )
+
+# The `Idempotency-Key` of each request that started a run. The primary key allows one run for each.
+request_keys = Table(
+    "request_keys",
+    metadata,
+    primary("caller"),
+    primary("key"),
+    required("digest"),
+    required("run", index=True),
+)

@@ -8,11 +8,14 @@ from sqlalchemy import select
 
 from remediator.approvals import links, requests, votes
 from remediator.approvals.actors import Actor
+from remediator.config.site import Site
 from remediator.ladder import policy
 from remediator.model.notices import Choice, Reply
+from remediator.operator_commands import rights
 from remediator.operator_commands.answer import answer
 from remediator.store import audit, runs, tables
 from remediator.store.database import Tx
+from remediator.store.visibility import Visible
 from remediator.web import timeline
 from remediator.web.context import Anyone, FormUser, RequestContext, SignedIn, see
 
@@ -27,7 +30,9 @@ _WRONG_LINK = "This link is not valid, so it changes nothing. It may have been c
 def show(context: SignedIn, id: str) -> Response:
     assert context.user
     with context.db.read() as tx:
-        return _page(tx, context, find(tx, id), context.user.actor)
+        return _page(
+            tx, context, find(tx, context.site, context.user.actor, id), context.user.actor
+        )
 
 
 @router.post("/{id}")
@@ -46,7 +51,8 @@ def show_by_link(context: Anyone, id: str, signature: str) -> Response:
             raise context.wrong_secret(403, _WRONG_LINK)
         if fault := _link_refusal(context, approval, name):
             raise HTTPException(*fault)
-        return _page(tx, context, approval, Actor(name, "link"))
+        voter = Actor(name, "link")
+        return _page(tx, context, find(tx, context.site, voter, id), voter)
 
 
 @router.post("/{id}/{signature}")
@@ -77,8 +83,9 @@ def answer_by_link(
     return _after_answer(context, id, voter, reply)
 
 
-def find(tx: Tx, id: str) -> requests.Approval:
-    if approval := requests.find(tx, id=id):
+def find(tx: Tx, site: Site, actor: Actor, id: str) -> requests.Approval:
+    visible = Visible(tx, rights.answerable(site, actor))
+    if (approval := requests.find(tx, id=id)) and visible.has(id):
         return approval
     raise HTTPException(404, "There is no such approval.")
 
@@ -127,13 +134,13 @@ def _after_answer(context: RequestContext, id: str, voter: Actor, reply: Reply) 
     if reply.counted:
         return see(context.request.scope["path"])
     with context.db.read() as tx:
-        return _page(tx, context, find(tx, id), voter, refusal=reply.text)
+        return _page(tx, context, find(tx, context.site, voter, id), voter, refusal=reply.text)
 
 
 def _page(
     tx: Tx, context: RequestContext, approval: requests.Approval, voter: Actor, refusal: str = ""
 ) -> Response:
-    by_link = voter.via == "link"
+    by_link, grant = voter.via == "link", rights.answerable(context.site, voter)
     objections = {
         x: votes.objection(tx, context.site, approval, voter, x) for x in get_args(Choice)
     }
@@ -155,5 +162,5 @@ def _page(
         refusal=refusal,
         votes=tx.execute(cast).all(),
         deciders=votes.deciders(tx, approval),
-        story=timeline.story(tx, context.site, spec.incident_id or spec.id),
+        story=timeline.story(tx, context.site, grant, spec.incident_id or spec.id),
     )

@@ -7,45 +7,47 @@ from collections.abc import Iterable, Iterator
 from fastapi import APIRouter, Response
 from sqlalchemy import func, select
 
-from remediator.approvals import requests
 from remediator.config.site import Site
+from remediator.model.grant import Grant
 from remediator.model.text import printable
+from remediator.operator_commands import rights, views
 from remediator.store import (
     audit,
     controllers,
     facts,
-    incidents,
-    operations,
-    pauses,
-    runs,
-    undos,
     unreadable_probes,
 )
 from remediator.store.database import Tx
 from remediator.store.tables import runs as run_table
-from remediator.web.context import NEEDS_TOKEN, Anyone
+from remediator.store.visibility import Visible
+from remediator.web.context import Anyone, TokenView
 
-router = APIRouter(dependencies=[NEEDS_TOKEN])
+router = APIRouter()
 
 Series = Iterable[tuple[dict[str, str], float]]
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
 @router.get("/metrics")
-def metrics(context: Anyone) -> Response:
+def metrics(context: Anyone, grant: TokenView) -> Response:
     with context.db.read() as tx:
-        text = "".join(line for each in _measure(tx, context.site) for line in _lines(*each))
+        measured = _measure(tx, context.site, grant)
+        text = "".join(line for each in measured for line in _lines(*each))
     return Response(text, media_type="text/plain; version=0.0.4; charset=utf-8")
 
 
-def _measure(tx: Tx, site: Site) -> list[tuple[str, str, Series | int]]:
-    nodes = [x for x in facts.node_health(tx).values() if x.name in site.inventory.nodes]
+def _measure(tx: Tx, site: Site, grant: Grant) -> list[tuple[str, str, Series | int]]:
+    names = {node.name for node in rights.nodes_of(site, grant)}
+    nodes = [x for x in facts.node_health(tx).values() if x.name in names]
+    now, playbooks = views.outstanding(tx, grant), rights.playbooks_of(site, grant)
     probes = Counter(row.node for row in unreadable_probes.every(tx))
-    watching = Counter({name: 0 for name, playbook in site.playbooks.items() if playbook.trigger})
-    watching.update(row.playbook for row in incidents.newest(tx, only_open=True))
+    watching = Counter({name: 0 for name, playbook in playbooks.items() if playbook.trigger})
+    watching.update(row.playbook for row in now.incidents)
     kinds = (run_table.c.playbook, run_table.c.outcome)
     ended = select(*kinds, func.count()).where(run_table.c.outcome.is_not(None)).group_by(*kinds)
-    paused = pauses.in_force(tx)
+    ended = ended.where(Visible(tx, grant).runs)
+    overdue = [undo for undo in now.undos if (undo.due_at or 0) <= time.time()]
+    records: Series | int = audit.head(tx)[0] if grant.is_whole_site else []
     return [
         ("daemons", "Daemons that are running.", len(controllers.daemons(tx))),
         ("node_up", "Whether a watched node answers.", [({"node": x.name}, x.up) for x in nodes]),
@@ -70,18 +72,18 @@ def _measure(tx: Tx, site: Site) -> list[tuple[str, str, Series | int]]:
             [({"node": x.name}, probes[x.name]) for x in nodes],
         ),
         ("incidents_open", "Open incidents.", [({"playbook": k}, n) for k, n in watching.items()]),
-        ("approvals_pending", "Plans that wait for an answer.", len(requests.pending(tx))),
-        ("runs_live", "Runs that have not ended.", len(runs.live(tx))),
+        ("approvals_pending", "Plans that wait for an answer.", len(now.approvals)),
+        ("runs_live", "Runs that have not ended.", len(now.runs)),
         (
             "runs_ended",
             "Ended runs that are still kept. It falls when old ones are pruned.",
             [({"playbook": k, "outcome": outcome}, n) for k, outcome, n in tx.execute(ended)],
         ),
-        ("changes_unknown", "Changes with no known result.", len(operations.left_unknown(tx))),
-        ("undos_overdue", "Timed undos that are past due.", len(undos.timed(tx, time.time()))),
-        ("pauses", "Pauses that people have set.", sum(not x.breaker for x in paused)),
-        ("breaker_tripped", "Whether the breaker has tripped.", any(x.breaker for x in paused)),
-        ("audit_records_total", "Records ever added to the audit log.", audit.head(tx)[0]),
+        ("changes_unknown", "Changes with no known result.", len(now.unknown)),
+        ("undos_overdue", "Timed undos that are past due.", len(overdue)),
+        ("pauses", "Pauses that people have set.", sum(not x.breaker for x in now.pauses)),
+        ("breaker_tripped", "Whether the breaker has tripped.", any(x.breaker for x in now.pauses)),
+        ("audit_records_total", "Records ever added to the audit log.", records),
     ]
 
 

@@ -11,13 +11,15 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from remediator import report as reports
 from remediator.approvals import requests
 from remediator.model.errors import UserError
+from remediator.model.grant import Grant
 from remediator.model.secrets import conceal
 from remediator.model.times import parse_moment
-from remediator.operator_commands import views
-from remediator.store import browsing, incidents, operations, pauses, runs, tables, undos
+from remediator.operator_commands import rights, views
+from remediator.store import browsing, incidents, runs, tables
 from remediator.store.database import Tx
+from remediator.store.visibility import Visible
 from remediator.web import timeline
-from remediator.web.context import RequestContext, SignedIn
+from remediator.web.context import RequestContext, SignedIn, UserView
 
 router = APIRouter()
 
@@ -27,39 +29,40 @@ OPEN = tables.incidents.c.closed_at.is_(None)
 
 
 @router.get("/")
-def overview(context: SignedIn) -> Response:
+def overview(context: SignedIn, grant: UserView) -> Response:
     with context.db.read() as tx:
-        nodes = _nodes(tx, context)
+        nodes = _nodes(tx, context, grant)
+        now, visible = views.outstanding(tx, grant), Visible(tx, grant)
         return context.show(
             "overview.html",
             most=AT_A_GLANCE,
             nodes=nodes,
             states=Counter(node["state"] for node in nodes),
-            pending=requests.pending(tx),
-            pauses=pauses.in_force(tx),
-            open=incidents.newest(tx, only_open=True),
-            closed=browsing.page(tx, incidents.ROWS, ~OPEN, limit=5).rows,
-            runs=[run for run in runs.live(tx) if not run.incident],
-            undos=undos.timed(tx),
-            unknown=operations.left_unknown(tx),
-            owing=runs.owing(tx),
-            left=operations.left(tx),
+            pending=now.approvals,
+            pauses=now.pauses,
+            open=now.incidents,
+            closed=browsing.page(tx, incidents.ROWS, ~OPEN, visible.incidents, limit=5).rows,
+            runs=[run for run in now.runs if not run.incident],
+            undos=now.undos,
+            unknown=now.unknown,
+            owing=now.owed,
+            left=now.left,
         )
 
 
 @router.get("/nodes")
-def nodes(context: SignedIn, q: str = "", start: Position = 0) -> Response:
+def nodes(context: SignedIn, grant: UserView, q: str = "", start: Position = 0) -> Response:
     with context.db.read() as tx:
-        found = _nodes(tx, context)
+        found = _nodes(tx, context, grant)
     if wanted := q.strip().casefold():
         found = [x for x in found if wanted in " ".join([x["name"], *x["among"]]).casefold()]
     return context.show("nodes.html", nodes=found, q=q, start=start, size=browsing.PAGE)
 
 
-def _nodes(tx: Tx, context: RequestContext) -> list[views.JsonObject]:
+def _nodes(tx: Tx, context: RequestContext, grant: Grant) -> list[views.JsonObject]:
     """All nodes, with those that are down, were not tried or are only partly read first."""
-    found = views.nodes(tx, context.site)
-    for each, node in zip(found, context.site.inventory.nodes.values(), strict=True):
+    found = views.nodes(tx, context.site, grant)
+    for each, node in zip(found, rights.nodes_of(context.site, grant), strict=True):
         each["among"] = [node.cluster, *node.groups] if node.cluster else node.groups
         each["partly_read"] = views.is_partly_read(each)
     return sorted(
@@ -68,54 +71,69 @@ def _nodes(tx: Tx, context: RequestContext) -> list[views.JsonObject]:
 
 
 @router.get("/incidents")
-def incident_list(context: SignedIn, open: bool = False, before: str = "") -> Response:
+def incident_list(
+    context: SignedIn, grant: UserView, open: bool = False, before: str = ""
+) -> Response:
     with context.db.read() as tx:
-        page = browsing.page(tx, incidents.ROWS, *([OPEN] if open else []), before=before)
+        visible = Visible(tx, grant).incidents
+        page = browsing.page(tx, incidents.ROWS, visible, *([OPEN] if open else []), before=before)
     return context.show("incidents.html", page=page, only_open=open)
 
 
 @router.get("/runs")
-def run_list(context: SignedIn, before: str = "") -> Response:
+def run_list(context: SignedIn, grant: UserView, before: str = "") -> Response:
     with context.db.read() as tx:
-        return context.show("runs.html", page=browsing.page(tx, runs.ROWS, before=before))
+        page = browsing.page(tx, runs.ROWS, Visible(tx, grant).runs, before=before)
+    return context.show("runs.html", page=page)
 
 
 @router.get("/approvals")
 def approval_list(context: SignedIn, before: str = "") -> Response:
+    assert context.user
     with context.db.read() as tx:
+        visible = Visible(tx, rights.answerable(context.site, context.user.actor))
         decided = browsing.page(
-            tx, requests.ROWS, tables.approvals.c.state != "pending", before=before
+            tx,
+            requests.ROWS,
+            visible.approvals,
+            tables.approvals.c.state != "pending",
+            before=before,
         )
-        pending = [] if before else requests.pending(tx)
+        pending = [] if before else visible.among(requests.pending(tx))
     return context.show("approvals.html", page=decided, pending=pending)
 
 
 @router.get("/incidents/{id}")
 @router.get("/runs/{id}")
 def story(context: SignedIn, id: str) -> Response:
+    assert context.user
     with context.db.read() as tx:
-        if not (incidents.find(tx, id) or runs.find(tx, id)):
+        grant = rights.followable(tx, context.site, context.user.actor, id)
+        if not ((incidents.find(tx, id) or runs.find(tx, id)) and Visible(tx, grant).has(id)):
             raise HTTPException(404, "There is no such incident or run. Old ones are pruned.")
-        return context.show("story.html", story=timeline.story(tx, context.site, id))
+        return context.show("story.html", story=timeline.story(tx, context.site, grant, id))
 
 
 @router.get("/playbooks")
-def playbook_list(context: SignedIn) -> Response:
-    return context.show("playbooks.html")
+def playbook_list(context: SignedIn, grant: UserView) -> Response:
+    return context.show("playbooks.html", playbooks=rights.playbooks_of(context.site, grant))
 
 
 @router.get("/playbooks/{name:path}")
-def playbook(context: SignedIn, name: str) -> Response:
+def playbook(context: SignedIn, grant: UserView, name: str) -> Response:
     site = context.site
-    if name not in site.playbooks:
+    theirs = rights.playbooks_of(site, grant)
+    if not any(way[-1].name == name for x in theirs.values() for way in site.playbook_paths(x)):
         raise HTTPException(404, "The site has no such playbook now.")
     found = site.playbooks[name]
-    nodes = [node for node in site.inventory.nodes.values() if node.in_any(found.groups)]
+    nodes = [node for node in rights.nodes_of(site, grant) if node.in_any(found.groups)]
     with context.db.read() as tx:
-        latest = browsing.page(tx, runs.ROWS, limit=AT_A_GLANCE, playbook=name).rows
+        visible = Visible(tx, grant).runs
+        latest = browsing.page(tx, runs.ROWS, visible, limit=AT_A_GLANCE, playbook=name).rows
     return context.show(
         "playbook.html",
         playbook=found,
+        is_theirs=name in theirs,
         modes=Counter(site.settings.policy.terms(name, node).mode for node in nodes),
         text=yaml.safe_dump(conceal(found.as_json()), sort_keys=False, allow_unicode=True),
         runs=latest,
@@ -132,6 +150,7 @@ def report(context: SignedIn, since: str = "30d") -> Response:
 @router.get("/audit")
 def audit_search(
     context: SignedIn,
+    grant: UserView,
     q: str = "",
     node: str = "",
     actor: str = "",
@@ -151,7 +170,10 @@ def audit_search(
         for column, find in (("incident", incidents.find), ("run", runs.find)):
             if find(tx, words):
                 equal[column], words = words, ""
-        page = browsing.audit_page(tx, before=before, since=start, until=end, words=words, **equal)
+        visible = Visible(tx, grant).records
+        page = browsing.audit_page(
+            tx, visible, before=before, since=start, until=end, words=words, **equal
+        )
     return context.show("audit.html", page=page, fault="")
 
 

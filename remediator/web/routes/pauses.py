@@ -9,8 +9,7 @@ from remediator.approvals.votes import LONGEST_REASON
 from remediator.model.errors import Forbidden, UserError
 from remediator.model.text import one_line
 from remediator.model.times import parse_duration
-from remediator.operator_commands import pause
-from remediator.store import pauses
+from remediator.operator_commands import pause, rights, views
 from remediator.web.context import Anyone, FormUser, RequestContext, SignedIn, see
 
 router = APIRouter()
@@ -58,6 +57,9 @@ def end_pause(context: Anyone, user: FormUser, node: Typed = "", playbook: Typed
 
 
 def _page(context: RequestContext, fault: str, **typed: str) -> Response:
+    assert context.user
+    grant = context.may("pause") or rights.viewable(context.site, context.user.actor)
     with context.db.read() as tx:
-        in_force = pauses.in_force(tx)
-    return context.show("pauses.html", 400 if fault else 200, pauses=in_force, fault=fault, **typed)
+        shown = {"pauses": views.pauses_over(tx, grant), "fault": fault}
+    playbooks = rights.playbooks_of(context.site, grant)
+    return context.show("pauses.html", 400 if fault else 200, playbooks=playbooks, **shown, **typed)

@@ -1,0 +1,47 @@
+"""A playbook's `inputs`: the vars that may be set by someone who cannot edit the playbook."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from remediator.config.playbook import Playbook
+from remediator.config.site import Site, parse_vars
+from remediator.model.errors import UserError
+from remediator.model.text import one_line
+
+
+def parse_inputs(given: Mapping[str, Any], playbook: Playbook, site: Site) -> dict[str, Any]:
+    """Gives each value the type of its var's default, as `--var` does. Values stay data."""
+    for name in given:
+        require_input(name, playbook)
+    pairs = [f"{name}={_as_text(name, value)}" for name, value in given.items()]
+    try:
+        parsed = parse_vars(pairs, playbook, site)
+    except UserError as error:
+        raise UserError(str(error).replace("--var ", "vars.")) from None
+    for name, value in given.items():
+        if isinstance(value, list | dict) and isinstance(parsed[name], str):
+            raise UserError(f"vars.{name}: it must be text. A list or a map needs such a default.")
+    return parsed
+
+
+def require_input(name: str, playbook: Playbook) -> None:
+    if name not in playbook.inputs:
+        listed = ", ".join(playbook.inputs)
+        raise UserError(
+            f"`{one_line(name, 200)}` cannot be set: {playbook.name} "
+            + (f"lists only {listed} under `inputs`." if listed else "lists no `inputs`.")
+        )
+
+
+def _as_text(name: str, value: Any) -> str:
+    if value is None:
+        raise UserError(f"vars.{name}: give a value, or leave the var out.")
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+        text.encode()
+    except (ValueError, RecursionError):
+        raise UserError(f"vars.{name}: it has a character or number that is not valid.") from None
+    if "\\u0000" in text.replace("\\\\", ""):
+        raise UserError(f"vars.{name}: it has a null character.")
+    return value if isinstance(value, str) else text

@@ -1,0 +1,106 @@
+"""Start a run or an undo from the API or the console. The daemon carries it out."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from remediator.approvals.actors import Actor
+from remediator.config.inputs import parse_inputs
+from remediator.config.site import Site
+from remediator.ladder.spec import Spec
+from remediator.model.errors import Conflict, UserError
+from remediator.operator_commands import rights, undo
+from remediator.operator_commands.ids import runs_named
+from remediator.operator_commands.run import RunOptions, installed, operator_for, spec_to_run
+from remediator.operator_commands.where import Where
+from remediator.store import request_keys, runs
+from remediator.store.database import Database, Tx
+from remediator.store.request_keys import RequestKey
+
+
+def start_run(
+    db: Database,
+    site: Site,
+    actor: Actor,
+    name: str,
+    *,
+    where: Where,
+    given: Mapping[str, Any],
+    key: str,
+    dry_run: bool,
+    reason: str,
+    once: RequestKey | None,
+) -> runs.Summary:
+    rights.require(site, actor, "run", "run a playbook")
+    # A repeat gets its first answer, even if the site's files have changed since.
+    with db.read() as tx:
+        if earlier := _earlier(tx, site, actor, once):
+            return earlier
+    playbook = installed(site, actor, name)
+    if bool(playbook.per) != bool(key):
+        # Each key has a budget of its own, so a needless one would get round the guard.
+        raise UserError(
+            f"{name} runs for one value of {playbook.per}. Give it as `key`."
+            if playbook.per
+            else f"{name} has no `per`, so it takes no `key`."
+        )
+    variables = parse_inputs(given, playbook, site)
+    options = RunOptions(dry_run=dry_run, wait=True, reason=reason)
+    spec = spec_to_run(site, actor, playbook, options, where, variables, key, db.now())
+
+    def create(tx: Tx) -> Spec:
+        runs.create(tx, spec)
+        return spec
+
+    return _start(db, site, actor, once, create, variables)
+
+
+def start_undo(
+    db: Database,
+    site: Site,
+    actor: Actor,
+    id: str,
+    *,
+    dry_run: bool,
+    reason: str,
+    once: RequestKey | None,
+) -> runs.Summary:
+    rights.require(site, actor, "run", "undo a run")
+    operator = operator_for(site, actor, RunOptions(dry_run=dry_run, wait=True, reason=reason))
+
+    def create(tx: Tx) -> Spec:
+        undo.require_undoable(tx, site, actor, id)
+        if not dry_run and any(run.ended_at is None for run in runs_named(tx, id)):
+            raise Conflict(f"{id} is still going. Cancel it, and undo it once it has ended.")
+        return undo.create(tx, id, operator, dry_run=dry_run)
+
+    return _start(db, site, actor, once, create, {})
+
+
+def _earlier(tx: Tx, site: Site, actor: Actor, once: RequestKey | None) -> runs.Summary | None:
+    if run := request_keys.run_of(tx, once):
+        rights.require_story(tx, site, actor, run.id)
+    return run
+
+
+def _start(
+    db: Database,
+    site: Site,
+    actor: Actor,
+    once: RequestKey | None,
+    create: Callable[[Tx], Spec],
+    variables: Mapping[str, Any],
+) -> runs.Summary:
+    """The run and its key commit together, so neither a crash nor a race can make a second run."""
+    with db.write() as tx:
+        if earlier := _earlier(tx, site, actor, once):
+            return earlier
+        spec = create(tx)
+        assert spec.operator
+        # A dry run is otherwise left to the command that asked for it.
+        runs.change(tx, spec.id, in_command=False)
+        request_keys.keep(tx, once, spec.id)
+        reason = spec.operator.reason
+        summary = f"{actor.name} asks for it ({actor.via}){f': {reason}' if reason else ''}"
+        detail = {"via": actor.via, "vars": variables, "reason": reason}
+        runs.record(tx, spec, "run.requested", summary, detail=detail)
+        return runs.get(tx, spec.id)
