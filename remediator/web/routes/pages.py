@@ -141,10 +141,11 @@ def playbook(context: SignedIn, grant: UserView, name: str) -> Response:
 
 
 @router.get("/report")
-def report(context: SignedIn, since: str = "30d") -> Response:
+def report(context: SignedIn, grant: UserView, since: str = "30d", group: str = "") -> Response:
     with context.db.read() as tx:
-        made = reports.build(tx, context.site, _moment(since) or 1)
-    return context.show("report.html", since=since, fragment=reports.html_fragment(made))
+        made = reports.build(tx, context.site, _moment(since) or 1, grant, group or None)
+    choices = {"since": since, "group": group, "groups": reports.groups_in(context.site, grant)}
+    return context.show("report.html", 200, **choices, fragment=reports.html_fragment(made))
 
 
 @router.get("/audit")
