@@ -11,6 +11,7 @@ from remediator.cli.common import (
     DEFAULT_CONFIG,
     AsJson,
     Config,
+    actor,
     err,
     moment,
     names_a_site,
@@ -99,6 +100,7 @@ def replay(
     Example: remediate replay Application.evtx
     """
     from remediator.config.load import load_site, shipped_site
+    from remediator.operator_commands.rights import require_whole_site
     from remediator.replay import story
     from remediator.replay.backtest import backtest
     from remediator.replay.options import counters_for, file_options, select
@@ -125,6 +127,7 @@ def replay(
         from remediator.replay.history import read_history
 
         start, end = moment(since, "--since") or 0, moment(until, "--until") or inf
+        require_whole_site(site, actor(site), "view", "replay the history")
         recordings = [read_history(site.settings, wanted, start, end)]
     result = backtest(site, choice, recordings)
     if as_json:

@@ -3,7 +3,7 @@
 import time
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, HTTPException, Request, Response
+from fastapi import Depends, Header, HTTPException, Request, Response
 from pydantic import BaseModel
 
 from remediator.approvals.actors import Actor
@@ -19,8 +19,9 @@ from remediator.store.request_keys import RequestKey
 from remediator.web import documents
 from remediator.web.context import Anyone, Operator
 from remediator.web.rendering import Json
+from remediator.web.routes.api import new_router
 
-router = APIRouter()
+router = new_router()
 
 LONGEST_KEY = 255
 _NO_REASON, _NO_OPTIONS = documents.Reason(), documents.UndoRequest()

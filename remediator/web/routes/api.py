@@ -17,19 +17,24 @@ from remediator.store.visibility import Visible
 from remediator.web import documents
 from remediator.web.context import NEEDS_TOKEN, Anyone, Token, TokenView
 from remediator.web.rendering import Json as Json
-from remediator.web.routes import acting, approvals
+from remediator.web.routes import approvals
 
-router = APIRouter(
-    prefix="/api/v1",
-    dependencies=[NEEDS_TOKEN],
-    responses={
-        "default": {
-            "model": documents.Error,
-            "description": "The request failed. `detail` says why.",
-        }
-    },
-    generate_unique_id_function=lambda route: route.name,
-)
+
+def new_router() -> APIRouter:
+    return APIRouter(
+        prefix="/api/v1",
+        dependencies=[NEEDS_TOKEN],
+        responses={
+            "default": {
+                "model": documents.Error,
+                "description": "The request failed. `detail` says why.",
+            }
+        },
+        generate_unique_id_function=lambda route: route.name,
+    )
+
+
+router = new_router()
 
 Limit = Annotated[int, Query(ge=1, le=200)]
 Before = Annotated[str | None, Query(description="The value of `next` from the previous page.")]
@@ -152,6 +157,3 @@ def answer_approval(context: Anyone, token: Token, id: str, given: documents.Ans
     if not reply.counted:
         raise HTTPException(409, reply.text)
     return Json(approval)
-
-
-router.include_router(acting.router)
