@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from remediator.config.document import Document, Place
+from remediator.config.imports.lists import Reading
+from remediator.config.inventory_checks import check_imports, inventory_warnings
 from remediator.config.load import read_site
 from remediator.config.name_checks import findings
 from remediator.config.playbook_test_files import files_under, read_tests
@@ -31,9 +33,10 @@ class Findings:
 
 
 def check_site(path: Path) -> Findings:
-    as_read = read_site(path)
+    as_read = read_site(path, Reading("always", store=False))
     check_vars(as_read, manual=True)
     _check_secrets(as_read)
+    check_imports(as_read)
     _check_certificates(as_read)
     _check_notify(as_read)
     if not as_read.problems:  # A playbook with an error would look unknown to its tests.
@@ -41,6 +44,7 @@ def check_site(path: Path) -> Findings:
     # If part of the site could not be read, these warnings would be false alarms.
     found = [] if as_read.problems else [warning for find in _WARNINGS for warning in find(as_read)]
     warnings = {Problem(doc.path, doc.find(place)[0].line, cause) for doc, place, cause in found}
+    warnings.update(() if as_read.problems else inventory_warnings(as_read))
     return Findings(as_read.site, sorted(set(as_read.problems)), sorted(warnings))
 
 
@@ -116,6 +120,10 @@ def _group_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
         ),
         *(
             (document, ("groups", name), [name])
+            for document, name in as_read.inventory.definitions["groups"].values()
+        ),
+        *(
+            (document, ("groups", name, "children"), site.inventory.groups[name].children)
             for document, name in as_read.inventory.definitions["groups"].values()
         ),
     ]

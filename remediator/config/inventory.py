@@ -17,8 +17,13 @@ from remediator.model.secrets import Secret
 from remediator.model.text import nearest
 from remediator.model.values import Names
 
+RANGE = re.compile(r"\[\w+(:|-|\.\.)\w+(:\d+)?\]|\{\w+\.\.\w+\}")
+NO_RANGES = "a range is not expanded here; list each node, or `import` an Ansible inventory"
+
 
 def _address(text: str) -> str:
+    if text.count(":") == 1 and RANGE.search(text):
+        raise ValueError(NO_RANGES)
     if not re.fullmatch(r"[^\s/\\@?#]+", text) or text.count(":") == 1:
         raise ValueError(
             "give a host's name or IP address alone; use `port` and `ssl` for the port and protocol"

@@ -1,26 +1,36 @@
-"""Inventory files, joined into one inventory and checked against each other."""
+"""Inventory files and their imports, joined into one inventory and checked against each other."""
 
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from remediator.config.document import Document
+from remediator.config.imports.entry import Import
+from remediator.config.imports.lists import Reading, imported
+from remediator.config.imports.source import Source, name_in_site
 from remediator.config.inventory import Cluster, Group, Inventory, Node
+from remediator.config.inventory_groups import GroupEntry, GroupTree
+from remediator.config.inventory_imports import ImportEntry, join
+from remediator.config.inventory_nodes import BAD_NAME, Layer, LeftOut, NodeParts, is_good_name
 from remediator.config.problems import Problem
 from remediator.model.base import Model
-from remediator.model.secrets import REFERENCE
 from remediator.model.text import hint
+from remediator.model.values import listed
 
 
 class InventoryFile(Model):
     """The shape of an inventory file. Each node is validated later, with the defaults merged in."""
 
+    imports: list[Import] = Field(default=[], alias="import")
     defaults: Node | None = None
     nodes: dict[str, Node] = {}
     clusters: dict[str, Cluster] = {}
-    groups: dict[str, Group] = {}
+    groups: dict[str, GroupEntry] = {}
 
 
 class _Sections(Model):
+    imports: Any = Field(default=[], alias="import")
     defaults: dict[str, Any] | None = None
     nodes: dict[str, dict[str, Any]] = {}
     clusters: dict[str, Any] = {}
@@ -28,71 +38,155 @@ class _Sections(Model):
 
 
 class InventoryFiles:
-    def __init__(self, paths: list[Path], root: Path, problems: list[Problem]) -> None:
-        self.documents = [Document(path, problems, root) for path in paths]
+    def __init__(
+        self, paths: list[Path], root: Path, problems: list[Problem], state: Path, reading: Reading
+    ) -> None:
+        self._root, self._state, self._reading = root, state, reading
+        self.documents: list[Document] = []
+        self.imports: list[ImportEntry] = []
         self.inventory = Inventory()
         self.definitions: dict[str, dict[str, tuple[Document, str]]] = {
             section: {} for section in ("nodes", "clusters", "groups")
         }
         """The file and spelling of each entry, by section and case-folded name. Entries with errors
         are included."""
+        self.parts: dict[str, NodeParts] = {}
+        """What each node is made from, by case-folded name."""
         self.complete = True
         """False if a file could not be read. A name that seems to be missing may be in that
         file."""
-        for document in self.documents:
-            self._read(document)
-            document.report_ambiguous()
+        self._defaults: dict[Document, Layer] = {}
+        self._group_layers: dict[str, Layer] = {}
+        self._read_all([Document(path, [], root) for path in paths], problems)
+        self._add_imported_hosts()
+        self._make_nodes()
         for name in list(self.inventory.nodes):
             self._resolve_names(name)
         self._check_gateways()
         self._check_clusters()
 
-    def origin(self, node: str, *keys: str) -> tuple[Document, tuple[str, ...]]:
-        """Where one of a node's values is written: under the node, or in its file's defaults."""
-        document, _ = self.definitions["nodes"][node.casefold()]
-        inherited = not document.has("nodes", node, *keys) and document.has("defaults", *keys)
-        return document, ("defaults", *keys) if inherited else ("nodes", node, *keys)
+    def origin(self, node: str, *keys: str) -> tuple[Document, tuple[str | int, ...]]:
+        """Where one of a node's values is written: in its entry, a group or the defaults."""
+        return self.parts[node.casefold()].origin(*keys)
 
     def report(self, node: str, key: str, cause: str) -> None:
         document, place = self.origin(node, key)
         document.report(place, cause)
 
-    def _read(self, document: Document) -> None:
-        data = document.data(InventoryFile)
-        if not (sections := document.validate(_Sections, data)):
+    def sources(self) -> dict[str, list[str]]:
+        """For each node, the names of its imports and of the file that has its entry."""
+        files = {each: name_in_site(each.path, self._root) for each in self.documents}
+        return {
+            parts.name: [
+                *dict.fromkeys(x.imported.source.name for x in parts.imports),
+                *([files[parts.entry.document]] if parts.entry else []),
+            ]
+            for parts in self.parts.values()
+        }
+
+    def is_imported(self, file: Path) -> bool:
+        """Whether a file belongs to a source, as Ansible's group_vars do."""
+        return any(each.imported.source.has(file) for each in self.imports)
+
+    def _read_all(self, documents: list[Document], problems: list[Problem]) -> None:
+        """Files with an `import` come first, because other YAML files may be their sources."""
+        for document in filter(lambda each: each.has("import"), documents):
+            self._read(document, problems)
+        for document in documents:
+            if document not in self.documents and not self.is_imported(document.path):
+                self._read(document, problems)
+
+    def _read(self, document: Document, problems: list[Problem]) -> None:
+        problems += document.problems
+        document.problems = problems
+        self.documents.append(document)
+        sections = document.validate(_Sections, document.data(InventoryFile))
+        document.report_ambiguous()
+        if not sections:
             self.complete = False
             return
-        defaults = sections.defaults or {}
+        defaults = self._defaults[document] = Layer(document, ["defaults"], sections.defaults or {})
+        for at, own in enumerate(listed(sections.imports)):
+            self._import(document, ("import", at), own)
         for name, own in sections.nodes.items():
             place = ("nodes", name)
-            if "name" in defaults | own:
+            if "name" in defaults.keys | own:
                 document.report(
                     [*place, "name"], "a node's name is its key; did you mean `address`?"
                 )
-            merged = {"address": name} | defaults | own | {"name": name}
-            if all(isinstance(each.get("vars"), dict) for each in (defaults, own)):
-                merged["vars"] = defaults["vars"] | own["vars"]
-            for account in (merged, merged.get("second_hop")):
-                if isinstance(account, dict) and REFERENCE.search(str(account.get("username"))):
-                    # The username's secret is not set. Using it as the password too makes a logon
-                    # fail with that error before anything is sent.
-                    account["password"] = account["username"]
-            node = document.validate(Node, merged, place, ["defaults"])
-            if self._register(document, *place) and node:
-                self.inventory.nodes[name] = node
+            if self._register(document, *place):
+                entry = Layer(document, place, own)
+                self.parts[name.casefold()] = NodeParts(name, [defaults], entry)
         for name, own in sections.clusters.items():
             cluster = document.validate(Cluster, own, ["clusters", name])
             if self._register(document, "clusters", name) and cluster:
                 self.inventory.clusters[name] = cluster
         for name, own in sections.groups.items():
-            group = document.validate(Group, own, ["groups", name])
+            group = document.validate(GroupEntry, own, ["groups", name])
             if self._register(document, "groups", name) and group:
-                self.inventory.groups[name] = group
+                self.inventory.groups[name] = Group(children=group.children, vars=group.vars)
+                settings = {key: x for key, x in own.items() if key not in Group.model_fields}
+                self._group_layers[name.casefold()] = Layer(document, ("groups", name), settings)
+
+    def _import(self, document: Document, place: tuple[str, int], data: Any) -> None:
+        if not (entry := document.validate(Import, data, place)):
+            self.complete = False
+            return
+        source = Source.of(entry, document.path, self._root, self._state)
+        if source.has(document.path):
+            cause = f"{source.name} holds this file too; name the file or folder that is Ansible's"
+            document.report(place, cause)
+        elif any(x.imported.source.path == source.path for x in self.imports):
+            document.report(place, f"{source.name} is already imported")
+        else:
+            found = imported(entry, source, self._reading)
+            self.imports.append(ImportEntry(found, document, place))
+            if found.listing is None and found.trouble:
+                document.report(place, found.trouble.text)
+                self.complete = False
+
+    def _add_imported_hosts(self) -> None:
+        for folded, host in join(self.imports).items():
+            documents = dict.fromkeys(each.document for each in reversed(host.entries))
+            parts = self.parts.setdefault(folded, NodeParts(host.name, []))
+            parts.defaults = [*(self._defaults[each] for each in documents), *parts.defaults]
+            parts.host, parts.only_observed = host, not host.acts
+        # An entry that added to a host must not begin to act because its source has dropped it.
+        for parts, entry in self.left_behind():
+            parts.only_observed |= not entry.imported.entry.act
+
+    def left_behind(self) -> list[tuple[NodeParts, ImportEntry]]:
+        """The entries with no address of their own, for hosts that an import no longer gives."""
+        return [
+            (parts, entry)
+            for entry in self.imports
+            for parts in map(self.parts.get, entry.imported.absent)
+            if parts and parts.entry and not parts.host
+            if not parts.entry.keys.keys() & {"address", "via"}
+        ]
+
+    def _make_nodes(self) -> None:
+        tree = GroupTree(self.inventory.groups)
+        if tree.circle:
+            document, name = self.definitions["groups"][tree.circle[0].casefold()]
+            cause = f"`children`: a group cannot hold itself ({' > '.join(tree.circle)})"
+            document.report(["groups", name, "children"], cause)
+        for folded, parts in self.parts.items():
+            try:
+                node = parts.node(tree, self._group_layers)
+            except LeftOut as why:
+                parts.imports[0].imported.unusable.setdefault(str(why), []).append(parts.name)
+                self.definitions["nodes"].pop(folded, None)
+                continue
+            if parts.host:
+                home = parts.imports[0].document, parts.name
+                self.definitions["nodes"].setdefault(folded, home)
+            if node:
+                self.inventory.nodes[parts.name] = node
 
     def _register(self, document: Document, section: str, name: str) -> bool:
-        if not name or name != name.strip() or not name.isprintable() or len(name) > 200:
-            cause = "a name needs 1 to 200 printable characters, with no space at either end"
-            document.report([section, name], cause)
+        if not is_good_name(name):
+            document.report([section, name], BAD_NAME)
             return False
         first, spelling = self.definitions[section].setdefault(name.casefold(), (document, name))
         if (first, spelling) == (document, name):

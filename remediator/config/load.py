@@ -7,6 +7,7 @@ import remediator
 from remediator.actions.declaration import Catalogue
 from remediator.config.catalogue import read_catalogue
 from remediator.config.document import Document
+from remediator.config.imports.lists import HURRIED, USUAL, Reading, keep
 from remediator.config.inventory import Inventory
 from remediator.config.inventory_files import InventoryFiles
 from remediator.config.playbook import Playbook
@@ -29,14 +30,31 @@ _PACKAGE = Path(remediator.__file__).parent
 SHIPPED = next((p for p in [_PACKAGE / "playbooks"] if p.is_dir()), _PACKAGE.parent / "playbooks")
 
 
-def load_site(path: Path, on_scripts: Callable[[frozenset[Path]], None] | None = None) -> Site:
-    """`on_scripts` is given the site's `script_paths`, even if the site then proves invalid."""
-    as_read = read_site(path)
-    if on_scripts:
-        on_scripts(as_read.site.script_paths)
-    check_vars(as_read, manual=False)
+def load_site(
+    path: Path,
+    on_files: Callable[[frozenset[Path]], None] | None = None,
+    reading: Reading = USUAL,
+) -> Site:
+    """`on_files` is given the site's `other_files`, even if the site then proves invalid."""
+    as_read = _checked(path, reading)
+    if on_files:
+        on_files(as_read.site.other_files)
+    if as_read.problems and any(x.is_new and x.saved.good for x in as_read.site.imports):
+        # A source changes by itself, so it must not be able to put every command out of use.
+        objection = str(min(as_read.problems))
+        before = _checked(path, Reading("never_read", reading.store, objection=objection))
+        as_read = as_read if before.problems or reading.accept else before
     _raise_if_any(as_read.problems)
+    for each in as_read.site.imports:
+        if each.is_new and reading.store:
+            keep(each, must=reading.accept)
     return as_read.site
+
+
+def _checked(path: Path, reading: Reading) -> SiteAsRead:
+    as_read = read_site(path, reading)
+    check_vars(as_read, manual=False)
+    return as_read
 
 
 def load_catalogue(own: Path | None = None) -> Catalogue:
@@ -85,7 +103,7 @@ def shipped_site() -> Site:
     return Site(Settings(), Inventory(), shipped_playbooks(), load_catalogue(), Path())
 
 
-def read_site(path: Path) -> SiteAsRead:
+def read_site(path: Path, reading: Reading = HURRIED) -> SiteAsRead:
     if not path.exists():
         raise UserError(
             f"There is no {path}. Run `remediate init` to make a site here, "
@@ -99,7 +117,9 @@ def read_site(path: Path) -> SiteAsRead:
     root = path.absolute().parent
     document = Document(path.absolute(), problems, root)
     settings = _read_settings(document, root)
-    inventory = InventoryFiles(yaml_files(settings.inventory), root, problems)
+    inventory = InventoryFiles(
+        yaml_files(settings.inventory), root, problems, settings.state, reading
+    )
     catalogue, broken = read_catalogue(root / "actions", problems)
     playbooks, documents = _read_playbooks(_playbook_files(SHIPPED), problems)
     own, own_documents = _read_playbooks(_playbook_files(settings.playbooks), problems)
@@ -115,7 +135,16 @@ def read_site(path: Path) -> SiteAsRead:
         scripts.read_into(playbook, documents[name])
     valid = valid_ladders(playbooks, documents, playbooks)
     playbooks = {name: playbook for name, playbook in playbooks.items() if name in valid}
-    site = Site(settings, inventory.inventory, playbooks, catalogue, root, frozenset(scripts.paths))
+    site = Site(
+        settings,
+        inventory.inventory,
+        playbooks,
+        catalogue,
+        root,
+        frozenset(scripts.paths),
+        imports=tuple(each.imported for each in inventory.imports),
+        sources=inventory.sources(),
+    )
     as_read = SiteAsRead(site, problems, document, inventory, documents)
     check_settings(as_read, broken)
     check_inventory_vars(as_read)

@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from remediator.actions.declaration import Catalogue
 from remediator.config.document import BOOLEANS
+from remediator.config.imports.lists import Imported
 from remediator.config.inventory import Group, Inventory, Node
 from remediator.config.playbook import Playbook
 from remediator.config.policy import Mode
@@ -31,6 +32,15 @@ class Site:
     """The folder of the settings file."""
     script_paths: frozenset[Path] = frozenset()
     """The files and folders that the playbooks name with `file` and `include`."""
+    imports: tuple[Imported, ...] = ()
+    sources: Mapping[str, list[str]] = field(default_factory=dict)
+    """For each node, the names of the imports and the inventory file that it comes from."""
+
+    @property
+    def other_files(self) -> frozenset[Path]:
+        """What the site is loaded from, besides its settings and its three folders."""
+        sources = [each.source for each in self.imports]
+        return self.script_paths.union(*([*each.files, each.saved_at] for each in sources))
 
     def playbook(self, name: str) -> Playbook:
         if name in self.playbooks:

@@ -133,8 +133,8 @@ def _explain(error: Exception, node: Node) -> tuple[str, bool]:
             remedy = (
                 "Set `address` to a name that is in the certificate."
                 if cause.verify_code in _WRONG_NAME
-                else "Set `ca` to the PEM file of the authority that issued it, or renew it. If this "
-                "computer already trusts that authority, set `ca: system`."
+                else "Set `ca` to the PEM file of the authority that issued it, or renew it. If "
+                "this computer already trusts that authority, set `ca: system`."
             )
             why = cause.verify_message.rstrip(".")
             return f"The certificate of {where} is not trusted: {why}. {remedy}", False

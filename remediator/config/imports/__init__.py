@@ -1,0 +1,1 @@
+"""Lists of servers that are kept elsewhere: an Ansible inventory, or a CSV file."""

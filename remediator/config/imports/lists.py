@@ -1,0 +1,162 @@
+"""Decides when a source is read, and whether the site uses its newest list or its last good one."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal
+
+from remediator.config.imports import passwords, saved
+from remediator.config.imports.entry import Import
+from remediator.config.imports.listing import Listing, some_of
+from remediator.config.imports.saved import Saved
+from remediator.config.imports.source import TIMEOUT, Source
+from remediator.model.errors import UserError
+from remediator.model.text import counted
+
+MOST_LOST = 0.25
+"""The share of its hosts that a list may lose at once. It may always lose one, unless the last."""
+SHORT_TIMEOUT = 10.0
+"""How long a command that stops things waits for a source that has never been read."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one load of the site treats its imports."""
+
+    when: Literal["never_read", "edited", "always"] = "edited"
+    """Which sources are read. The others give their saved lists."""
+    store: bool = True
+    accept: bool = False
+    """Whether a list that has shrunk is taken."""
+    objection: str | None = None
+    """What is wrong with the site under the newest lists. If it is set, the last good ones stay."""
+
+
+USUAL = Reading()
+HURRIED = Reading("never_read")
+"""For the commands that stop things."""
+
+
+@dataclass(frozen=True)
+class Trouble:
+    kind: Literal["failed", "shrunk", "invalid"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Imported:
+    """An entry of `import`, with the list that the site uses for it."""
+
+    entry: Import
+    source: Source
+    saved: Saved
+    listing: Listing | None
+    """None if the source has never given a list."""
+    trouble: Trouble | None = None
+    unusable: dict[str, list[str]] = field(default_factory=dict)
+    """The names of the listed hosts that could not be made into nodes, by the reason."""
+
+    @property
+    def is_new(self) -> bool:
+        """Whether the site uses a list that is not yet the last good one."""
+        return self.listing is not None and self.listing is self.saved.new
+
+    @property
+    def absent(self) -> set[str]:
+        """The case-folded names of hosts that the source has dropped, or that are left out."""
+        former = (self.saved.with_new_taken() if self.is_new else self.saved).former
+        left_out = self.listing.left_out.values() if self.listing else ()
+        return {*former, *(name.casefold() for names in left_out for name in names)}
+
+    @property
+    def left_out(self) -> dict[str, list[str]]:
+        return (self.listing.left_out if self.listing else {}) | self.unusable
+
+    def warnings(self, hosts_by_text: dict[str, list[str]], verb: str) -> list[str]:
+        """As in `hosts.ini: left out 1 host (OLD01): the computer is disabled`."""
+        name = self.source.name
+        return [f"{name}: {verb} {some_of(x)}: {text}" for text, x in hosts_by_text.items()]
+
+
+def imported(entry: Import, source: Source, reading: Reading) -> Imported:
+    now = _read_if_due(source, reading)
+    passwords.expect(source, now.stamp)
+    good, new = now.good, now.new
+    if not good:
+        trouble = Trouble("failed", f"{source.name}: {now.failure}") if now.failure else None
+        return Imported(entry, source, now, new, trouble)
+    stays = f"Its last good list, of {counted(len(good.hosts), 'host')}, stays in use"
+    if now.failure:
+        trouble = Trouble("failed", f"{source.name} cannot be read. {stays}. Cause: {now.failure}")
+    elif new and _has_shrunk(good, new) and not reading.accept:
+        left = {host.name for host in new.hosts}
+        lost = some_of([host.name for host in good.hosts if host.name not in left])
+        remedy = "If they are meant to go, run `remediate inventory --accept`."
+        trouble = Trouble("shrunk", f"{source.name} has suddenly lost {lost}. {stays}. {remedy}")
+    elif new and reading.objection:
+        text = f"The new list in {source.name} does not fit the site. {stays}"
+        trouble = Trouble("invalid", f"{text}. Correct this: {reading.objection}")
+    else:
+        return Imported(entry, source, now, new or good)
+    return Imported(entry, source, now, good, trouble)
+
+
+def keep(taken: Imported, *, must: bool) -> None:
+    """Makes a new list the last good one, once the site has proved valid with it.
+
+    Unless it `must` be done now, a later load can do it just as well.
+    """
+    source = taken.source
+    try:
+        with saved.locked(source, TIMEOUT if must else 0) as is_mine:
+            if is_mine and (now := saved.load(source)).new == taken.listing:
+                saved.store(source, now, now.with_new_taken())
+    except OSError as error:
+        if must:
+            raise _cannot_save(source, error) from None
+
+
+def refresh(source: Source) -> None:
+    """Reads the source, for the next load of the site."""
+    try:
+        with saved.locked(source, TIMEOUT) as is_mine:
+            if is_mine:
+                before = saved.load(source)
+                saved.store(source, before, saved.read_again(source, before))
+    except OSError as error:
+        raise _cannot_save(source, error) from None
+
+
+def _cannot_save(source: Source, error: OSError) -> UserError:
+    return UserError(
+        f"The list from {source.name} cannot be saved in {source.state}: {error.strerror}."
+    )
+
+
+def _has_shrunk(good: Listing, new: Listing) -> bool:
+    lost = len(good.hosts) - len(new.hosts)
+    return lost > max(1, MOST_LOST * len(good.hosts)) or (lost > 0 and not new.hosts)
+
+
+def _is_due(source: Source, now: Saved, reading: Reading) -> bool:
+    if reading.when == "always" or not (now.good or now.new):
+        return True
+    return reading.when == "edited" and now.stamp != source.stamp()
+
+
+def _read_if_due(source: Source, reading: Reading) -> Saved:
+    before = saved.load(source)
+    if not _is_due(source, before, reading):
+        return before
+    timeout = SHORT_TIMEOUT if reading.when == "never_read" else TIMEOUT
+    # Nobody waits for another process's reading while there is a list to go on with.
+    can_go_on = before.good and reading.when != "always"
+    now = None
+    if reading.store:
+        with suppress(OSError), saved.locked(source, 0 if can_go_on else timeout) as is_mine:
+            before = saved.load(source)
+            if not _is_due(source, before, reading) or (can_go_on and not is_mine):
+                return before
+            now = saved.read_again(source, before, timeout)
+            if is_mine:
+                saved.store(source, before, now)
+    return now or saved.read_again(source, before, timeout)
