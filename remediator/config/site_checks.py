@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
+from remediator.config import escalation_checks
 from remediator.config.document import Document, Place
 from remediator.config.inventory import Node
 from remediator.config.inventory_files import InventoryFiles
@@ -44,6 +45,7 @@ def check_settings(as_read: SiteAsRead, broken_actions: Collection[str]) -> None
             if name.casefold() not in nodes and as_read.inventory.complete:
                 cause = f"the inventory has no node `{name}`{hint(name, site.inventory.nodes)}"
                 document.report([*place, "nodes", index], cause)
+    escalation_checks.check_names(site, document)
     for name in site.settings.guards.budgets:
         if name not in site.catalogue.actions and name not in broken_actions:
             cause = f"unknown action `{name}`{hint(name, site.catalogue.actions)}"
