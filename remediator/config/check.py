@@ -8,15 +8,16 @@ from pathlib import Path
 from remediator.config.document import Document, Place
 from remediator.config.imports.lists import Reading
 from remediator.config.inventory_checks import check_imports, inventory_warnings
-from remediator.config.load import read_site
+from remediator.config.load import read_as_it_is
 from remediator.config.name_checks import findings
 from remediator.config.playbook_test_files import files_under, read_tests
 from remediator.config.problems import Problem, short
+from remediator.config.secret_checks import check_secrets, secret_warnings
 from remediator.config.site import Site
 from remediator.config.site_checks import SiteAsRead, check_vars, inventory_vars
 from remediator.config.template_uses import DISCOVERED, conditions, uses, vars_of
 from remediator.model.errors import UserError
-from remediator.model.secrets import REFERENCE, Secret, look_up
+from remediator.model.secrets import Secret
 from remediator.model.text import suggestion
 
 _Warning = tuple[Document, Place, str]
@@ -33,9 +34,9 @@ class Findings:
 
 
 def check_site(path: Path) -> Findings:
-    as_read = read_site(path, Reading("always", store=False))
+    as_read = read_as_it_is(path, Reading("always", store=False))
     check_vars(as_read, manual=True)
-    _check_secrets(as_read)
+    check_secrets(as_read)
     check_imports(as_read)
     _check_certificates(as_read)
     _check_notify(as_read)
@@ -46,16 +47,6 @@ def check_site(path: Path) -> Findings:
     warnings = {Problem(doc.path, doc.find(place)[0].line, cause) for doc, place, cause in found}
     warnings.update(() if as_read.problems else inventory_warnings(as_read))
     return Findings(as_read.site, sorted(set(as_read.problems)), sorted(warnings))
-
-
-def _check_secrets(as_read: SiteAsRead) -> None:
-    for document in [as_read.settings, *as_read.inventory.documents]:
-        for line, text in document.references:
-            for name in REFERENCE.findall(text):
-                try:
-                    look_up(name)
-                except UserError as error:
-                    as_read.problems.append(Problem(document.path, line, str(error)))
 
 
 def _check_certificates(as_read: SiteAsRead) -> None:
@@ -171,4 +162,11 @@ def _template_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
             yield from ((as_read.playbooks[name], use.place, x) for x in findings(use).warnings)
 
 
-_WARNINGS = (_group_warnings, _var_warnings, _quorum_warnings, _log_warnings, _template_warnings)
+_WARNINGS = (
+    _group_warnings,
+    _var_warnings,
+    _quorum_warnings,
+    _log_warnings,
+    _template_warnings,
+    secret_warnings,
+)

@@ -13,7 +13,7 @@ from remediator.model.authorities import Authorities
 from remediator.model.base import Model
 from remediator.model.errors import UserError
 from remediator.model.plans import Destination
-from remediator.model.secrets import Secret
+from remediator.model.secrets import Secret, UserName
 from remediator.model.text import nearest
 from remediator.model.values import Names
 
@@ -34,7 +34,7 @@ def _address(text: str) -> str:
 class SecondHop(Model):
     """The credential with which scripts on a node log on to other computers: `$Node.Credential`."""
 
-    username: str
+    username: UserName
     """The account for the second hop, with its domain."""
     password: Secret
     """The password of that account. Remediator sends it to the node as a SecureString."""
@@ -51,7 +51,7 @@ class ConnectionSettings(Model):
     auth: Literal["negotiate", "ntlm", "kerberos", "credssp", "basic", "certificate"] = "negotiate"
     """[How Remediator logs on](../how-to/connect-a-server.md#choose-how-to-log-on): `negotiate`,
     `ntlm`, `kerberos`, `credssp`, `basic` or `certificate`."""
-    username: str | None = None
+    username: UserName | None = None
     """The account with which Remediator logs on to the node, with its domain."""
     password: Secret | None = None
     """The account's password. With `auth: certificate`, this is the password of the certificate's

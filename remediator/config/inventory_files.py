@@ -15,6 +15,7 @@ from remediator.config.inventory_imports import ImportEntry, join
 from remediator.config.inventory_nodes import BAD_NAME, Layer, LeftOut, NodeParts, is_good_name
 from remediator.config.problems import Problem
 from remediator.model.base import Model
+from remediator.model.secret_stores import Stores
 from remediator.model.text import hint
 from remediator.model.values import listed
 
@@ -39,7 +40,13 @@ class _Sections(Model):
 
 class InventoryFiles:
     def __init__(
-        self, paths: list[Path], root: Path, problems: list[Problem], state: Path, reading: Reading
+        self,
+        paths: list[Path],
+        root: Path,
+        problems: list[Problem],
+        stores: Stores,
+        state: Path,
+        reading: Reading,
     ) -> None:
         self._root, self._state, self._reading = root, state, reading
         self.documents: list[Document] = []
@@ -57,7 +64,7 @@ class InventoryFiles:
         file."""
         self._defaults: dict[Document, Layer] = {}
         self._group_layers: dict[str, Layer] = {}
-        self._read_all([Document(path, [], root) for path in paths], problems)
+        self._read_all([Document(path, [], root, stores) for path in paths], problems)
         self._add_imported_hosts()
         self._make_nodes()
         for name in list(self.inventory.nodes):

@@ -10,7 +10,7 @@ from remediator.config.document import Document, Place
 from remediator.config.inventory import Node, ObservedNode
 from remediator.config.inventory_groups import GroupTree
 from remediator.config.inventory_imports import ImportedHost, ImportEntry
-from remediator.model.secrets import REFERENCE
+from remediator.model.secrets import is_unset
 from remediator.model.values import listed
 
 BAD_NAME = "a name needs 1 to 200 printable characters, with no space at either end"
@@ -69,7 +69,7 @@ class NodeParts:
         # A username that is imported is only text.
         is_own_name = keys.get("username") is (defaults | own).get("username")
         for account in (keys if is_own_name else None, keys.get("second_hop")):
-            if isinstance(account, dict) and REFERENCE.search(str(account.get("username"))):
+            if isinstance(account, dict) and is_unset(account.get("username")):
                 # The username's secret is not set. Using it as the password too makes a logon
                 # fail with that error before anything is sent.
                 account["password"] = account["username"]

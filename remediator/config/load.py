@@ -1,6 +1,7 @@
 """Loads a site's files into a `Site`, or reports all the problems in them at once."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import remediator
@@ -14,6 +15,7 @@ from remediator.config.playbook import Playbook
 from remediator.config.playbook_checks import check_playbook, valid_ladders
 from remediator.config.problems import Problem, SiteError, short
 from remediator.config.script_files import ScriptFiles
+from remediator.config.secret_stores import read_stores
 from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.config.site_checks import (
@@ -36,25 +38,14 @@ def load_site(
     reading: Reading = USUAL,
 ) -> Site:
     """`on_files` is given the site's `other_files`, even if the site then proves invalid."""
-    as_read = _checked(path, reading)
+    as_read = read_site(path, reading, partial(check_vars, manual=False))
     if on_files:
         on_files(as_read.site.other_files)
-    if as_read.problems and any(x.is_new and x.saved.good for x in as_read.site.imports):
-        # A source changes by itself, so it must not be able to put every command out of use.
-        objection = str(min(as_read.problems))
-        before = _checked(path, Reading("never_read", reading.store, objection=objection))
-        as_read = as_read if before.problems or reading.accept else before
     _raise_if_any(as_read.problems)
     for each in as_read.site.imports:
-        if each.is_new and reading.store:
+        if each.is_new:
             keep(each, must=reading.accept)
     return as_read.site
-
-
-def _checked(path: Path, reading: Reading) -> SiteAsRead:
-    as_read = read_site(path, reading)
-    check_vars(as_read, manual=False)
-    return as_read
 
 
 def load_catalogue(own: Path | None = None) -> Catalogue:
@@ -103,7 +94,23 @@ def shipped_site() -> Site:
     return Site(Settings(), Inventory(), shipped_playbooks(), load_catalogue(), Path())
 
 
-def read_site(path: Path, reading: Reading = HURRIED) -> SiteAsRead:
+def read_site(
+    path: Path, reading: Reading = HURRIED, check: Callable[[SiteAsRead], None] = lambda _: None
+) -> SiteAsRead:
+    """Falls back on the imports' last good lists, if the site is valid only with those.
+
+    A source changes by itself, so it must not be able to put every command out of use.
+    """
+    check(as_read := read_as_it_is(path, reading))
+    has_news = any(each.is_new and each.saved.good for each in as_read.site.imports)
+    if not (as_read.problems and has_news) or reading.accept:
+        return as_read
+    last_good = Reading("never_read", objection=str(min(as_read.problems)))
+    check(before := read_as_it_is(path, last_good))
+    return as_read if before.problems else before
+
+
+def read_as_it_is(path: Path, reading: Reading) -> SiteAsRead:
     if not path.exists():
         raise UserError(
             f"There is no {path}. Run `remediate init` to make a site here, "
@@ -116,9 +123,10 @@ def read_site(path: Path, reading: Reading = HURRIED) -> SiteAsRead:
     problems: list[Problem] = []
     root = path.absolute().parent
     document = Document(path.absolute(), problems, root)
+    stores = read_stores(document)
     settings = _read_settings(document, root)
     inventory = InventoryFiles(
-        yaml_files(settings.inventory), root, problems, settings.state, reading
+        yaml_files(settings.inventory), root, problems, stores, settings.state, reading
     )
     catalogue, broken = read_catalogue(root / "actions", problems)
     playbooks, documents = _read_playbooks(_playbook_files(SHIPPED), problems)
@@ -142,6 +150,7 @@ def read_site(path: Path, reading: Reading = HURRIED) -> SiteAsRead:
         catalogue,
         root,
         frozenset(scripts.paths),
+        stores,
         imports=tuple(each.imported for each in inventory.imports),
         sources=inventory.sources(),
     )

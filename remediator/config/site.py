@@ -19,6 +19,7 @@ from remediator.config.template_uses import DISCOVERED, vars_of
 from remediator.config.var_checks import ANY_NODE, TemplateChecker
 from remediator.model.errors import UserError
 from remediator.model.plans import Binding, Plan
+from remediator.model.secret_stores import NO_STORES, Stores
 from remediator.model.text import hint, nearest
 
 
@@ -32,6 +33,7 @@ class Site:
     """The folder of the settings file."""
     script_paths: frozenset[Path] = frozenset()
     """The files and folders that the playbooks name with `file` and `include`."""
+    stores: Stores = NO_STORES
     imports: tuple[Imported, ...] = ()
     sources: Mapping[str, list[str]] = field(default_factory=dict)
     """For each node, the names of the imports and the inventory file that it comes from."""
