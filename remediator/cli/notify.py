@@ -1,15 +1,12 @@
 """`notify-test`."""
 
-from typing import TYPE_CHECKING
-
 import typer
 from rich.text import Text
 
 from remediator.cli.common import DEFAULT_CONFIG, AsJson, Config, out, print_json
 from remediator.model.errors import UserError
 
-if TYPE_CHECKING:
-    pass
+_STYLES = {"ok": "green", "accepted": "yellow", "failed": "bold red"}
 
 
 def notify_test(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
@@ -21,9 +18,10 @@ def notify_test(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> Non
         raise UserError(f"{config} has no `notify`, at the top or for an approver. Add one.")
     if as_json:
         print_json(tried)
+    width = max(len("failed"), *(len(each["result"]) for each in tried)) + 2
     for each in [] if as_json else tried:
-        mark = Text("ok      ", "green") if each["ok"] else Text("failed  ", "bold red")
+        mark = Text(each["result"].ljust(width), _STYLES[each["result"]])
         service = f" ({each['service']})" if each["service"] else ""
-        trouble = f": {each['trouble']}" if each["trouble"] else ""
-        out.print(mark + f"{each['route']}{service}{trouble}", soft_wrap=True)
+        more = f": {said}" if (said := each["trouble"] or each["note"]) else ""
+        out.print(mark + f"{each['route']}{service}{more}", soft_wrap=True)
     raise typer.Exit(0 if all(each["ok"] for each in tried) else 1)

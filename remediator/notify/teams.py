@@ -7,6 +7,7 @@ from apprise.plugins.workflows import NotifyWorkflows
 
 from remediator.chats.message import Message, defused, fitted
 
+SERVICE = str(NotifyWorkflows.service_name)
 # Teams refuses a message of over about 28 KB, counting what it wraps the card in.
 LIMIT = 20_000
 _STYLES = {"info": "emphasis", "warning": "warning", "critical": "attention"}

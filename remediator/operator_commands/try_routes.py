@@ -16,7 +16,7 @@ def try_routes(settings: Settings) -> list[dict[str, Any]]:
 
 
 def _try(settings: Settings, address: Address) -> dict[str, Any]:
-    name, trouble, stage = None, None, ""
+    name, trouble, stage, note, result = None, None, "", None, "failed"
     try:
         channel = channels.channel(settings, address.route)
         name = channel.name
@@ -24,6 +24,23 @@ def _try(settings: Settings, address: Address) -> dict[str, Any]:
         if address.route.chat:
             stage = "it was sent, but answers cannot be heard: "
             channels.chat(settings, address.route.chat).try_listening()
+        result, note = "ok", getattr(channel, "test_result", None)
+        if address.route.url and _is_teams(name):
+            result = "accepted"
+            note = "Teams answers before the workflow runs, so look for the card in the channel"
     except Exception as error:  # One broken route must not hide how the others did.
         trouble = stage + describe_error(error)
-    return {"route": address.label, "service": name, "ok": trouble is None, "trouble": trouble}
+    return {
+        "route": address.label,
+        "service": name,
+        "ok": trouble is None,
+        "trouble": trouble,
+        "result": result,
+        "note": note,
+    }
+
+
+def _is_teams(service: str) -> bool:
+    from remediator.notify import teams  # It imports apprise, which a chat does not need.
+
+    return service == teams.SERVICE
