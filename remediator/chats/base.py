@@ -61,6 +61,9 @@ class Inbox(Protocol):
     def recent_requests(self, place: str) -> list[str]:
         """The ids of the messages that people may have answered while nothing was listening."""
 
+    def refresh_requests(self, place: str) -> None:
+        """Have each request that is still open there passed to `Channel.edit`."""
+
 
 class Chat(Protocol):
     """A chat's `Service`, built from its bot's or app's settings and the user IDs by approver."""

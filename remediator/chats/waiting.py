@@ -13,6 +13,8 @@ from remediator.chats.base import DeliveryError
 
 T = TypeVar("T")
 
+UNSTATED_WAIT = 5.0
+"""Seconds to wait after a 429 that does not say how long."""
 MOST_ABANDONED = 8
 """How many calls to one service may still be running after their time is up."""
 _abandoned: dict[str, set[Future[Any]]] = defaultdict(set)

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from sqlalchemy import insert, select
+from sqlalchemy import insert, select, update
 
 from remediator.approvals import actors, requests, votes
-from remediator.chats.base import AnswerNotStored
+from remediator.chats.base import AnswerNotStored, DeliveryError
 from remediator.common.background import Job, Supervisor
 from remediator.config.notify import Route
 from remediator.config.settings import Settings
@@ -19,12 +19,13 @@ from remediator.notify import channels
 from remediator.notify.deliver import describe_error
 from remediator.notify.routing import Address
 from remediator.store import audit, outbox
-from remediator.store.database import Database, StoreError
+from remediator.store.database import Database, StoreError, mark_news
 from remediator.store.tables import approvals, deliveries, heard
 
 log = logging.getLogger(__name__)
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30
+LONGEST_ASKED_WAIT = 3600
 TELL_AFTER = 120
 # For this long after a request's deadline, an answer given while nothing was listening still gets a
 # reply that refuses it.
@@ -78,16 +79,29 @@ class Listener:
             return votes.cast(tx, site, id, voter, choice)
 
     def recent_requests(self, place: str) -> list[str]:
-        route = Address("", Route.model_validate({self._chat: place})).id
         sent = (
             select(deliveries.c.message)
             .join(approvals, approvals.c.id == deliveries.c.approval)
-            .where(deliveries.c.route == route, deliveries.c.message.is_not(None))
+            .where(deliveries.c.route == self._route(place), deliveries.c.message.is_not(None))
             .where(approvals.c.expires_at > time.time() - LOOK_BACK)
             .order_by(deliveries.c.notice.desc())
         )
         with self._db.read() as tx:
             return list(tx.scalars(sent))
+
+    def refresh_requests(self, place: str) -> None:
+        waiting = select(approvals.c.id).filter_by(state="pending")
+        these = (
+            update(deliveries)
+            .where(deliveries.c.route == self._route(place), deliveries.c.approval.in_(waiting))
+            .where(deliveries.c.message.is_not(None), deliveries.c.due_at.is_(None))
+        )
+        with self._db.write() as tx:
+            tx.execute(these.values(due_at=0))
+            mark_news(tx)
+
+    def _route(self, place: str) -> str:
+        return Address("", Route.model_validate({self._chat: place})).id
 
     @property
     def _name(self) -> str:
@@ -95,19 +109,22 @@ class Listener:
 
     def _listen(self) -> float:
         """A lost connection is reported here as the chat's failure, not as a failing daemon job."""
+        asked = 0.0
         try:
             channels.chat(self._settings, self._chat).listen(self)
         except Exception as error:  # Reconnect after any error.
+            asked = error.wait if isinstance(error, DeliveryError) else 0
             if not self.stopping.is_set():
-                self._lost(describe_error(error))
+                self._lost(describe_error(error), asked)
         wait, self._wait = self._wait, min(2 * self._wait, LONGEST_WAIT)
-        return wait
+        return max(wait, min(asked, LONGEST_ASKED_WAIT))
 
-    def _lost(self, why: str) -> None:
+    def _lost(self, why: str, wait: float) -> None:
+        """`wait` counts towards the outage already, since no attempt will be made during it."""
         if self._down_since is None:
             self._down_since = time.monotonic()
             log.warning("Connecting to %s again: %s", self._name, why)
-        if not self._outage_reported and time.monotonic() - self._down_since >= TELL_AFTER:
+        if not self._outage_reported and time.monotonic() + wait - self._down_since >= TELL_AFTER:
             self._outage_reported = True
             lines = [
                 why,

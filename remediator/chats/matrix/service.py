@@ -1,173 +1,124 @@
 """Matrix. Approvers answer with reactions, which are long-polled so that no port is opened."""
 
-import html
 import json
-from contextlib import suppress
-from secrets import token_hex
+import logging
+import time
+from collections import deque
+from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote
 
-import requests
-
-from remediator.chats.base import TIMEOUT, DeliveryError, Inbox
+from remediator.chats.base import DeliveryError, Inbox
 from remediator.chats.matrix import MatrixBot
-from remediator.chats.message import Message, defused, fitted, paragraphs
-from remediator.model.base import sha256
-from remediator.model.notices import Choice
+from remediator.chats.matrix.client import Client, MatrixError
+from remediator.chats.matrix.content import AS_EMOJI, ASKS, REACTIONS, in_thread
+from remediator.chats.matrix.room import Room
+from remediator.chats.matrix.upgrades import TOMBSTONE, earlier_rooms, rooms_of
+from remediator.chats.message import defused
+from remediator.chats.waiting import UNSTATED_WAIT
 
-# An event may be 65,536 bytes, and an edit holds the message in text and in HTML.
-LIMIT = 30_000
+log = logging.getLogger(__name__)
+
 POLL = 20
-# A request carries its approval's id, so that a reaction to it needs no stored state.
-ASKS = "remediator.approval"
-REACTIONS: dict[str, Choice] = {"✅": "approve", "⏭": "skip", "❌": "deny"}
-_AS_EMOJI = "\N{VARIATION SELECTOR-16}"
-_HOW = f"Tap ✅ to approve, ⏭{_AS_EMOJI} to skip or ❌ to deny."
-_ADVICE = {
-    "M_UNKNOWN_TOKEN": "check `token`",
-    "M_FORBIDDEN": "invite the bot to the room, and let it post",
-    "M_NOT_FOUND": "check the room's address",
-}
-
-
-class MatrixError(DeliveryError):
-    """The server understood the request and refused it, so a retry would not help."""
+MOST_REPLIES_WAITING = 20
 
 
 class Service:
     def __init__(self, login: MatrixBot, members: dict[str, str]) -> None:
-        self._base = login.homeserver.rstrip("/")
-        self._token = login.token.reveal()
-        self.users = members
+        self._client, self._members = Client(login), members
 
-    def channel(self, place: str) -> "Room":
-        return Room(self, place)
+    def channel(self, place: str) -> Room:
+        *_, id = rooms_of(self._client, place)
+        return Room(self._client, self._members, place, id)
 
     def try_listening(self) -> None:
-        self._sync([], None)
+        _sync(self._client, None, 0)
 
     def listen(self, inbox: Inbox) -> None:
-        me = self.call("GET", "v3", "account", "whoami")["user_id"]
-        since, rooms = None, dict[str, Room]()
-        while not inbox.stopping.is_set():
-            # A room that cannot be joined yet must not block the answers from other rooms.
-            for place in set(inbox.places) - {room.place for room in rooms.values()}:
-                with suppress(MatrixError):
-                    room = Room(self, place)
-                    rooms[room.id], since = room, None
-            news = self._sync(list(rooms), since)
-            inbox.connected()
-            for id, room in rooms.items():
-                timeline = news.get("rooms", {}).get("join", {}).get(id, {}).get("timeline", {})
-                events = timeline.get("events", [])
-                if since is None or timeline.get("limited"):
-                    missed = room.reactions_to(inbox.recent_requests(room.place))
-                    events = missed + (events if since else [])
-                for event in events:
-                    room.count(inbox, event, me)
+        _Listening(self._client, inbox).run()
+
+
+@dataclass
+class _Place:
+    """What is known of the room that a route names."""
+
+    name: str
+    rooms: dict[str, Room] = field(default_factory=dict)
+    """By ID: the room that requests go to, and the earlier ones that may still hold some."""
+    leads_to: str | None = None
+    """The ID of the room that requests go to, or why there is none."""
+    not_before: float = 0
+
+
+class _Listening:
+    def __init__(self, client: Client, inbox: Inbox) -> None:
+        self._client, self._inbox = client, inbox
+        self._me = client.call("GET", "v3", "account", "whoami")["user_id"]
+        self._replies: deque[tuple[Room, str, dict[str, Any]]] = deque(maxlen=MOST_REPLIES_WAITING)
+        self._reply_at = 0.0
+
+    def run(self) -> None:
+        places, since = [_Place(name) for name in self._inbox.places], None
+        while not self._inbox.stopping.is_set():
+            due = [self._reply_at if self._replies else 0, *(x.not_before for x in places)]
+            wait = min([POLL, *(max(at - time.monotonic(), 0) for at in due if at)])
+            news = _sync(self._client, since, wait if since else 0)
+            self._inbox.connected()
+            for place in places:
+                self._read(place, news.get("rooms", {}).get("join", {}))
+            for place in places:
+                if time.monotonic() >= place.not_before and not self._inbox.stopping.is_set():
+                    self._follow(place)
+            self._send_replies()
             since = news["next_batch"]
 
-    def call(self, method: str, *path: str, body: Any = None, **query: Any) -> Any:
-        url = "/".join([self._base, "_matrix/client", *(quote(part, safe="") for part in path)])
+    def _read(self, place: _Place, news: dict[str, Any]) -> None:
+        for id, room in place.rooms.items():
+            timeline = news.get(id, {}).get("timeline", {})
+            if timeline.get("limited"):
+                self._catch_up(place, room)
+            for event in timeline.get("events", []):
+                self._count(room, event)
+
+    def _follow(self, place: _Place) -> None:
+        """Listen where requests go now. An upgrade can change that, and so can moving an alias."""
+        found: list[str] = []
+        place.not_before, trouble = 0, None
         try:
-            response = requests.request(
-                method,
-                url,
-                params=query,
-                json=body,
-                headers={"Authorization": f"Bearer {self._token}"},
-                timeout=TIMEOUT + query.get("timeout", 0) / 1000,
-            )
-            answer = response.json()
-        except requests.JSONDecodeError:
-            raise DeliveryError(f"no Matrix server answers at {self._base}") from None
-        except requests.RequestException:
-            raise DeliveryError(f"{self._base} could not be reached") from None
-        if response.ok:
-            return answer
-        code = str(answer.get("errcode", response.status_code))[:60]
-        said = f"Matrix says {code}{f': {_ADVICE[code]}' if code in _ADVICE else ''}"
-        if response.status_code in (400, 403, 404):
-            raise MatrixError(said)
-        raise DeliveryError(said, answer.get("retry_after_ms", 0) / 1000)
+            for id in rooms_of(self._client, place.name):
+                found.append(id)
+        except DeliveryError as error:  # It must not block the answers from other rooms.
+            trouble = str(error)
+            place.not_before = time.monotonic() + error.wait if error.wait else 0
+        leads_to = trouble or found[-1]
+        if leads_to == place.leads_to:
+            return
+        if trouble:
+            log.warning("Requests cannot be sent to Matrix %s: %s", place.name, trouble)
+        for id in [*(earlier_rooms(self._client, found[0]) if found else ()), *found]:
+            place.rooms[id] = Room(self._client, {}, place.name, id)
+            self._catch_up(place, place.rooms[id])
+        self._inbox.refresh_requests(place.name)
+        place.leads_to = leads_to
 
-    def _sync(self, rooms: list[str], since: str | None) -> Any:
-        nothing: dict[str, list[str]] = {"types": []}
-        reactions = {"types": ["m.reaction"], "limit": 100}
-        room = {"rooms": rooms, "timeline": reactions}
-        room |= dict.fromkeys(("state", "ephemeral", "account_data"), nothing)
-        wanted = json.dumps({"room": room, "presence": nothing, "account_data": nothing})
-        wait = POLL * 1000 if since else 0
-        return self.call("GET", "v3", "sync", filter=wanted, since=since, timeout=wait)
+    def _catch_up(self, place: _Place, room: Room) -> None:
+        for event in room.reactions_to(self._inbox.recent_requests(place.name)):
+            self._count(room, event)
 
-
-class Room:
-    def __init__(self, service: Service, place: str) -> None:
-        self._service, self.place = service, place
-        self.name = f"Matrix {place}"
-        id = place
-        if place.startswith("#"):
-            id = service.call("GET", "v3", "directory", "room", place)["room_id"]
-        if id not in service.call("GET", "v3", "joined_rooms")["joined_rooms"]:
-            service.call("POST", "v3", "join", place, body={})
-        self.id: str = id
-
-    def post(self, message: Message, root: str | None) -> str:
-        called = [self._service.users[x] for x in message.awaited if x in self._service.users]
-        content = _content(message) | {"m.mentions": {"user_ids": called}} | _in_thread(root)
-        id = self._send("m.room.message", message.key, content)
-        # The bot adds the reactions first, so that an answer takes one tap instead of two.
-        with suppress(DeliveryError):
-            for key in REACTIONS if message.approval else ():
-                shown = key + _AS_EMOJI if key == "⏭" else key
-                relation = {"rel_type": "m.annotation", "event_id": id, "key": shown}
-                self._send("m.reaction", id + key, {"m.relates_to": relation})
-        return id
-
-    def edit(self, id: str, message: Message) -> None:
-        new: dict[str, Any] = _content(message) | {"m.mentions": {}}
-        edit = {
-            "msgtype": "m.text",
-            "body": "* " + defused(" ".join(message.standing))[:1000],
-            "m.mentions": {},
-            "m.new_content": new,
-            "m.relates_to": {"rel_type": "m.replace", "event_id": id},
-        }
-        self._send("m.room.message", token_hex(), edit)
-
-    def reactions_to(self, ids: list[str]) -> list[dict[str, Any]]:
-        """The reactions to these messages, oldest first, except those that were removed."""
-        found: list[dict[str, Any]] = []
-        for id in ids:
-            path = ("v1", "rooms", self.id, "relations", id, "m.annotation")
-            page: dict[str, str] | None = {}
-            while page is not None:
-                try:
-                    answer = self._service.call("GET", *path, body=None, limit=100, **page)
-                except MatrixError:
-                    break
-                found += answer["chunk"]
-                page = {"from": answer["next_batch"]} if answer.get("next_batch") else None
-        return sorted(found, key=lambda event: event["origin_server_ts"])
-
-    def count(self, inbox: Inbox, event: dict[str, Any], me: str) -> None:
+    def _count(self, room: Room, event: dict[str, Any]) -> None:
         """Count a reaction as an answer. It is validated, since anyone can send anything."""
         match event:
             case {
                 "type": "m.reaction",
                 "sender": str(sender),
                 "content": {"m.relates_to": {"event_id": str(target), "key": str(key)}},
-            } if sender != me and key.rstrip(_AS_EMOJI) in REACTIONS:
-                choice = REACTIONS[key.rstrip(_AS_EMOJI)]
+            } if sender != self._me and key.rstrip(AS_EMOJI) in REACTIONS:
+                choice = REACTIONS[key.rstrip(AS_EMOJI)]
             case _:
                 return
-        try:
-            request = self._service.call("GET", "v3", "rooms", self.id, "event", target)
-        except MatrixError:
+        request = room.event(target)
+        if not request or request["sender"] != self._me or ASKS not in request["content"]:
             return
-        if request["sender"] != me or ASKS not in request["content"]:
-            return
-        reply = inbox.answer(event["event_id"], sender, request["content"][ASKS], choice)
+        reply = self._inbox.answer(event["event_id"], sender, request["content"][ASKS], choice)
         # A counted answer needs no reply, because the request is edited to show it.
         if reply and not reply.counted:
             root = request["content"].get("m.relates_to", {}).get("event_id", target)
@@ -176,45 +127,26 @@ class Room:
                 "body": f"{sender}: {defused(reply.text)}",
                 "m.mentions": {"user_ids": [sender]},
             }
-            with suppress(DeliveryError):
-                self._send("m.room.message", event["event_id"], content | _in_thread(root))
+            self._replies.append((room, event["event_id"], content | in_thread(root)))
 
-    def _send(self, kind: str, key: str, content: dict[str, Any]) -> str:
-        """Send an event. The server ignores a second event with the same `key`."""
-        path = ("v3", "rooms", self.id, "send", kind, sha256(key)[:32])
-        return str(self._service.call("PUT", *path, body=content)["event_id"])
-
-
-def _in_thread(root: str | None) -> dict[str, Any]:
-    fallback = {"is_falling_back": True, "m.in_reply_to": {"event_id": root}}
-    return {"m.relates_to": {"rel_type": "m.thread", "event_id": root} | fallback} if root else {}
-
-
-def _content(message: Message) -> dict[str, Any]:
-    return _render(fitted(message, lambda version: json.dumps(_render(version)), LIMIT))
+    def _send_replies(self) -> None:
+        """Replies wait in a queue, so that the rate limit delays no answer."""
+        while self._replies and time.monotonic() >= self._reply_at:
+            room, key, content = self._replies[0]
+            try:
+                room.send("m.room.message", key, content)
+            except MatrixError:
+                pass  # The room is closed, or the bot may not post in it.
+            except DeliveryError as error:
+                self._reply_at = time.monotonic() + (error.wait or UNSTATED_WAIT)
+                return
+            self._replies.popleft()
 
 
-def _render(message: Message) -> dict[str, Any]:
-    def marked(lines: list[str], tag: str = "span") -> list[str]:
-        text = html.escape(defused("\n".join(lines))).replace("\n", "<br>")
-        return [f"<{tag}>{text}</{tag}>"] if lines else []
-
-    how = [_HOW] if message.approval else []
-    link, rest = message.link, message.background + message.fine_print
-    standing = marked(message.standing, "span" if message.approval else "b")
-    parts = [
-        marked([message.title], "b") + marked(message.lines),
-        marked(message.plan[:1], "b") + marked(message.plan[1:]),
-        standing + how + ([f'<a href="{html.escape(link)}">Details</a>'] if link else []),
-    ]
-    # Reactions show below a message, so the evidence is folded to keep them near the plan.
-    more = "".join(marked(message.evidence + message.fine_print))
-    folded = f"<details><summary>Evidence</summary>{more}</details>" if rest else ""
-    text = paragraphs([message.title, *message.lines], message.plan, message.standing + how, rest)
-    return {
-        "msgtype": "m.text",
-        "body": defused(text) + (f"\n\nDetails: {link}" if link else ""),
-        "format": "org.matrix.custom.html",
-        "formatted_body": "".join(f"<p>{'<br>'.join(x)}</p>" for x in parts if x) + folded,
-        **({ASKS: message.approval} if message.approval else {}),
-    }
+def _sync(client: Client, since: str | None, wait: float) -> Any:
+    """No room is filtered out, so that an invitation to a new one ends the wait too."""
+    nothing: dict[str, list[str]] = {"types": []}
+    room: dict[str, Any] = {"timeline": {"types": ["m.reaction", TOMBSTONE], "limit": 100}}
+    room |= dict.fromkeys(("state", "ephemeral", "account_data"), nothing)
+    wanted = json.dumps({"room": room, "presence": nothing, "account_data": nothing})
+    return client.call("GET", "v3", "sync", filter=wanted, since=since, timeout=int(wait * 1000))

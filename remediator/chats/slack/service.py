@@ -2,8 +2,9 @@
 
 import json
 import logging
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+import re
+from contextlib import closing, suppress
+from functools import partial
 from typing import Any, get_args
 
 from slack_sdk import WebClient
@@ -12,14 +13,17 @@ from slack_sdk.socket_mode import SocketModeClient
 from slack_sdk.socket_mode.client import BaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.socket_mode.response import SocketModeResponse
+from slack_sdk.web import SlackResponse
 
 from remediator.chats.base import TIMEOUT, AnswerNotStored, DeliveryError, Inbox
 from remediator.chats.message import Message, defused, fitted
 from remediator.chats.slack import SlackApp
+from remediator.chats.waiting import UNSTATED_WAIT, retry_after, too_slow, within
 from remediator.model.notices import Choice, Reply
 
 LIMIT = 10_000
 PING_EVERY = 2.0
+LONGEST_REPLY_WAIT = 30
 _SEVERITY_ICONS = {"info": "", "warning": "\N{WARNING SIGN} ", "critical": "\N{LARGE RED CIRCLE} "}
 _BUTTON_STYLES = {"approve": {"style": "primary"}, "skip": {}, "deny": {"style": "danger"}}
 _ADVICE = {
@@ -33,10 +37,45 @@ _ADVICE = {
 _SILENT = logging.Logger("slack", logging.CRITICAL + 1)
 
 
+class SlackError(DeliveryError):
+    def __init__(self, code: str, wait: float) -> None:
+        super().__init__(
+            f"Slack says {code}{f': {_ADVICE[code]}' if code in _ADVICE else ''}", wait
+        )
+        self.code = code
+
+
+class _Web(WebClient):
+    """Gives every call a deadline and a plain error, also those that the socket's client makes.
+
+    That client would otherwise sleep through a rate limit, unseen and for as long as it lasts.
+    """
+
+    def api_call(self, api_method: str, **arguments: Any) -> SlackResponse:
+        try:
+            return within(TIMEOUT, "Slack", partial(super().api_call, api_method, **arguments))
+        except SlackApiError as error:
+            raise _refusal(error.response) from None
+        except TimeoutError:
+            raise too_slow("Slack") from None
+        except OSError:
+            raise DeliveryError("Slack could not be reached") from None
+
+
+def _refusal(response: SlackResponse) -> DeliveryError:
+    headers = {name.lower(): value for name, value in response.headers.items()}
+    wait, code = retry_after(headers.get("retry-after")), str(response.get("error"))
+    if response.status_code == 429 or code in ("ratelimited", "rate_limited"):
+        return SlackError("ratelimited", wait or UNSTATED_WAIT)
+    if not re.fullmatch(r"\w{1,60}", code):
+        return DeliveryError("what answers at `api_url` is not Slack", wait)
+    return SlackError(code, wait)
+
+
 class Service:
     def __init__(self, app: SlackApp, members: dict[str, str]) -> None:
         self._app, self.members = app, members
-        self.web = WebClient(
+        self.web = _Web(
             self._app.bot_token.reveal(),
             base_url=self._app.api_url.rstrip("/") + "/",
             timeout=TIMEOUT,
@@ -48,8 +87,7 @@ class Service:
         return Conversation(self, place)
 
     def try_listening(self) -> None:
-        with _explained():
-            self.web.apps_connections_open(app_token=self._app.app_token.reveal())
+        self.web.apps_connections_open(app_token=self._app.app_token.reveal())
 
     def listen(self, inbox: Inbox) -> None:
         # The client renews the connection when Slack asks it to, and pings to find a dead one.
@@ -57,14 +95,18 @@ class Service:
             self._app.app_token.reveal(), _SILENT, self.web, auto_reconnect_enabled=False
         )
         client.socket_mode_request_listeners.append(lambda *given: self._on_request(inbox, *given))
-        with closing(client), _explained():
-            client.connect()
+        with closing(client):
+            client.wss_uri = client.issue_new_wss_url()
+            within(TIMEOUT, "Slack's socket", client.connect)
             while not inbox.stopping.is_set():
                 with client.connect_operation_lock:
                     if not (client.current_session and client.is_connected()):
                         raise DeliveryError("Slack's socket is closed")
                     # This raises on a dropped socket, which the client takes half a minute to see.
-                    client.current_session.ping("up")
+                    try:
+                        client.current_session.ping("up")
+                    except OSError:
+                        raise DeliveryError("Slack could not be reached") from None
                 inbox.connected()
                 inbox.stopping.wait(PING_EVERY)
 
@@ -80,11 +122,17 @@ class Service:
             client.send_socket_mode_response(SocketModeResponse(request.envelope_id))
         # Reply in the channel, since a request that is in a thread is shown in the channel too.
         if reply:
-            self.web.chat_postEphemeral(
+            tell = partial(
+                self.web.chat_postEphemeral,
                 channel=request.payload["channel"]["id"],
                 user=request.payload["user"]["id"],
                 text=_escaped(reply.text),
             )
+            try:
+                tell()
+            except DeliveryError as error:
+                if 0 < error.wait <= LONGEST_REPLY_WAIT and not inbox.stopping.wait(error.wait):
+                    tell()
 
 
 class Conversation:
@@ -93,24 +141,26 @@ class Conversation:
         self.name = f"Slack {place}"
 
     def post(self, message: Message, root: str | None) -> str:
-        with _explained():
-            sent = self._service.web.chat_postMessage(
-                channel=self._place,
-                thread_ts=root.split()[1] if root else None,
-                # A reply in a thread alerts nobody, so a critical one also goes to the channel.
-                reply_broadcast=bool(root) and message.severity == "critical",
-                mrkdwn=False,
-                unfurl_links=False,
-                unfurl_media=False,
-                **self._content(message),
-            )
+        sent = self._service.web.chat_postMessage(
+            channel=self._place,
+            thread_ts=root.split()[1] if root else None,
+            # A reply in a thread alerts nobody, so a critical one also goes to the channel.
+            reply_broadcast=bool(root) and message.severity == "critical",
+            mrkdwn=False,
+            unfurl_links=False,
+            unfurl_media=False,
+            **self._content(message),
+        )
         # A direct message is posted to a member's ID, but editing it needs the channel's ID.
         return f"{sent['channel']} {sent['ts']}"
 
     def edit(self, id: str, message: Message) -> None:
         channel, ts = id.split()
-        with _explained(unless="message_not_found"):
+        try:
             self._service.web.chat_update(channel=channel, ts=ts, **self._content(message))
+        except SlackError as error:
+            if error.code != "message_not_found":
+                raise
 
     def _content(self, message: Message) -> dict[str, Any]:
         short = fitted(message, lambda x: json.dumps(self._blocks(x), ensure_ascii=False), LIMIT)
@@ -177,20 +227,3 @@ def _count(inbox: Inbox, payload: dict[str, Any]) -> Reply | None:
 
 def _escaped(text: str) -> str:
     return defused(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-@contextmanager
-def _explained(unless: str | None = None) -> Iterator[None]:
-    try:
-        yield
-    except SlackApiError as error:
-        if not hasattr(error.response, "headers"):
-            raise DeliveryError("what answers at `api_url` is not Slack") from None
-        code = str(error.response.get("error"))[:60]
-        headers = {name.lower(): value for name, value in error.response.headers.items()}
-        if code != unless:
-            advice = f": {_ADVICE[code]}" if code in _ADVICE else ""
-            wait = float(headers.get("retry-after", 0))
-            raise DeliveryError(f"Slack says {code}{advice}", wait) from None
-    except OSError:
-        raise DeliveryError("Slack could not be reached") from None
