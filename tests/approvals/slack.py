@@ -74,7 +74,7 @@ class Slack(Receiver):
 
     def respond(self, post):
         method = post.path.removeprefix("/api/")
-        is_json = "json" in post.headers.get("Content-Type", "")
+        is_json = post.body and "json" in post.headers.get("Content-Type", "")
         arguments = post.json if is_json else dict(parse_qsl(post.body.decode()))
         token = post.headers.get("Authorization", "").removeprefix("Bearer ")
         if self.limited and method == "chat.postMessage":

@@ -2,6 +2,7 @@ import getpass
 import json
 import logging
 import subprocess
+import threading
 import time
 from contextlib import closing
 
@@ -119,6 +120,15 @@ def test_it_connects_again_and_says_when_it_cannot(office, slack, monkeypatch):
         assert "denied by oncall" in slack.click(message, "Deny", "U0CALL")
     assert office.state(approval) == "denied"
     until(lambda: not slack.sockets)
+
+
+def test_connecting_again_leaves_no_thread_behind(office, slack):
+    """Older releases of slack-sdk leave one each time."""
+    before = set(threading.enumerate())
+    with office.dispatcher():
+        for _ in range(3):
+            slack.replace_socket("drop")
+    until(lambda: not [x.name for x in set(threading.enumerate()) - before], patience=30)
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.system)])
