@@ -14,8 +14,6 @@ import yaml
 
 from tests.harness import until
 
-_FREE = {"per_second": 1000, "burst_count": 1000}
-
 
 class User:
     def __init__(self, url, name):
@@ -62,9 +60,8 @@ class Synapse:
             "enable_registration": True,
             "enable_registration_without_verification": True,
             "bcrypt_rounds": 4,
-            **dict.fromkeys(("rc_message", "rc_registration", "rc_room_creation"), _FREE),
-            "rc_joins": {"local": _FREE},
-            "rc_invites": dict.fromkeys(("per_room", "per_user", "per_issuer"), _FREE),
+            # Every test registers its users from one address. All other limits are the defaults.
+            "rc_registration": {"per_second": 1000, "burst_count": 1000},
         }
         (folder / "server.yaml").write_text(yaml.safe_dump(settings))
 

@@ -27,15 +27,31 @@ class Room:
         names = ("bot", "oncall", "postmaster", "stranger")
         self.bot, self.oncall, self.postmaster, self.stranger = map(synapse.user, names)
         alias, guests = f"ops-{token_hex(3)}", [self.bot.id, self.oncall.id, self.stranger.id]
+        self.alias = f"#{alias}:localhost"
         made = {"preset": "private_chat", "room_alias_name": alias, "invite": guests}
         self.id = self.postmaster.call("POST", "v3/createRoom", made)["room_id"]
         for user in (self.oncall, self.stranger):
             user.call("POST", f"v3/join/{self.id}", {})
         self.settings = {
             "matrix": {"homeserver": synapse.url, "token": self.bot.token},
-            "notify": {"matrix": f"#{alias}:localhost"},
+            "notify": {"matrix": self.alias},
             "approvers": {name: {"matrix": getattr(self, name).id} for name in names[1:3]},
         }
+
+    def upgrade(self, version="12"):
+        """As a client does it, but nobody is invited yet. Returns the old room's ID."""
+        old = self.id
+        made = self.postmaster.call("POST", f"v3/rooms/{old}/upgrade", {"new_version": version})
+        self.id = made["replacement_room"]
+        return old
+
+    def invite(self, user):
+        self.postmaster.call("POST", f"v3/rooms/{self.id}/invite", {"user_id": user.id})
+
+    def offered(self, request):
+        """The reactions that the bot has put under it."""
+        relations = [x["content"]["m.relates_to"] for x in self.from_bot("m.reaction")]
+        return "".join(x["key"][0] for x in relations if x["event_id"] == request["event_id"])
 
     def from_bot(self, kind="m.room.message"):
         events = self.postmaster.timeline(self.id)
@@ -129,6 +145,81 @@ def test_only_an_answer_to_the_bots_own_request_counts_even_after_a_restart(offi
         synapse.start()
         room.oncall.react(room.id, request, "❌")
         until(lambda: "Denied by oncall" in room.now(request))
+
+
+def test_a_burst_beyond_the_rate_limit_loses_no_reaction_and_doubles_nothing(office, room):
+    office.set(**room.settings)
+    asked = [office.ask() for _ in range(3)]
+    office.tell("Afterwards")
+    with office.dispatcher():
+        office.settled()
+    *requests, last = room.from_bot()
+    assert [x["content"].get("remediator.approval") for x in requests] == [x.id for x in asked]
+    assert [room.offered(x) for x in requests] == ["✅⏭❌"] * 3
+    assert last["content"]["body"].startswith("Afterwards")
+
+
+def test_a_refusal_that_meets_the_rate_limit_comes_later(office, room):
+    office.set(**room.settings)
+    approval = office.ask()
+    with office.dispatcher():
+        request = room.said("Approval needed")
+        office.settled()
+        with pytest.raises(AssertionError, match="M_LIMIT_EXCEEDED"):
+            while True:
+                room.bot.send(room.id, "org.example.filler", {})
+        room.stranger.react(room.id, request, "✅")
+        room.said("is not among the site's approvers")
+    assert office.state(approval) == "pending"
+
+
+@pytest.mark.parametrize(("by", "version"), [("alias", "12"), ("id", "11")])
+def test_a_waiting_request_moves_to_the_upgraded_room(office, room, by, version):
+    office.set(**room.settings | {"notify": {"matrix": getattr(room, by)}})
+    approval = office.ask(incident="i-1")
+    with office.dispatcher():
+        office.settled()
+        room.upgrade(version)
+        office.tell("Still stalled", incident="i-1")
+        assert "invite the bot" in office.record("notice.failed")["summary"]
+        room.invite(room.bot)
+        room.said("Still stalled")
+        request = room.said("Approval needed")
+        until(lambda: room.offered(request) == "✅⏭❌")
+        room.postmaster.react(room.id, request, "✅")
+        until(lambda: "Approved by postmaster" in room.now(request))
+    assert office.state(approval) == "approved"
+    assert sum("remediator.approval" in x["content"] for x in room.from_bot()) == 1
+
+
+@pytest.mark.parametrize("by", ["alias", "id"])
+def test_an_upgrade_while_nobody_listened_loses_no_answer(office, room, by):
+    office.set(**room.settings | {"notify": {"matrix": getattr(room, by)}})
+    answered, waiting = office.ask(), office.ask(node="PRINT01")
+    office.flush()
+    room.oncall.react(room.id, room.said("on EXCH01"), "❌")
+    room.upgrade()
+    with office.dispatcher():
+        until(lambda: office.state(answered) == "denied")
+        room.invite(room.bot)
+        room.postmaster.react(room.id, room.said("on PRINT01"), "✅")
+        until(lambda: office.state(waiting) == "approved")
+    assert not any("on EXCH01" in x["content"]["body"] for x in room.from_bot())
+
+
+def test_only_a_real_successor_is_followed(office, room):
+    office.set(**room.settings)
+    other = room.stranger.call("POST", "v3/createRoom", {"preset": "public_chat"})["room_id"]
+    tombstone = {"body": "Moved", "replacement_room": other}
+    state = f"v3/rooms/{room.id}/state/m.room.tombstone"
+    # With a state key, it is not the room's tombstone.
+    room.postmaster.call("PUT", f"{state}/x", tombstone)
+    assert office.run("notify-test").code == 0
+    room.said("Who can answer here")
+    room.postmaster.call("PUT", state, tombstone)
+    ran = office.run("notify-test")
+    assert (ran.code, "is not its successor" in ran.out) == (1, True)
+    assert not [x for x in room.stranger.timeline(other) if x["type"] == "m.room.message"]
 
 
 def test_hostile_text_stays_text(office, room):
