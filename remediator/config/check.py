@@ -10,6 +10,7 @@ from remediator.config.imports.lists import Reading
 from remediator.config.inventory_checks import check_imports, inventory_warnings
 from remediator.config.load import read_as_it_is
 from remediator.config.name_checks import findings
+from remediator.config.people_checks import input_warnings, rights_warnings
 from remediator.config.playbook_test_files import files_under, read_tests
 from remediator.config.problems import Problem, short
 from remediator.config.secret_checks import check_secrets, secret_warnings
@@ -140,7 +141,9 @@ def _quorum_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
     places = [("policy",), *(("policy", "overrides", at) for at in range(len(policy.overrides)))]
     for place, terms in zip(places, [policy, *policy.overrides], strict=True):
         for risk, needed in terms.quorum.items():
-            able = sum(each.max_risk.rank >= risk.rank for each in approvers.values())
+            able = sum(
+                x.has("approve") and x.max_risk.rank >= risk.rank for x in approvers.values()
+            )
             if approvers and able < needed:
                 cause = f"{risk} risk needs {needed} approvers, but `approvers` has {able}"
                 cause += " who may answer it" if able < len(approvers) else ""
@@ -169,4 +172,6 @@ _WARNINGS = (
     _log_warnings,
     _template_warnings,
     secret_warnings,
+    rights_warnings,
+    input_warnings,
 )

@@ -107,6 +107,8 @@ def check_vars(as_read: SiteAsRead, *, manual: bool) -> None:
                 for fault in checkers[way[-1].name].faults(context):
                     if not fault.missing:
                         _report_fault(as_read, way, node, fault)
+                    elif fault.missing in top.inputs and not top.trigger:
+                        continue  # Whoever starts the run must give it.
                     elif strict and fault.missing not in somewhere:
                         as_read.playbooks[way[-1].name].report(fault.use.place, fault.cause)
                     elif strict and watched:
