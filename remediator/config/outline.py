@@ -17,6 +17,7 @@ def outline(site: Site) -> dict[str, str]:
         "node": inventory.nodes,
         "cluster": inventory.clusters,
         "group": inventory.groups,
+        "import": {each.source.name: each.entry for each in site.imports},
         "playbook": site.playbooks,
         "action": {name: (x.script_hash, x.declaration) for name, x in catalogue.actions.items()},
         "probe": {name: (x.script_hash, x.declaration) for name, x in catalogue.probes.items()},

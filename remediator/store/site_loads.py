@@ -1,5 +1,7 @@
 """Audits each load of the site, with what it changed or why it was refused."""
 
+from typing import Any
+
 from remediator.config import outline
 from remediator.config.site import Site
 from remediator.model.notices import Notice
@@ -16,7 +18,25 @@ def record_load(tx: Tx, site: Site) -> None:
     summary = f"Loaded {counted(nodes, 'node')} and {counted(playbooks, 'playbook')}"
     if changes:
         summary += f". {clip('; '.join(changes), 1000)}"
-    audit.append(tx, "site.loaded", summary, detail={"changes": changes, "outline": now})
+    detail: dict[str, Any] = {"changes": changes, "outline": now}
+    if troubles := {x.source.name: x.trouble.kind for x in site.imports if x.trouble}:
+        detail["held"] = troubles
+    audit.append(tx, "site.loaded", summary, detail=detail)
+    _tell_of_imports(tx, site, last["detail"].get("held", {}) if last else {})
+
+
+def _tell_of_imports(tx: Tx, site: Site, told: dict[str, str]) -> None:
+    """`told` has the kind of each import's trouble at the last load, so that each is told once."""
+    for each in site.imports:
+        name, trouble = each.source.name, each.trouble
+        if trouble and trouble.kind != told.get(name):
+            audit.append(tx, "import.held", trouble.text, detail={"source": name})
+            title = f"The list of nodes from {name} was not updated"
+            outbox.post(tx, Notice(title=title, lines=[trouble.text], severity="warning"))
+        elif not trouble and name in told:
+            title = f"The list of nodes from {name} is up to date again"
+            audit.append(tx, "import.recovered", title, detail={"source": name})
+            outbox.post(tx, Notice(title=title))
 
 
 def record_refusal(tx: Tx, error: Exception) -> None:
