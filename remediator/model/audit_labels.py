@@ -3,6 +3,7 @@
 LABELS = {
     "incident.opened": "incident",
     "incident.closed": "closed",
+    "run.requested": "request",
     "approval.asked": "asked",
     "approval.approved": "approved",
     "approval.denied": "denied",

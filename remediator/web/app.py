@@ -11,15 +11,17 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from remediator.engine.controller import Controller
-from remediator.model.errors import Forbidden, NotFound, UserError
+from remediator.model.errors import Conflict, Forbidden, KeyReused, NotFound, UserError
 from remediator.store import controllers, disk
 from remediator.store.database import StoreError
 from remediator.web.context import Anyone
 from remediator.web.middleware import Failures, SecurityMiddleware
 from remediator.web.rendering import templates
-from remediator.web.routes import api, approvals, login, metrics, pages, pauses
+from remediator.web.routes import acting, api, approvals, login, metrics, pages, pauses, starting
 
 log = logging.getLogger(__name__)
+
+_STATUSES = {Forbidden: 403, NotFound: 404, Conflict: 409, KeyReused: 422}
 
 
 def make_app(controller: Controller) -> ASGIApp:
@@ -28,7 +30,8 @@ def make_app(controller: Controller) -> ASGIApp:
     app = FastAPI(title="Remediator", version="1", openapi_url=None, redirect_slashes=False)
     app.state.controller, app.state.failures = controller, Failures()
     app.include_router(api.router)
-    for part in (login, pages, approvals, pauses, metrics):
+    app.include_router(acting.router)
+    for part in (login, pages, approvals, pauses, starting, metrics):
         app.include_router(part.router, include_in_schema=False)
     app.get("/healthz", include_in_schema=False)(_health)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
@@ -53,8 +56,8 @@ def _error_response(request: Request, error: Exception) -> Response:
         status, why, headers = error.status_code, error.detail, error.headers
     elif isinstance(error, RequestValidationError):
         status, why = 422, " ".join(f"{x['loc'][-1]}: {x['msg']}." for x in error.errors())
-    elif isinstance(error, Forbidden | NotFound):
-        status = 403 if isinstance(error, Forbidden) else 404
+    elif isinstance(error, UserError):
+        status = next((x for kind, x in _STATUSES.items() if isinstance(error, kind)), 400)
     elif isinstance(error, StoreError):
         log.warning("The console cannot use the database: %s", error.orig)
         status, why = 503, "The database does not answer. Try again in a moment."

@@ -1,6 +1,6 @@
 """Every table, portable between SQLite and PostgreSQL. Times are seconds since the epoch."""
 
-from remediator.store.tables.access import tickets
+from remediator.store.tables.access import request_keys, tickets
 from remediator.store.tables.approving import approvals, heard, used_links, votes
 from remediator.store.tables.auditing import audit, forwarded
 from remediator.store.tables.columns import metadata
@@ -48,6 +48,7 @@ __all__ = [
     "notices",
     "operations",
     "pauses",
+    "request_keys",
     "runs",
     "samples",
     "shells",
