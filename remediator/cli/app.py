@@ -16,6 +16,7 @@ from remediator.cli import (
     daemon,
     demo,
     doctor,
+    inventory,
     notify,
     replay,
     report,
@@ -60,6 +61,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Set up": [
         site.init,
         site.check,
+        inventory.inventory,
         doctor.doctor,
         notify.notify_test,
         access.login,
