@@ -24,14 +24,16 @@ def too_slow(service: str) -> DeliveryError:
     return DeliveryError(f"{service} did not answer in time")
 
 
-def within(seconds: float, service: str, call: Callable[[], T]) -> T:
+def within(seconds: float, service: str, call: Callable[[], T], place: str = "") -> T:
     """Return what `call` returns, or raise `DeliveryError` once `seconds` have passed.
 
     A socket's timeout starts again with every byte, so it does not stop a slow answer. A late call
-    is left on a thread that does not keep the process from exiting.
+    is left on a thread that does not keep the process from exiting. `place` tells apart the
+    addresses of one kind of service, so that a slow one does not shut out the others.
     """
+    abandoned = _abandoned[service + place]
     # Each holds a socket, and the daemon must not run out of those.
-    if len(_abandoned[service]) >= MOST_ABANDONED:
+    if len(abandoned) >= MOST_ABANDONED:
         raise too_slow(service)
     result: Future[Any] = Future()
 
@@ -45,8 +47,8 @@ def within(seconds: float, service: str, call: Callable[[], T]) -> T:
     thread.start()
     thread.join(seconds)
     if not result.done():
-        _abandoned[service].add(result)
-        result.add_done_callback(_abandoned[service].discard)
+        abandoned.add(result)
+        result.add_done_callback(abandoned.discard)
         raise too_slow(service)
     return cast(T, result.result())
 
