@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from remediator.actions.declaration import Catalogue, Definition
+from remediator.config.alert_checks import check_alerts
 from remediator.config.document import Document, Place
 from remediator.config.name_checks import check_names
 from remediator.config.parameters import resolve_boolean, type_mismatch
@@ -39,7 +40,8 @@ def check_playbook(
         and not any(x.takes_per for x in playbook.trigger.leaves())
     ):
         document.report(
-            ["per"], "`per` needs an `event` condition in the trigger; add one, or remove `per`"
+            ["per"],
+            "`per` needs an `event` or `alert` condition in the trigger; add one, or remove `per`",
         )
     for place, leaf in conditions(playbook):
         if not isinstance(leaf, ProbeKeys) or leaf.probe_name in {*broken, *playbook.probes}:
@@ -64,6 +66,7 @@ def check_playbook(
         elif keys.action not in broken:
             near = hint(keys.action, catalogue.actions)
             document.report([*place, "action"], f"unknown action `{keys.action}`{near}")
+    check_alerts(document, playbook)
     check_requests(document, playbook, catalogue)
     document.report_ambiguous()
     parsed = [check_names(document, use) for use in uses(playbook)]

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from remediator.config.alert_checks import is_ladders_alert
 from remediator.config.document import Document, Place
 from remediator.config.load import is_test, yaml_files
 from remediator.config.playbook import Playbook
@@ -12,6 +13,7 @@ from remediator.config.problems import Problem
 from remediator.config.site import Site
 from remediator.config.template_uses import conditions, vars_of
 from remediator.config.var_checks import ANY_NODE, TemplateChecker
+from remediator.detect.alerts import alert_conditions
 from remediator.detect.conditions.keys import ProbeKeys
 from remediator.model.text import hint
 
@@ -64,6 +66,7 @@ class _Checker:
 
     def __init__(self, document: Document, site: Site, playbook: Playbook) -> None:
         self._document, self._site, self._playbook = document, site, playbook
+        self._takes_alerts = bool(alert_conditions(playbook.trigger))
         self._ways = site.playbook_paths(playbook)
         books = [way[-1] for way in self._ways]
         self._actions = {keys.action for book in books for _, keys in book.every_action()}
@@ -95,6 +98,12 @@ class _Checker:
             if entry.node is not None:
                 names = scenario.node_names(self._playbook.scope)
                 self._among((*here, "node"), entry.node, names, "has no test node named")
+            if entry.alert and not self._takes_alerts:
+                cause = f"{self._playbook.name} has no `alert` condition in its trigger"
+                self._document.report((*here, "alert"), cause)
+            if entry.resolves is not None:
+                sent = {x.alert.name for x in scenario.timeline if x.alert}
+                self._among((*here, "resolves"), entry.resolves, sent, "is sent no alert named")
             probe = entry.probe
             if probe is not None and self._among(here, probe, self._probes, "reads no probe"):
                 for name in entry.with_:
@@ -123,6 +132,8 @@ class _Checker:
         for way in self._ways:
             context = self._site.context(way, ANY_NODE, scenario.vars)
             for fault in TemplateChecker(way[-1], self._site.catalogue).faults(context):
+                if is_ladders_alert(self._playbook, fault):
+                    continue
                 lacks = f"needs a value for `{fault.missing}`; give it under the test's `vars`"
                 cause = f" {lacks}" if fault.missing else f": {fault.cause}"
                 self._document.report((*place, "vars"), way[-1].name + cause)

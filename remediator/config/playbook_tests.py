@@ -37,8 +37,22 @@ class LoggedEvent(Model):
     message: str = ""
 
 
+_Texts = dict[str, Annotated[str, Field(coerce_numbers_to_str=True)]]
+
+
+class SentAlert(Model):
+    name: str = Field(min_length=1)
+    labels: _Texts = {}
+    """Without `instance` or `host`, the alert gets the node's name as its `instance`."""
+    annotations: _Texts = {}
+    age: Seconds = 0
+    """How long before its first delivery the alert began."""
+
+
 _KEYS: dict[str, set[str]] = {
     "event": {"count", "every"},
+    "alert": {"count", "every"},
+    "resolves": set(),
     "probe": {"with_", "reads"},
     "pause": set(),
     "resume": set(),
@@ -46,7 +60,7 @@ _KEYS: dict[str, set[str]] = {
 
 
 class TimelineEntry(Model):
-    """One thing that happens in a test: an event, a new probe reading, a pause or a resume."""
+    """One thing that happens in a test: an event, an alert, a new reading, a pause or a resume."""
 
     at: Seconds = 0
     """When the entry happens, counted from the start of the test or from `after`."""
@@ -59,6 +73,10 @@ class TimelineEntry(Model):
     resume: bool = False
     """A person ends the pause, and resets the breaker."""
     event: LoggedEvent | None = None
+    alert: SentAlert | None = None
+    """A monitoring system says that this alert is firing."""
+    resolves: str | None = None
+    """The monitoring system says that the alerts with this name have resolved."""
     count: int = Field(default=1, ge=1, le=10_000)
     every: Seconds = 60
     probe: str | None = None
@@ -76,7 +94,10 @@ class TimelineEntry(Model):
     def _one_kind(self) -> Self:
         kinds = [kind for kind in _KEYS if getattr(self, kind) not in (None, False)]
         if len(kinds) != 1:
-            raise ValueError("an entry needs either `event` or `probe`, or `pause` or `resume`")
+            raise ValueError(
+                "an entry needs either `event` or `probe`, or `alert`,"
+                " `resolves`, `pause` or `resume`"
+            )
         [kind] = kinds
         if stray := self.model_fields_set & (set().union(*_KEYS.values()) - _KEYS[kind]):
             raise ValueError(f"`{min(stray).rstrip('_')}` does not go with `{kind}`")

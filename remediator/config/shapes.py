@@ -61,11 +61,14 @@ _RESULT = _record(
     output=replace(A_TEXT, remedy="for the output as data, write `{owner}.value{field}`"),
     value=ANY,
 )
+_TEXTS = replace(_record(), item=A_TEXT)
+_ALERT = _record(name=A_TEXT, source=A_TEXT, started_at=A_TEXT, labels=_TEXTS, annotations=_TEXTS)
 _GIVEN = {
+    "alert": _ALERT,
     "node": _record(
         name=A_TEXT, address=A_TEXT, groups=list_of(A_TEXT), cluster=A_TEXT, via=A_TEXT
     ),
-    "incident": _record(key=A_TEXT, event=_EVENT, events=list_of(_EVENT)),
+    "incident": _record(key=A_TEXT, event=_EVENT, events=list_of(_EVENT), alerts=list_of(_ALERT)),
     # The detector passes the event itself, which is faster than a copy as a map.
     "event": replace(
         _EVENT,

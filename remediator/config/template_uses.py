@@ -10,14 +10,17 @@ from jinja2 import TemplateSyntaxError, meta, nodes
 from remediator.config.document import Place
 from remediator.config.playbook import Playbook
 from remediator.config.steps import ActionKeys, Step
+from remediator.detect.alerts import alert_conditions
 from remediator.detect.conditions.condition import Condition
 from remediator.detect.conditions.keys import ConditionKeys, ProbeKeys
+from remediator.detect.conditions.kinds import alert
 from remediator.detect.playbook import Verify
 from remediator.model import templates
 from remediator.model.templates import Evaluator, duration, holds, interval, render
 
 RESERVED = frozenset({"node", "event", "incident", "steps"})
 _IN_RUN = frozenset({"incident", "steps"})
+_ALERT = frozenset({"alert"})
 DISCOVERED = frozenset({"windows_version", "exchange_version", "log_path"})
 """Vars that are passed to every script. They override what the script would discover on the
 node."""
@@ -46,7 +49,8 @@ class Use:
 
     @property
     def given_by_run(self) -> frozenset[str]:
-        """The names that are not vars. `item` is one only in a step that has `for_each`."""
+        """The names that are not vars. `item` is one only in a step that has `for_each`, and
+        `alert` only in a playbook that takes alerts, so that older vars keep those names."""
         return RESERVED | self.sees
 
     @property
@@ -124,6 +128,12 @@ def _condition(place: Place, leaf: ConditionKeys, sees: frozenset[str]) -> Itera
             yield Use((*place, key, "where"), pattern.where, holds, sees | {"event"})
     if isinstance(leaf, ProbeKeys):
         yield from _values((*place, "with"), leaf.with_, sees)
+    if isinstance(leaf, alert.Condition):
+        wanted, here = leaf.alert, (*place, "alert")
+        yield from _values(here, wanted.model_dump(include={"name", "labels"}), sees)
+        if wanted.where:
+            yield Use((*here, "where"), wanted.where, holds, sees | _ALERT)
+        yield from _values((*(here if wanted.node else place), "node"), leaf.node_template, _ALERT)
 
 
 def _awaited(place: Place, condition: Verify, sees: frozenset[str]) -> Iterator[Use]:
@@ -165,6 +175,15 @@ def uses_of_step(step: Step, place: Place = ()) -> Iterator[Use]:
 
 
 def uses(playbook: Playbook) -> Iterator[Use]:
+    if not alert_conditions(playbook.trigger):
+        return _uses(playbook)
+    return (
+        replace(x, sees=x.sees | _ALERT) if "incident" in x.sees or x.place == ("per",) else x
+        for x in _uses(playbook)
+    )
+
+
+def _uses(playbook: Playbook) -> Iterator[Use]:
     for place, leaf in _leaves(("trigger",), playbook.trigger) if playbook.trigger else ():
         yield from _condition(place, leaf, frozenset())
     triggering = playbook.trigger.probes if playbook.trigger else set()

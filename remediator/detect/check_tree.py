@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from remediator.actions.declaration import Catalogue
-from remediator.detect.conditions.check import Check, EventBased, ProbeBased, TimeBased
+from remediator.detect.conditions.check import AlertBased, Check, EventBased, ProbeBased, TimeBased
 from remediator.detect.conditions.condition import Condition
 from remediator.detect.conditions.events import EventMatcher, Watermark
 from remediator.detect.conditions.keys import CheckContext
@@ -38,6 +38,7 @@ class CheckTree:
         self.listeners = [leaf for leaf in leaves if isinstance(leaf, EventBased)]
         self.readers = [leaf for leaf in leaves if isinstance(leaf, ProbeBased)]
         self.timers = [leaf for leaf in leaves if isinstance(leaf, TimeBased)]
+        self.receivers = [leaf for leaf in leaves if isinstance(leaf, AlertBased)]
         self.needs_silence = any(check.needs_silence for check in self.listeners)
         self.counted_for: str | None = None
         """The `per` key that the last event counted for, or None if the event did not count."""
@@ -67,6 +68,22 @@ class CheckTree:
         """Each distinct probe, with the shortest interval that any condition asks for."""
         slowest_first = sorted((c.probe for c in self.readers), key=lambda probe: -probe.every)
         return tuple({probe.key: probe for probe in slowest_first}.values())
+
+    def held_keys(self) -> list[str]:
+        """The `per` keys for which some check has events or alerts."""
+        keys = [key for check in self.listeners for key in check.held_keys()]
+        return keys + [key for check in self.receivers for key in check.held_keys()]
+
+    @property
+    def latest_key(self) -> str:
+        """The `per` key that is most worth describing."""
+        alerted = (key for check in self.receivers for key in check.held_keys())
+        return self.counted_for or next(alerted, "")
+
+    def has_key(self, key: str) -> bool:
+        return any(key in check.held_keys() for check in self.listeners) or any(
+            key in check.held_keys() for check in self.receivers
+        )
 
     def add_event(self, event: Event) -> None:
         self.counted_for = None

@@ -6,6 +6,7 @@ from math import inf
 
 from remediator.detect.rule import Rule
 from remediator.detect.tracker import Tracker
+from remediator.model.alerts import Firing
 from remediator.model.facts import Event, Fact, Match, Sample
 
 _Index = dict[int | None, dict[str, list[Tracker]]]
@@ -43,6 +44,18 @@ class Detector:
             return [match for each in self.trackers_for_sample(fact) for match in each.sample(fact)]
         return [match for each in self._by_heard.get(fact.node, []) for match in each.heard(fact)]
 
+    def alerts(self, firing: Iterable[Firing]) -> list[Match]:
+        """Takes alerts that are in no incident yet, or that have been delivered again."""
+        by_rule: dict[tuple[str, str], list[Firing]] = defaultdict(list)
+        for each in firing:
+            by_rule[each.playbook, each.target].append(each)
+        known = (rule for rule in by_rule if rule in self.trackers)
+        return [match for rule in known for match in self.trackers[rule].alerts(by_rule[rule])]
+
+    def drop_alert(self, firing: Firing) -> None:
+        if tracker := self.trackers.get((firing.playbook, firing.target)):
+            tracker.drop_alert(firing)
+
     def trackers_for_event(self, event: Event) -> list[Tracker]:
         """The trackers whose filters match the event's node, source and id."""
         index = self._by_event.get(event.node)
@@ -78,7 +91,7 @@ class Detector:
         """Counts the key's facts again from `at`. With `cooled`, the cooldown also ends at `at`."""
         if tracker := self.trackers.get((playbook, target)):
             tracker.close(key, at, at if cooled else at + tracker.rule.cooldown)
-            if any(key in check.held_keys() for check in tracker.trigger.listeners):
+            if tracker.trigger.has_key(key):
                 self._closed[tracker, key] = at
 
     @property

@@ -24,6 +24,7 @@ class Rule:
     probes: tuple[Probe, ...] = field(init=False)
     needs_silence: bool = field(init=False)
     """Whether the trigger can match because an event did not come."""
+    takes_alerts: bool = field(init=False)
     horizon: float = field(init=False)
     """How many seconds of history are needed to rebuild the trigger's state."""
     cooldown: float = field(init=False)
@@ -36,7 +37,13 @@ class Rule:
             raise UserError(f"{self.playbook.name} on {self.target}: {error}") from None
         self.filters, self.probes = trigger.filters, trigger.probes
         self.needs_silence = trigger.needs_silence
+        self.takes_alerts = bool(trigger.receivers)
         self.horizon = trigger.root.span + LATE
+
+    @property
+    def needs_watching(self) -> bool:
+        """False if the trigger takes alerts, and reads nothing on the nodes."""
+        return bool(self.filters or self.probes) or not self.takes_alerts
 
     def trigger(self) -> CheckTree:
         """Builds a new check tree for the trigger, which has seen no facts."""

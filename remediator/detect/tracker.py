@@ -1,11 +1,13 @@
 """Follows one rule's trigger over time, and suppresses repeat matches for the same incident."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf, nextafter
 
 from remediator.detect.conditions.check import CheckResult, CheckState
 from remediator.detect.conditions.events import LATE
 from remediator.detect.rule import Rule
+from remediator.model.alerts import Firing
 from remediator.model.facts import Event, Heard, Match, Sample
 
 
@@ -40,6 +42,24 @@ class Tracker:
     def sample(self, sample: Sample) -> list[Match]:
         return self._look_at_all(sample.time) if self.trigger.add_sample(sample) else []
 
+    def alerts(self, firing: Sequence[Firing]) -> list[Match]:
+        """Takes them all before it looks, so that a whole group is the evidence of one match."""
+        earliest: dict[str, float] = {}
+        for each in firing:
+            earliest[each.key] = min(each.time, earliest.get(each.key, inf))
+            for check in self.trigger.receivers:
+                check.take_alert(each)
+        # Another controller, whose clock differs, may have stored the alert.
+        times = {key: max(time, self.since(key)) for key, time in earliest.items()}
+        matches = [match for key, time in times.items() for match in self.look(key, time)]
+        if earliest and self._size() > self._prune_above:
+            self._forget(max(earliest.values()))
+        return matches
+
+    def drop_alert(self, firing: Firing) -> None:
+        for check in self.trigger.receivers:
+            check.drop_alert(firing)
+
     def heard(self, heard: Heard) -> list[Match]:
         watermark = self.trigger.watermark
         before = watermark.of(heard.node)
@@ -67,7 +87,7 @@ class Tracker:
         return inf if history.live else history.since
 
     def _look_at_all(self, at: float, after: float | None = None) -> list[Match]:
-        keys = dict.fromkeys(["", *(key for c in self.trigger.listeners for key in c.held_keys())])
+        keys = dict.fromkeys(["", *self.trigger.held_keys()])
         matches = [match for key in keys for match in self.look(key, at, after)]
         if len(keys) > 1:
             self._forget(at)
@@ -90,9 +110,9 @@ class Tracker:
         return []
 
     def _is_new(self, key: str, history: _History, finding: CheckResult, at: float) -> bool:
-        if finding.events:
+        if finding.events or finding.alerts:
             return True
-        # All keys share the probes and schedules, so a match for a key needs an event.
+        # All keys share the probes and schedules, so a match for a key needs an event or an alert.
         if key:
             return False
         last = history.since if history.matched is None else history.matched
@@ -100,9 +120,11 @@ class Tracker:
 
     def _match(self, key: str, finding: CheckResult, at: float) -> Match:
         self._histories[key] = _History(live=True, matched=at, since=nextafter(at, inf))
+        for check in self.trigger.receivers:
+            check.drop_key(key)
         rule = self.rule
         # Prefer a sample's node, which is the owner. An event may be a copy in another node's log.
-        evidence = finding.samples or finding.events
+        evidence = finding.samples or finding.events or finding.alerts[:1]
         node = evidence[-1].node if evidence else rule.nodes[0]
         return Match(
             rule.playbook.name,
@@ -114,6 +136,7 @@ class Tracker:
             finding.samples,
             finding.scheduled,
             finding.routine,
+            finding.alerts,
         )
 
     def _size(self) -> int:

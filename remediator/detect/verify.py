@@ -3,9 +3,11 @@
 A round is one `timeout` long. A reading that is falling towards its limit earns another round.
 """
 
+from collections.abc import Sequence
 from math import inf
 
 from remediator.actions.declaration import Catalogue
+from remediator.detect.alerts import awaits_resolution
 from remediator.detect.check_tree import CheckTree
 from remediator.detect.conditions.check import (
     SLACK,
@@ -16,8 +18,10 @@ from remediator.detect.conditions.check import (
     Joined,
     ProbeBased,
 )
+from remediator.detect.conditions.kinds.alert_resolved import ResolvedCheck
 from remediator.detect.conditions.kinds.probe import ProbeCheck
 from remediator.detect.playbook import Detectable
+from remediator.model.alerts import Alert
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Fact, Sample
 from remediator.model.outcomes import Verdict
@@ -25,6 +29,10 @@ from remediator.model.templates import Context, duration
 
 TIMEOUT_MARGIN = 300.0
 """The seconds that are added to the longest `for` to make the default `timeout`."""
+ALERT_TIMEOUT = 900.0
+"""The shortest default `timeout` with `alert_resolved`. Alertmanager alone may hold a resolution
+back for five minutes, and Prometheus takes time to notice it."""
+NOT_MEASURED = "not measured by Remediator: an alert also resolves when its monitoring stops"
 MOST_MOVES = 3
 """How many rounds in which the cluster's owner changed may earn another round. Each owner's fall is
 measured afresh, so a group that keeps moving could otherwise be verified for ever."""
@@ -116,11 +124,15 @@ class Verifier:
             lasting = (
                 duration(getattr(leaf, "for_", 0) or 0, context) for leaf in written.leaves()
             )
-            self.timeout = max(lasting) + TIMEOUT_MARGIN
+            least = ALERT_TIMEOUT if awaits_resolution(written) else 0
+            self.timeout = max(max(lasting) + TIMEOUT_MARGIN, least)
         else:
             self.timeout = duration(written.timeout, context)
         self._verify = CheckTree(written, playbook, context, catalogue, timeout=self.timeout)
         self.filters, self.probes = self._verify.filters, self._verify.probes
+        self._resolutions = self._verify.leaves(ResolvedCheck)
+        self.awaits_resolution = bool(self._resolutions)
+        self.reads_nodes = len(list(written.leaves())) > len(self._resolutions)
         self.span = inf if self._verify.timers else self._verify.root.span
         """If the readings have not changed for this long, more of them cannot make `verify`
         hold."""
@@ -145,6 +157,15 @@ class Verifier:
         elif fact.target == self._target:
             for check in self._verify.add_sample(fact):
                 self._trends[check].add(fact)
+
+    def set_alerts(self, alerts: Sequence[Alert]) -> None:
+        """Takes the incident's alerts, as they stand now."""
+        for check in self._resolutions:
+            check.alerts = alerts
+
+    def is_hearsay(self, now: float) -> bool:
+        """Whether `verify` holds only because alerts have resolved."""
+        return self.awaits_resolution and self._verify.root.judge("", self._since, now).hearsay
 
     def holds(self, now: float) -> bool:
         self._verify.tick(now)
@@ -211,6 +232,10 @@ class Verifier:
         finding = check.judge("", self._since, now)
         if isinstance(check, ProbeBased):
             return finding.state is CheckState.FAILS and self._trends[check].persists
+        if isinstance(check, ResolvedCheck):
+            # A controller that was frozen could not be told, so the sender gets time to try again.
+            waited = now >= self.deadline if self._waiting else now <= self._round_ends + SLACK
+            return finding.state is CheckState.FAILS and waited
         if finding.state is CheckState.PENDING:
             return finding.began > self._round_ends
         if isinstance(check, EventBased) and finding.state is CheckState.FAILS:
@@ -223,4 +248,7 @@ class Verifier:
         read = (check.last.time for check in verify.readers if check.last)
         latest = max([self._since, verify.watermark.until, *read])
         text = verify.root.describe("", self._since, latest)
-        return f"{text}; too few readings to judge the fix" if self._waiting else text
+        if self.is_hearsay(latest):
+            return f"{text} ({NOT_MEASURED})"
+        lacks_readings = self._waiting and self.reads_nodes
+        return f"{text}; too few readings to judge the fix" if lacks_readings else text

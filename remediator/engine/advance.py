@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from remediator.engine import (
+    alerting,
     applying,
     approving,
     cleaning,
@@ -114,7 +115,7 @@ def _reason_to_stop(run: Run) -> Stopped | None:
         return Stopped(Outcome.CANCELLED, f"Withdrawn, because {why}.", withdrawn=True)
     if spec.begin_by and run.now > spec.begin_by and not state.changed:
         return Stopped(Outcome.EXPIRED, "It had not begun by its rollout's deadline.")
-    return None
+    return alerting.withdrawal(run)
 
 
 def _store(run: Run, *, made_progress: bool) -> None:

@@ -2,6 +2,7 @@
 
 from remediator.approvals import requests
 from remediator.approvals.wording import subject, what_is_wrong
+from remediator.detect.alerts import awaits_resolution
 from remediator.engine import left_changes, put_back
 from remediator.ladder import cleanup, guards, policy, state_machine
 from remediator.ladder.spec import Spec
@@ -50,8 +51,14 @@ def end(tx: Tx, spec: Spec, state: State) -> None:
     more = timed or owed or stays_open or operations.has_unsettled(tx, spec.id)
     wake_at = runs.NOW if more else None
     runs.change(tx, spec.id, state=state, blocked_by=state.blocked_by, wake_at=wake_at, failures=0)
-    detail = {"outcome": outcome, "reason": printable(state.reason), "blocked_by": state.blocked_by}
-    runs.record(tx, spec, "run.ended", state.reason, detail=detail | {"next": next_steps})
+    detail: dict[str, object] = {
+        "outcome": outcome,
+        "reason": printable(state.reason),
+        "blocked_by": state.blocked_by,
+    }
+    unmeasured = {"measured": False} if state.hearsay else {}
+    detail = detail | unmeasured | {"next": next_steps}
+    runs.record(tx, spec, "run.ended", state.reason, detail=detail)
     uneventful = (
         not (asked or state.changed or state.diagnosis) and outcome is Outcome.NOTHING_TO_DO
     )
@@ -161,9 +168,11 @@ def _what_happens_next(spec: Spec, state: State, stays_open: bool) -> list[str]:
     if not (spec.incident and stays_open):
         return []
     id, verify = spec.incident.id, None if spec.incident.folded else spec.playbook.verify
-    healthy = "it is healthy or " if verify else ""
+    resolves = "its alert resolves or " if spec.has_alerts and not spec.incident.folded else ""
+    healthy = "it is healthy or " if verify else resolves
+    can_tell = verify and (verify.probes or (spec.has_alerts and awaits_resolution(verify)))
     lines = [f"The incident stays open until {healthy}you run `remediate close {id}`."]
-    if policy.goes_on_when_lifted(state) and verify and verify.probes:
+    if policy.goes_on_when_lifted(state) and can_tell:
         where = f" from {spec.rungs[state.main_rung].name}" if state.changed else ""
         lines.append(f"If the fault is still there when the block ends, a new run goes on{where}.")
     elif state.outcome in policy.RETRIABLE and not (state.touched and state.is_cleaning):
@@ -199,9 +208,10 @@ def _notice(tx: Tx, spec: Spec, state: State, next_steps: list[str]) -> Notice:
         severity = "warning"
     if state.owed and severity == "info":
         severity = "warning"
+    unmeasured = " (not measured)" if state.hearsay and state.changed else ""
     advice = [spec.playbook.advice] if spec.playbook.advice else []
     return Notice(
-        title=f"{state.outcome.replace('_', ' ').capitalize()}: {subject(spec)}",
+        title=f"{state.outcome.replace('_', ' ').capitalize()}{unmeasured}: {subject(spec)}",
         lines=[
             what_is_wrong(spec),
             *state.diagnosis,

@@ -1,7 +1,8 @@
 """What is left after a run has ended: unknown results, its cleanup, timed undos, its incident."""
 
 from remediator.approvals.wording import subject
-from remediator.engine import cleaning, opening, results, undoing
+from remediator.detect.verify import Verifier
+from remediator.engine import alerting, cleaning, opening, results, undoing
 from remediator.engine.planning import post_warning, situation
 from remediator.engine.run import Run
 from remediator.ladder import guards, policy
@@ -51,14 +52,18 @@ def _follow_incident(run: Run, incident: incidents.Incident) -> str | None:
         return f"Closed, because {why}."
     measurement = run.measure()[0] if spec.playbook.verify else None
     if measurement and measurement.verifier.holds(run.now):
-        return f"Healthy again: {measurement.verifier.describe()}"
+        healthy = "Reported healthy" if measurement.verifier.is_hearsay(run.now) else "Healthy"
+        return f"{healthy} again: {measurement.verifier.describe()}"
+    if not (measurement and state.changed) and (why := alerting.why_lapsed(run)):
+        return f"Closed, because {why}."
     until = None
     if policy.goes_on_when_lifted(state):
         refusal, _ = guards.check(situation(run.tx, run.site, spec, state))
         if refusal and refusal.guard in guards.TEMPORARY:
             until = refusal.until
-        elif not (measurement and measurement.verifier.probes):
-            # Only a reading could say that the fault outlasted the pause.
+        elif not (measurement and _can_tell(run, measurement.verifier)):
+            # Only a reading, or an alert that is known to resolve, could say that the fault
+            # outlasted the pause.
             if not state.changed:
                 return "Closed, because changes are allowed again. Its trigger can open a new one."
         elif measurement.verifier.reads_unhealthy(run.now) and _starts_again(run, incident):
@@ -68,6 +73,10 @@ def _follow_incident(run: Run, incident: incidents.Incident) -> str | None:
         run.keep_measuring(measurement)
     run.wait(f"{incident.id} to close", until)
     return None
+
+
+def _can_tell(run: Run, verifier: Verifier) -> bool:
+    return bool(verifier.probes or (verifier.awaits_resolution and run.alerts))
 
 
 def _starts_again(run: Run, incident: incidents.Incident) -> bool:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from remediator.actions.declaration import Catalogue
 from remediator.config.playbook import Playbook
+from remediator.detect.alerts import awaits_resolution, without_alerts
 from remediator.detect.verify import Verifier
 from remediator.ladder.spec import Spec
 from remediator.model.calls import Read, Reading
@@ -22,7 +23,10 @@ class Measured(NamedTuple):
 
 
 def verify_of(spec: Spec) -> Measured:
-    return Measured(spec.playbook, spec.seen_by(spec.context), spec.target)
+    playbook, verify = spec.playbook, spec.playbook.verify
+    if verify and awaits_resolution(verify) and not spec.has_alerts:
+        playbook = playbook.model_copy(update={"verify": without_alerts(verify) or verify})
+    return Measured(playbook, spec.seen_by(spec.context), spec.target)
 
 
 class Measurement:

@@ -1,6 +1,6 @@
 """Opens an incident for a trigger's match, and starts the incident's runs."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import groupby
 
 from remediator.config.site import Site
@@ -8,10 +8,11 @@ from remediator.ladder import policy, state_machine
 from remediator.ladder.guards import Pause
 from remediator.ladder.spec import Cause
 from remediator.ladder.specs import spec_for
+from remediator.model.alerts import Firing
 from remediator.model.facts import Event, Match, Sample, probe_name
 from remediator.model.text import one_line
 from remediator.model.times import format_duration, iso
-from remediator.store import audit, incidents, pauses, runs, undos
+from remediator.store import alerts, audit, incidents, pauses, runs, undos
 from remediator.store.database import Tx, id_from, time_of
 
 
@@ -21,8 +22,22 @@ def known_incident(tx: Tx, match: Match) -> str | None:
     Another controller, or this one before a restart, may have seen the same evidence.
     """
     latest = incidents.latest_alike(tx, match.playbook, match.target, match.key)
-    known = latest and (latest.closed_at is None or latest.matched_at >= match.at)
+    # An alert is stored with its incident, so times are not needed to tell that it has none.
+    seen = latest and latest.matched_at >= match.at and not match.alerts
+    known = latest and (latest.closed_at is None or seen)
     return latest.id if latest and known else None
+
+
+def as_it_stands(tx: Tx, match: Match) -> Match | None:
+    """The match without the alerts that have since resolved, grown stale or joined an incident.
+
+    None if it rested on alerts, and none is left.
+    """
+    if not match.alerts:
+        return match
+    waiting = alerts.waiting_for(tx, match.playbook, match.target, match.key)
+    left = tuple(firing for firing in match.alerts if firing.seq in waiting)
+    return replace(match, alerts=left) if left else None
 
 
 def open_incident(tx: Tx, site: Site, match: Match) -> tuple[str, str | None]:
@@ -52,6 +67,7 @@ def add_incident(tx: Tx, site: Site, match: Match) -> Cause:
         matched_at=match.at,
         opened_at=cause.opened_at,
     )
+    alerts.join(tx, **about, incident=cause.id)
     summary = site.playbook(match.playbook).summary
     audit.append(
         tx,
@@ -123,7 +139,14 @@ def _trip_breaker_if_due(tx: Tx, site: Site, name: str) -> None:
 
 def evidence_of(match: Match) -> list[str]:
     events = match.events[-policy.EVENTS_KEPT :]
-    return [*_readings(match.samples), *map(event_line, reversed(events))]
+    told = map(alert_line, match.alerts)
+    return [*told, *_readings(match.samples), *map(event_line, reversed(events))]
+
+
+def alert_line(firing: Firing) -> str:
+    alert = firing.alert
+    summary = f": {text}" if (text := alert.annotations.get("summary")) else ""
+    return one_line(f"{iso(firing.began)} {alert.source} alert {alert}{summary}", 600)
 
 
 def event_line(event: Event) -> str:

@@ -1,6 +1,7 @@
 """`Run`, which a phase uses within one transaction to read its state, call nodes and wait."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 from remediator.config.site import Site
@@ -9,10 +10,12 @@ from remediator.engine.measurement import Measured, Measurement, verify_of
 from remediator.ladder import steps
 from remediator.ladder.spec import Spec
 from remediator.model import templates
+from remediator.model.alerts import Alert
 from remediator.model.calls import Answer, Reading, Request
 from remediator.model.plans import Call
 from remediator.model.secrets import names_in
-from remediator.store import calls, locks, runs
+from remediator.model.times import iso
+from remediator.store import alerts, calls, locks, runs
 from remediator.store.calls import NodeCall
 from remediator.store.database import Tx, id_from, time_of
 
@@ -80,6 +83,12 @@ class Run:
         self.remember(told=[*told, topic])
         return True
 
+    @cached_property
+    def alerts(self) -> list[Alert]:
+        """If alerts opened the run's incident: those and any that joined it, as they stand."""
+        incident = self.spec.incident_id if self.spec.has_alerts else None
+        return [x.alert for x in alerts.of_incident(self.tx, incident)] if incident else []
+
     def measure(self, until: Verify | None = None) -> tuple[Measurement, Reading | None]:
         """This phase's measurement of `verify` or `until`, and the reading just gone into it."""
         transition, measurement = self._cache.measurement or (None, None)
@@ -92,6 +101,7 @@ class Run:
             self._cache.measurement = (self.state.transition, measurement)
         if reading := self.take("read", Reading):
             measurement.feed(reading)
+        measurement.verifier.set_alerts(self.alerts)
         return measurement, reading
 
     def _measured(self, until: Verify | None) -> Measured:
@@ -103,7 +113,10 @@ class Run:
 
     def keep_measuring(self, measurement: Measurement, by: float | None = None) -> None:
         """Schedule the next reading. A run that holds a lock passes its deadline as `by`."""
-        if "read" not in self.calls:
+        if not measurement.verifier.reads_nodes:
+            if by is not None:  # Otherwise only a delivery about an alert has to wake the run.
+                self.wait(f"its alert to resolve, until {iso(by)}", by)
+        elif "read" not in self.calls:
             self.call(*measurement.next_call(self.now, by))
 
     def place(self, undo_step: int | None = None) -> str:

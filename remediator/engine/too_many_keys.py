@@ -12,7 +12,7 @@ from remediator.ladder.state import State
 from remediator.model.facts import Match
 from remediator.model.outcomes import Outcome
 from remediator.model.text import counted, one_line
-from remediator.store import audit, folded_keys, incidents, runs
+from remediator.store import alerts, audit, folded_keys, incidents, runs
 from remediator.store.database import Tx
 
 KEY = "too many keys"
@@ -22,9 +22,9 @@ def open_or_fold(tx: Tx, site: Site, matches: Sequence[Match]) -> list[str | Non
     """Returns each match's incident id, or None for a match that was folded or dropped."""
     ids: list[str | None] = []
     added: dict[str, list[Match]] = {}
-    for match in matches:
-        if match.playbook not in site.playbooks or not site.inventory.find(match.node):
-            ids.append(None)  # A reload has removed the playbook or the node since the match.
+    for match in (opening.as_it_stands(tx, each) for each in matches):
+        if not (match and match.playbook in site.playbooks and site.inventory.find(match.node)):
+            ids.append(None)  # Its alerts have resolved, or a reload removed its playbook or node.
             continue
         if not match.key or opening.known_incident(tx, match):
             ids.append(opening.open_incident(tx, site, match)[0])
@@ -32,7 +32,7 @@ def open_or_fold(tx: Tx, site: Site, matches: Sequence[Match]) -> list[str | Non
         before = folded_keys.find(tx, match)
         open_count = incidents.count_open(tx, match.playbook, match.target, but=KEY)
         # A controller replays recent events when it starts, so this match may be folded already.
-        if before and before.matched_at >= match.at:
+        if before and before.matched_at >= match.at and not match.alerts:
             ids.append(None)
         elif open_count < site.settings.guards.open_keys:
             ids.append(opening.open_incident(tx, site, match)[0])
@@ -40,6 +40,7 @@ def open_or_fold(tx: Tx, site: Site, matches: Sequence[Match]) -> list[str | Non
             ids.append(None)
             overflow = _overflow_incident(tx, site, match, open_count)
             folded_keys.put(tx, match, overflow)
+            alerts.join(tx, match.playbook, match.target, match.key, overflow)
             if not before or before.incident != overflow:
                 added.setdefault(overflow, []).append(match)
     for overflow, new in added.items():

@@ -1,10 +1,11 @@
 """The phases that wait on readings or on the clock: grace, wait, back_off and verify."""
 
 from remediator.detect.playbook import Verify
+from remediator.engine import alerting
 from remediator.engine.measurement import Measurement
 from remediator.engine.planning import ASK_AGAIN, is_worth_asking_again
 from remediator.engine.run import Run
-from remediator.ladder.state import PhaseResult, Proceed, Verified, Waited
+from remediator.ladder.state import PhaseResult, Proceed, Stopped, Verified, Waited
 from remediator.model import templates
 from remediator.model.calls import MakePlans, Plans
 from remediator.model.outcomes import Verdict
@@ -12,12 +13,15 @@ from remediator.model.plans import Call
 from remediator.model.times import format_duration, iso
 
 
-def held(run: Run, measurement: Measurement) -> Verified | None:
+def held(run: Run, measurement: Measurement) -> Verified | Stopped | None:
     verifier = measurement.verifier
-    return Verified(Verdict.HELD, verifier.describe()) if verifier.holds(run.now) else None
+    if not verifier.holds(run.now):
+        return None
+    passed = Verified(Verdict.HELD, verifier.describe(), verifier.is_hearsay(run.now))
+    return alerting.why_unverifiable(run, verifier) or passed
 
 
-def has_passed_by_itself(run: Run) -> Verified | None:
+def has_passed_by_itself(run: Run) -> Verified | Stopped | None:
     """A result if the fault has cleared without a change. Otherwise schedules the next reading."""
     measurement, _ = run.measure()
     if not (passed := held(run, measurement)):
@@ -90,21 +94,31 @@ def verify(run: Run) -> PhaseResult | None:
     if not (fact := _plan_undo_again(run) if spec.undoes else _measure(run)):
         run.wait(f"{spec.target} to show whether it has worked")
         return None
-    detail = {"rung": run.label, "verdict": fact.verdict}
+    if isinstance(fact, Stopped):
+        return fact
+    detail: dict[str, object] = {"rung": run.label, "verdict": fact.verdict}
+    if fact.hearsay:
+        detail["measured"] = False
     run.record(f"verify.{fact.verdict}", fact.reading, detail=detail)
     if fact.verdict is Verdict.FAILED:
         run.release_lock()
     return fact
 
 
-def _measure(run: Run) -> Verified | None:
-    if run.is_first("began"):
-        run.record("verify.began", "Measuring whether it is healthy")
+def _measure(run: Run) -> Verified | Stopped | None:
     measurement, reading = run.measure()
-    if reading and (verdict := measurement.verifier.verdict(run.now)):
+    verifier = measurement.verifier
+    if unverified := alerting.why_unverifiable(run, verifier):
+        return unverified
+    if run.is_first("began"):
+        waiting = "Waiting for the sender to say that the alert has resolved"
+        run.record(
+            "verify.began", "Measuring whether it is healthy" if verifier.reads_nodes else waiting
+        )
+    if (reading or not verifier.reads_nodes) and (verdict := verifier.verdict(run.now)):
         # Without "wanted", a condition that was not met reads as a statement of fact.
         wanted = "" if verdict is Verdict.HELD else "wanted "
-        return Verified(verdict, wanted + measurement.verifier.describe())
+        return Verified(verdict, wanted + verifier.describe(), verifier.is_hearsay(run.now))
     run.keep_measuring(measurement, by=measurement.verifier.deadline)
     return None
 

@@ -40,6 +40,7 @@ def cause_of(match: Match, id: str, opened_at: float, evidence: Iterable[str] = 
         scheduled=match.scheduled,
         routine=match.routine,
         events=[_for_templates(event) for event in match.events[-EVENTS_KEPT:]],
+        alerts=[firing.alert.for_templates() for firing in match.alerts],
         evidence=list(evidence),
     )
 

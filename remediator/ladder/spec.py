@@ -60,6 +60,8 @@ class Cause(Model):
     folded: bool = False
     """The incident lists the keys over `guards.open_keys`, and is only for a person to read."""
     events: list[dict[str, Any]] = []
+    alerts: list[dict[str, Any]] = []
+    """The alerts that opened the incident. Others may join it later."""
     evidence: list[str] = []
 
 
@@ -163,17 +165,21 @@ class Spec(Model):
         return self.incident.id if self.incident else None
 
     @property
+    def has_alerts(self) -> bool:
+        return bool(self.incident and self.incident.alerts)
+
+    @property
     def key(self) -> str:
         source = self.incident or self.operator
         return source.key if source else ""
 
     def seen_by(self, context: Mapping[str, Any]) -> dict[str, Any]:
         """A template's context, with the incident added."""
-        return with_incident(context, self.key, self.incident.events if self.incident else [])
+        return with_incident(context, self.key, self.incident)
 
 
-def with_incident(
-    context: Mapping[str, Any], key: str, events: list[dict[str, Any]]
-) -> dict[str, Any]:
+def with_incident(context: Mapping[str, Any], key: str, cause: Cause | None) -> dict[str, Any]:
+    events, alerts = (cause.events, cause.alerts) if cause else ([], [])
     latest = {"event": events[-1]} if events else {}
-    return {**context, "incident": {"key": key, "events": events, **latest}}
+    incident = {"key": key, "events": events, "alerts": alerts, **latest}
+    return {**context, "incident": incident, **({"alert": alerts[0]} if alerts else {})}

@@ -100,9 +100,11 @@ class State(Model):
     reason: str = ""
     blocked_by: str | None = None
     withdrawn: bool = False
-    """The run ended because its playbook or node has left the site."""
+    """The run ended because its playbook or node has left the site, or its alerts resolved."""
     refused_as: Outcome | None = None
     """A denial, expiry or cancel, which `outcome` may not show once a cleanup has stopped."""
+    hearsay: bool = False
+    """The outcome rests only on a sender's word that its alerts have resolved."""
     batches: int = 0
     """How many batches a rollout has begun."""
     after_a_fix: bool = False
@@ -267,6 +269,8 @@ class Applied:
 class Verified:
     verdict: Verdict
     reading: str
+    hearsay: bool = False
+    """It held only because alerts have resolved, so nothing was measured."""
 
 
 @dataclass(frozen=True)
@@ -277,6 +281,7 @@ class Stopped:
     reason: str
     withdrawn: bool = False
     cancelled: bool = False
+    hearsay: bool = False
 
 
 PhaseResult = (

@@ -89,7 +89,9 @@ def next_state(spec: Spec, state: State, ended: PhaseResult) -> State:
         case Stopped(outcome, reason, cancelled=True) if state.is_cleaning:
             return cleanup.called_off(spec, state, outcome, reason)
         case Stopped(outcome, reason, withdrawn):
-            return _end(spec, state.but(withdrawn=state.withdrawn or withdrawn), outcome, reason)
+            hearsay = state.hearsay or ended.hearsay
+            state = state.but(withdrawn=state.withdrawn or withdrawn, hearsay=hearsay)
+            return _end(spec, state, outcome, reason)
     assert_never(ended)
 
 
@@ -234,10 +236,13 @@ def _plan_again(spec: Spec, state: State, why: str) -> State:
 def _verified(spec: Spec, state: State, ended: Verified) -> State:
     reading = ended.reading
     if ended.verdict is Verdict.HELD:
+        state = state.but(hearsay=ended.hearsay)
         if not state.changed:
-            return _end(spec, state, Outcome.NOTHING_TO_DO, f"Healthy with no change: {reading}")
+            healthy = "Reported healthy" if ended.hearsay else "Healthy"
+            return _end(spec, state, Outcome.NOTHING_TO_DO, f"{healthy} with no change: {reading}")
         outcome = Outcome.MITIGATED if state.undo_pending else Outcome.RESOLVED
         verified = "The change was put back." if spec.undoes else "Verified:"
+        verified = "Reported fixed:" if ended.hearsay else verified
         return _end(spec, state, outcome, f"{verified} {reading}")
     if ended.verdict is Verdict.UNREADABLE:
         return _end(spec, state, Outcome.UNKNOWN, f"Could not be verified: {reading}")

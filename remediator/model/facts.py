@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from remediator.model.alerts import Firing
 from remediator.model.base import canonical, sha256
 from remediator.model.references import Values
 
@@ -109,3 +110,4 @@ class Match:
     samples: tuple[Sample, ...] = ()
     scheduled: bool = False
     routine: bool = False
+    alerts: tuple[Firing, ...] = ()

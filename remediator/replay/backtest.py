@@ -1,4 +1,4 @@
-"""Runs the daemon's detector over recorded events and samples."""
+"""Runs the daemon's detector over recorded events, samples and alerts."""
 
 import heapq
 from collections import defaultdict
@@ -8,12 +8,14 @@ from math import inf, isnan, nextafter
 from operator import attrgetter
 from typing import Any
 
+from remediator.config.alert_matching import AlertMatcher
 from remediator.config.playbook import Playbook
 from remediator.config.rules import rule_for
 from remediator.config.site import Site
 from remediator.detect.detector import Detector
 from remediator.detect.rule import Rule
 from remediator.model.facts import Event, Heard, Match, Sample
+from remediator.replay.alerts import AlertChange, PastAlerts, match_alerts
 from remediator.replay.merge import Past, merge
 from remediator.replay.near_misses import NearMiss, NearMisses
 from remediator.replay.recording import Recording, Series
@@ -45,6 +47,7 @@ class Backtest:
     missing_probes: dict[str, list[str]]
     """By playbook, the probes for which there was no data at all."""
     faults: dict[str, str]
+    alerts: PastAlerts
 
     @property
     def records(self) -> int:
@@ -53,10 +56,15 @@ class Backtest:
 
 def backtest(site: Site, selection: Selection, recordings: Sequence[Recording]) -> Backtest:
     past = merge(recordings, site.inventory, selection.node)
+    matcher = AlertMatcher(
+        site, selection.playbooks, selection.variables, everywhere=selection.everywhere
+    )
+    alerts = match_alerts(matcher, (alert for each in recordings for alert in each.alerts))
+    past.nodes |= {name: site.inventory.node(name) for name in alerts.nodes}
     unlisted = past.nodes.keys() - site.inventory.nodes.keys()
     site = replace(site, inventory=replace(site.inventory, nodes=site.inventory.nodes | past.nodes))
     rules = _rules(site, selection, past, unlisted)
-    run = _Playback(Detector(rules.values()), past)
+    run = _Playback(Detector(rules.values()), past, alerts.changes)
     run.play(
         min((each.first for each in recordings), default=inf),
         max((each.last for each in recordings), default=-inf),
@@ -78,6 +86,7 @@ def backtest(site: Site, selection: Selection, recordings: Sequence[Recording]) 
         run.misses.all(),
         missing_probes,
         faults,
+        alerts,
     )
 
 
@@ -101,8 +110,8 @@ def _rules(
 class _Playback:
     """Feeds recorded facts to the detector in time order, collecting incidents and near misses."""
 
-    def __init__(self, detector: Detector, past: Past) -> None:
-        self.detector, self._past = detector, past
+    def __init__(self, detector: Detector, past: Past, alerts: list[AlertChange]) -> None:
+        self.detector, self._past, self._alerts = detector, past, alerts
         self.incidents: list[Match] = []
         self.misses = NearMisses()
         trackers = detector.trackers.values()
@@ -118,8 +127,12 @@ class _Playback:
         if start > end:
             return
         self._advance(start, self._peers)
-        facts: list[Iterable[Event | Sample]] = [*self._samples(), self._past.events]
-        for fact in heapq.merge(*facts, key=attrgetter("time")):
+        facts: list[Iterable[Event | Sample | AlertChange]] = [*self._samples(), self._past.events]
+        alerts = (change for change in self._alerts if change.time <= end)
+        for fact in heapq.merge(*facts, alerts, key=attrgetter("time")):
+            if isinstance(fact, AlertChange):
+                self._take_alerts(fact)
+                continue
             if self._needs_clock:
                 self._advance(nextafter(fact.time, -inf), self._peers.get(fact.node, ()))
             self._open(self.detector.feed(fact))
@@ -130,6 +143,20 @@ class _Playback:
                 for tracker in self.detector.trackers_for_sample(fact):
                     self.misses.sample(tracker, fact)
         self._advance(end, self._peers)
+
+    def _take_alerts(self, change: AlertChange) -> None:
+        if self._needs_clock:
+            self._advance(nextafter(change.time, -inf), {x.node for x in change.firing})
+        if change.resolved:
+            for firing in change.firing:
+                self.detector.drop_alert(firing)
+            return
+        # An alert that comes during the cooldown counts as part of the last incident.
+        trackers = [(self.detector.trackers[x.playbook, x.target], x) for x in change.firing]
+        new = [(tracker, x) for tracker, x in trackers if x.time >= tracker.since(x.key)]
+        self._open(self.detector.alerts(firing for _, firing in new))
+        for tracker, firing in new:
+            self.misses.alert(tracker, firing)
 
     def _advance(self, now: float, nodes: Iterable[str]) -> None:
         """Advances the detector's clock to `now`.

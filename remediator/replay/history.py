@@ -1,4 +1,4 @@
-"""Reads the events and samples that the daemon stored into a recording."""
+"""Reads the events, samples and alerts that the daemon stored into a recording."""
 
 from contextlib import closing
 from math import nan
@@ -7,6 +7,7 @@ from remediator.config.settings import Settings
 from remediator.model.errors import UserError
 from remediator.model.facts import Event
 from remediator.replay.recording import Recording, Wanted
+from remediator.store import alerts
 from remediator.store.connect import connect
 from remediator.store.facts import history
 
@@ -16,6 +17,10 @@ def read_history(settings: Settings, wanted: Wanted, since: float, until: float)
         raise UserError(f"There is no history in {settings.state}: the daemon has not run here.")
     recording = Recording("Stored history", "database", stored=True)
     with closing(connect(settings)) as database, database.read() as tx:
+        recording.alerts = alerts.first_heard_between(tx, since, until)
+        for each in recording.alerts:
+            recording.first = min(recording.first, each.first_heard)
+            recording.last = max(recording.last, each.first_heard)
         for fact in history(tx, since, until):
             if isinstance(fact, Event):
                 recording.records += 1

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from remediator.detect.conditions.check import CheckState
 from remediator.detect.conditions.kinds.event import EventCheck
 from remediator.detect.tracker import Tracker
+from remediator.model.alerts import Firing
 from remediator.model.facts import Event, Sample
 
 EVIDENCE = 10
@@ -22,6 +23,8 @@ class NearMiss:
     count: int = 0
     events: list[Event] = field(default_factory=list)
     """The first few events. `count` says how many there were in all."""
+    alerts: list[Firing] = field(default_factory=list)
+    """The first alert, if there was one."""
     conditions: list[tuple[CheckState, str]] = field(default_factory=list)
     """Each condition's state and description at the moment the trigger was closest to firing."""
     lacks: list[str] = field(default_factory=list)
@@ -55,6 +58,11 @@ class NearMisses:
             if len(miss.events) < EVIDENCE:
                 miss.events.append(event)
             self._update_closest(tracker, miss, event.time)
+
+    def alert(self, tracker: Tracker, firing: Firing) -> None:
+        if miss := self._start_or_extend(tracker, firing.key, firing.node, firing.time):
+            miss.alerts = miss.alerts or [firing]
+            self._update_closest(tracker, miss, firing.time)
 
     def sample(self, tracker: Tracker, sample: Sample) -> None:
         if not tracker.rule.playbook.per:

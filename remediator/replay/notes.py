@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from math import inf
 
+from remediator.detect.alerts import alert_conditions
 from remediator.model.text import counted, one_line
 from remediator.replay.backtest import Backtest
 from remediator.replay.readers.counters import COUNTERS
 from remediator.replay.recording import Recording
 
+REASONS_SHOWN = 5
 _NO_NAMES = (
     " Only .evtx and XML hold the names of an event's values,"
     " and the history has none for events that version 0.3 or earlier stored."
@@ -21,6 +23,7 @@ def notes(result: Backtest) -> list[str]:
         _assumptions(result),
         _triggers(result),
         _missing_data(result),
+        _alerts_left_out(result),
     ]
     return [one_line(note, 600) for part in parts for note in part]
 
@@ -78,6 +81,18 @@ def _triggers(result: Backtest) -> Iterator[str]:
         )
 
 
+def _alerts_left_out(result: Backtest) -> Iterator[str]:
+    reasons = result.alerts.left_out.most_common()
+    for why, count in reasons[:REASONS_SHOWN]:
+        yield f"{counted(count, 'alert')} started nothing: {why}"
+    if rest := sum(count for _, count in reasons[REASONS_SHOWN:]):
+        yield f"{counted(rest, 'alert')} started nothing for other reasons."
+    if not any(each.stored for each in result.recordings):
+        playbooks = result.selection.playbooks
+        if names := [each.name for each in playbooks if alert_conditions(each.trigger)]:
+            yield f"Exported logs hold no alerts. To replay {', '.join(names)}, use --history."
+
+
 def _reopens(result: Backtest) -> bool:
     """Whether any incident opened again soon after its cooldown ended."""
     last: dict[tuple[str, str, str], float] = {}
@@ -85,7 +100,7 @@ def _reopens(result: Backtest) -> bool:
         rule = result.rules[match.playbook, match.target]
         about = (match.playbook, match.target, match.key)
         soon = match.at - last.get(about, -inf) <= rule.cooldown + rule.horizon
-        if soon and rule.cooldown and not match.scheduled:
+        if soon and rule.cooldown and not (match.scheduled or match.alerts):
             return True
         last[about] = match.at
     return False

@@ -13,6 +13,7 @@ from remediator.config.playbook import Playbook
 from remediator.model.facts import Event
 from remediator.model.templates import is_template
 from remediator.replay.readers.records import Unreadable
+from remediator.store.alerts import StoredAlert
 
 EXAMPLES = 3
 _ANY = -1
@@ -79,6 +80,7 @@ class Recording:
     records: int = 0
     """How many events were read, including those that no trigger names."""
     events: list[Event] = field(default_factory=list)
+    alerts: list[StoredAlert] = field(default_factory=list)
     series: dict[tuple[str, str, str], Series] = field(default_factory=dict)
     """Keyed by computer, probe and target.
 

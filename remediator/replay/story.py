@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from remediator.approvals.wording import shown_parameters
@@ -23,7 +23,7 @@ from remediator.replay.notes import notes
 from remediator.replay.recording import Recording
 
 EVENTS_SHOWN = 4
-Mark = Literal["met", "not met", "no data", "event", "reading", "first try", "if needed"]
+Mark = Literal["met", "not met", "no data", "event", "alert", "reading", "first try", "if needed"]
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ def as_json(result: Backtest) -> dict[str, Any]:
 
     return {
         "events": result.records,
+        **({"alerts": count} if (count := _alerts_in(result)) else {}),
         "incidents": [head(match) for match in result.incidents],
         "near_misses": [
             head(miss) | {"failed": failed(miss), "lacks": miss.lacks}
@@ -67,6 +68,10 @@ def as_json(result: Backtest) -> dict[str, Any]:
         "unreadable": sum(recording.unreadable for recording in result.recordings),
         "notes": notes(result),
     }
+
+
+def _alerts_in(result: Backtest) -> int:
+    return sum(len(recording.alerts) for recording in result.recordings)
 
 
 def tell(result: Backtest) -> Story:
@@ -81,8 +86,9 @@ def tell(result: Backtest) -> Story:
     if total["possible"]:
         parts.append(f"{total['possible']:,} possible")
     parts.append(counted(total["near miss"], "near miss"))
+    alerts = f" and {counted(count, 'alert')}" if (count := _alerts_in(result)) else ""
     return Story(
-        headline=f"{', '.join(parts)} in {counted(result.records, 'event')}",
+        headline=f"{', '.join(parts)} in {counted(result.records, 'event')}{alerts}",
         inputs=[(one_line(each.name), _contents(each)) for each in result.recordings],
         timeline=[entry for entry in entries if entry.kind != "near miss"],
         near_misses=[entry for entry in entries if entry.kind == "near miss"],
@@ -95,10 +101,12 @@ def _contents(recording: Recording) -> str:
     parts = [recording.format]
     if recording.records or not recording.series:
         parts.append(counted(recording.records, "event"))
+    if recording.alerts:
+        parts.append(counted(len(recording.alerts), "alert"))
     if recording.series:
         probes = ", ".join(sorted({probe_name(probe) for _, probe, _ in recording.series}))
         parts.append(f"{counted(recording.readings, 'reading')} of {one_line(probes, 80)}")
-    if recording.computers:
+    if recording.computers or recording.alerts:
         parts.append(f"{format_time(recording.first)} to {format_time(recording.last)}")
     return ", ".join(parts)
 
@@ -110,6 +118,7 @@ def _place(each: Match | NearMiss) -> str:
 
 def _incident(result: Backtest, match: Match) -> Entry:
     lines = _event_lines(match.events, len(match.events)) + _reading_lines(match.samples)
+    lines += [("alert", str(firing.alert)) for firing in match.alerts[:EVENTS_SHOWN]]
     if match.scheduled:
         lines.append(("met", "its schedule"))
     lines += _remedy_lines(result, match)
@@ -120,6 +129,7 @@ def _incident(result: Backtest, match: Match) -> Entry:
 def _near_miss(result: Backtest, miss: NearMiss) -> Entry:
     marks: dict[CheckState, Mark] = {CheckState.HOLDS: "met", CheckState.UNKNOWN: "no data"}
     lines = _event_lines(miss.events, miss.count)
+    lines += [("alert", str(firing.alert)) for firing in miss.alerts]
     lines += [(marks.get(state, "not met"), one_line(text)) for state, text in miss.conditions]
     if miss.lacks:
         lines += _remedy_lines(result, miss)
@@ -159,7 +169,8 @@ def _remedy_lines(result: Backtest, opening: Match | NearMiss) -> list[tuple[Mar
     node = result.site.inventory.node(opening.node)
     context = result.site.context(path, node, result.selection.variables)
     match = Match(playbook.name, opening.target, opening.key, node.name, opening.at, tuple(events))
-    context = with_incident(context, opening.key, cause_of(match, "", opening.at).events)
+    match = replace(match, alerts=tuple(opening.alerts))
+    context = with_incident(context, opening.key, cause_of(match, "", opening.at))
     text = _steps(path[-1].steps, context) or "nothing, because every step's `when` is false"
     if len(path) > 1:
         text = f"{path[-1].name}: {text}"

@@ -1,7 +1,8 @@
 """Holds back the matches that a planned reboot may have caused, until the reboot is over.
 
 A trigger on probes then matches again by itself if the fault is still there. Events are not logged
-again, so for a match on events the playbook's `verify` is read once.
+again, so for a match on events the playbook's `verify` is read once. The same goes for a match on
+alerts, which also opens nothing if they have resolved by then.
 """
 
 import logging
@@ -109,6 +110,7 @@ class HeldMatches:
         # The other members of a cluster log that the node has left it.
         named = {each.casefold() for event in match.events for each in event.params}
         nodes = {x.node for x in match.events} | {x.node for x in match.samples}
+        nodes |= {x.node for x in match.alerts}
         nodes = nodes or set(self._rules[match.playbook, match.target].nodes)
         under_way = reboots.under_way(tx, self._unit, match.at)
         return next((x for x in under_way if x.host in nodes or x.host.casefold() in named), None)
@@ -118,12 +120,13 @@ class HeldMatches:
 
     def _excuse(self, match: Match) -> str | None:
         """Why the match needs no incident, or None if it does or that cannot be found out."""
-        if not match.events:
+        if not (match.events or match.alerts):
             return "An incident opens if the trigger holds again."
         try:
             verifier = self._verifier(match)
             if not (verifier and verifier.probes):
-                return "It has no probe in `verify` to show whether a fault is left."
+                unread = "It has no probe in `verify` to show whether a fault is left."
+                return None if match.alerts else unread
             nodes = self._controller.fleet
             owner = nodes.owner(match.target)
             samples = [nodes.sample(owner, x, target=match.target) for x in verifier.probes]
@@ -140,7 +143,7 @@ class HeldMatches:
         rule = self._rules[match.playbook, match.target]
         if not rule.playbook.verify:
             return None
-        context = with_incident(rule.context, match.key, cause_of(match, "", match.at).events)
+        context = with_incident(rule.context, match.key, cause_of(match, "", match.at))
         return Verifier(rule.playbook, context, rule.catalogue, target=match.target, since=match.at)
 
 

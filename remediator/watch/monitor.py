@@ -1,13 +1,14 @@
-"""A monitor feeds one unit's events and samples to a detector, and opens incidents for matches."""
+"""A monitor feeds one unit's events, samples and alerts to a detector, and opens incidents."""
 
 import logging
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from remediator.detect.detector import Detector
 from remediator.detect.rule import Rule
 from remediator.engine.controller import Controller
 from remediator.engine.too_many_keys import open_or_fold
+from remediator.model.alerts import Firing
 from remediator.model.facts import Fact, Match
 from remediator.model.notices import Notice
 from remediator.model.text import one_line
@@ -36,6 +37,9 @@ class Monitor:
     ) -> None:
         self.lease, self.unit, self.rules = lease, lease.unit, rules
         self.nodes = sorted({node for rule in rules for node in rule.nodes})
+        self.watched = sorted({x for rule in rules if rule.needs_watching for x in rule.nodes})
+        """The nodes that need a session of their own. Alerts come without one."""
+        self.takes_alerts = any(rule.takes_alerts for rule in rules)
         self.db = controller.db.fenced(self._require_lease)
         self.detector = Detector(rules)
         self._controller = controller
@@ -44,6 +48,7 @@ class Monitor:
         self._held = HeldMatches(controller, self.db, self.unit, rules, ask)
         self._to_open: list[Match] = []
         self._open: set[str] = set()
+        self._alerts: dict[tuple[int, str], Firing] = {}
         self._faulty: set[str] = set()
         self._idle_period = (0.0, 0.0)
 
@@ -59,7 +64,10 @@ class Monitor:
             self.detector.close(*about, incident.closed_at)
 
     def restore_fact(self, fact: Fact) -> None:
-        for match in self.detector.feed(fact):
+        self._keep_recent(self.detector.feed(fact))
+
+    def _keep_recent(self, matches: list[Match]) -> None:
+        for match in matches:
             if match.at > self.db.now() - TOO_OLD:
                 self._matches.append(match)
             else:
@@ -80,10 +88,14 @@ class Monitor:
                 self._matches += self.detector.feed(fact)
             self._open_incidents()
 
-    def tick(self, still_open: set[str]) -> None:
+    def tick(self, still_open: set[str], waiting: Sequence[Firing] = ()) -> None:
+        """`waiting` is every alert about the unit that could open an incident."""
         now = self.db.now()
         busy = self._open or self._matches or self._held or self._to_open
-        if not busy and self._idle_period[0] <= now < self._idle_period[1]:
+        if (
+            not (busy or waiting or self._alerts)
+            and self._idle_period[0] <= now < self._idle_period[1]
+        ):
             return
         # A monitor that is busy with a flood of events must not delay the other monitors.
         if not self._lock.acquire(blocking=False):
@@ -96,12 +108,22 @@ class Monitor:
                     self._open.remove(id)
                     about = (incident.playbook, incident.target, incident.key)
                     self.detector.close(*about, incident.closed_at)
+            self._take_alerts(waiting)
             self._matches += self.detector.tick(now)
             self._idle_period = (now, min(self.detector.next_due, now + IDLE_TICK))
             self._open_incidents()
             self._report_faults()
         finally:
             self._lock.release()
+
+    def _take_alerts(self, waiting: Sequence[Firing]) -> None:
+        """An alert that waited too long for a controller counts only once it is delivered again."""
+        before, self._alerts = self._alerts, {(x.seq, x.playbook): x for x in waiting}
+        for id, firing in before.items():
+            if self._alerts.get(id) != firing:
+                self.detector.drop_alert(firing)
+        new = [firing for id, firing in self._alerts.items() if before.get(id) != firing]
+        self._keep_recent(self.detector.alerts(new))
 
     def _report_faults(self) -> None:
         """Warn once for each playbook whose trigger fails, or it would seem that all is well."""

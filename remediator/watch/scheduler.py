@@ -1,5 +1,6 @@
 """Renews a daemon's leases, and keeps a monitor for each leased unit. It has no thread."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from itertools import chain
 
@@ -7,7 +8,8 @@ from remediator.config.rules import rules_for
 from remediator.config.site import Site
 from remediator.detect.rule import Rule
 from remediator.engine.controller import Controller
-from remediator.store import controllers, incidents
+from remediator.model.alerts import Firing
+from remediator.store import alerts, controllers, incidents
 from remediator.watch import probe_health
 from remediator.watch.held_matches import Ask, ask_at_once
 from remediator.watch.monitor import Monitor, restore
@@ -80,7 +82,13 @@ class Scheduler:
             self.monitors |= {monitor.unit: monitor for monitor in new}
 
     def tick_monitors(self) -> None:
+        """Alerts are read from the database, because any controller may have received them."""
+        waiting: dict[str, list[Firing]] = defaultdict(list)
         with self._db.read() as tx:
             still_open = incidents.open_ids(tx)
-        for monitor in self.monitors.values():
-            monitor.tick(still_open)
+            if any(monitor.takes_alerts for monitor in self.monitors.values()):
+                for firing in alerts.waiting(tx):
+                    if node := self._controller.site.inventory.find(firing.node):
+                        waiting[node.unit].append(firing)
+        for unit, monitor in self.monitors.items():
+            monitor.tick(still_open, waiting.get(unit, ()))

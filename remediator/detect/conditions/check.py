@@ -1,6 +1,7 @@
 """The base classes of checks, and the checks for `all` and `any`.
 
-An `EventBased` check is given events, a `ProbeBased` one samples, and a `TimeBased` one the time.
+An `EventBased` check is given events, a `ProbeBased` one samples, an `AlertBased` one alerts, and a
+`TimeBased` one the time.
 """
 
 from abc import ABC, abstractmethod
@@ -10,6 +11,7 @@ from enum import IntEnum
 from math import inf
 
 from remediator.detect.conditions.events import EventMatcher, Pattern
+from remediator.model.alerts import Firing
 from remediator.model.facts import Event, Probe, Sample
 
 SLACK = 10.0
@@ -36,6 +38,9 @@ class CheckResult:
     scheduled: bool = False
     routine: bool = False
     """True if only schedules made the check hold, so there is no fault."""
+    alerts: tuple[Firing, ...] = ()
+    hearsay: bool = False
+    """True if the check holds only on another system's word, with nothing measured here."""
 
 
 FAILS = CheckResult(CheckState.FAILS)
@@ -110,6 +115,23 @@ class ProbeBased(Check):
         return (self.last.time,) if self.last and self.last.time > after else ()
 
 
+class AlertBased(Check):
+    @abstractmethod
+    def take_alert(self, firing: Firing) -> None: ...
+
+    @abstractmethod
+    def drop_alert(self, firing: Firing) -> None:
+        """The alert has resolved, or has joined an incident."""
+
+    @abstractmethod
+    def drop_key(self, key: str) -> None:
+        """The trigger has matched, which uses up all of the key's alerts."""
+
+    @abstractmethod
+    def held_keys(self) -> Collection[str]:
+        """The `per` keys for which the check has alerts."""
+
+
 class TimeBased(Check):
     next = -inf
     """When the check next needs a `tick`."""
@@ -168,6 +190,7 @@ def _combine(state: CheckState, began: float, findings: list[CheckResult]) -> Ch
     # Two parts can have the same fact as evidence.
     events = {id(event): event for finding in findings for event in finding.events}
     samples = {id(sample): sample for finding in findings for sample in finding.samples}
+    alerts = {alert.seq: alert for finding in findings for alert in finding.alerts}
     return CheckResult(
         state,
         began,
@@ -175,4 +198,6 @@ def _combine(state: CheckState, began: float, findings: list[CheckResult]) -> Ch
         tuple(sorted(samples.values(), key=lambda sample: sample.time)),
         scheduled=any(finding.scheduled for finding in findings),
         routine=all(finding.routine for finding in findings),
+        alerts=tuple(alerts.values()),
+        hearsay=all(finding.hearsay for finding in findings),
     )

@@ -15,15 +15,18 @@ from remediator.engine.measurement import Measurement, verify_of
 from remediator.ladder.guards import TEMPORARY, Pause
 from remediator.ladder.spec import Operator
 from remediator.ladder.specs import spec_for
+from remediator.model.alerts import Alert
 from remediator.model.calls import Apply, Collect, Collected, Diagnose
 from remediator.model.errors import UserError
 from remediator.model.facts import Event, Fact, Heard, Probe
 from remediator.model.plans import Result, Status
 from remediator.model.text import one_line
+from remediator.operator_commands import alerts
 from remediator.simulation import database
 from remediator.simulation.clock import START, Clock
 from remediator.simulation.daemon import VirtualDaemon
 from remediator.simulation.playbooks.nodes import ScriptedNodes, own_site
+from remediator.simulation.playbooks.sender import Sender
 from remediator.simulation.playbooks.story import Happened
 from remediator.store import audit, operations, pauses, runs, undos
 from remediator.store.calls import NodeCall
@@ -58,6 +61,7 @@ class Player:
         self._horizon = max([AFTERWARDS, *(x.horizon for each in rules.values() for x in each)])
         self._timeline_ends, self._seen = START, 0
         self._changed_at = START
+        self._sender = Sender()
         self._deferred: list[NodeCall] = []
         self._trigger_states: dict[str, float] = {}
 
@@ -117,6 +121,10 @@ class Player:
             self._make_call(self._deferred.pop())
         if entry.probe:
             nodes.readings.append((entry, node))
+        elif entry.alert:
+            self._send(self._sender.fire(entry.alert, self._alerted(node), now))
+        elif entry.resolves:
+            self._send(self._sender.resolve(entry.resolves, self._alerted(node, every=True), now))
         elif entry.event:
             fields: dict[str, Any] = dict(entry.event) | {"params": tuple(entry.event.params)}
             for target in dict.fromkeys(map(nodes.target, [node] if node else nodes.names)):
@@ -130,6 +138,21 @@ class Player:
                     pauses.add(tx, Pause(TESTER, "a test", node, until=now + entry.pause))
                 else:
                     pauses.lift(tx, TESTER, "", node, None)
+
+    def _alerted(self, node: str | None, *, every: bool = False) -> list[str]:
+        """A cluster's alert is about its owner, and may resolve after the cluster has moved."""
+        nodes = self._nodes
+        if node or every or not nodes.clustered:
+            return [node] if node else nodes.names
+        return [nodes.owner(nodes.target(nodes.names[0]))]
+
+    def _send(self, delivery: list[Alert]) -> None:
+        for each in alerts.receive(self._db, self._site, "the sender", None, delivery):
+            shown = each.shown
+            if each.effect == "new" and shown.standing in ("no_node", "no_playbook"):
+                line = f"The alert {shown.stored.name} starts nothing. {shown.why}"
+                self._happened.tell(self._clock.now - START, line)
+        self._tick_monitors()
 
     def _note_wrong_log(self, unit: str, event: Event) -> None:
         """A forgotten `log` is easy to miss, because the trigger then only says that it saw 0."""
@@ -177,7 +200,7 @@ class Player:
     def _record_trigger_state(self, monitor: Monitor) -> None:
         """Records the trigger's state, so that the story can explain why no incident opened."""
         [tracker], now = monitor.detector.trackers.values(), self._clock.now
-        state = tracker.trigger.root.describe(tracker.trigger.counted_for or "", START, now)
+        state = tracker.trigger.root.describe(tracker.trigger.latest_key, START, now)
         self._trigger_states.setdefault(one_line(f"No incident: {state}", 500), now - START)
 
     def _start_call(self, call: NodeCall) -> None:

@@ -12,7 +12,7 @@ from remediator.store import audit, operations, runs
 from remediator.store.database import Tx
 
 _AS_RECORDED = ("grace.began", "run.waiting", "incident.folded", "vote.refused")
-_AS_RECORDED_KINDS = ("pause", "breaker", "undo", "step")
+_AS_RECORDED_KINDS = ("pause", "breaker", "undo", "step", "alert")
 _NOT_TOLD = ("step.reading", "step.depends")
 
 

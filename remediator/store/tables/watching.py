@@ -109,3 +109,47 @@ folded = Table(
     required("incident", index=True),
     required("matched_at", Double),
 )
+
+# One row each time that an alert fires, however many deliveries tell of it.
+alerts = Table(
+    "alerts",
+    metadata,
+    primary("seq", SERIAL),
+    # A digest of `source`, `id` and `groups`. It is the same each time that the alert fires.
+    required("identity", index=True),
+    required("source"),
+    required("id"),
+    required("name"),
+    required("labels", JSON),
+    required("annotations", JSON),
+    # The name and the groups of the token that brought it.
+    required("sender"),
+    Column("groups", JSON(none_as_null=True)),
+    # By the sender's clock. A pair of senders can give two starts.
+    Column("started_at", Double),
+    Column("latest_start", Double),
+    Column("resolved_at", Double),
+    required("resolved_because"),
+    # By our clock.
+    required("first_heard", Double),
+    required("last_heard", Double, index=True),
+    Column("resolution_heard", Double),
+    required("deliveries", Integer),
+    Column("node", Text),
+    # Why no playbook took it, as a word and as a sentence. Both are empty if one did.
+    required("miss"),
+    required("why"),
+)
+
+# The playbooks that take each alert. The key lets an alert into only one incident of a playbook.
+alert_matches = Table(
+    "alert_matches",
+    metadata,
+    primary("alert", BigInteger),
+    primary("playbook"),
+    required("target"),
+    required("key"),
+    required("node"),
+    required("stale_at", Double, index=True),
+    Column("incident", Text, index=True),
+)
