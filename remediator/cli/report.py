@@ -54,7 +54,8 @@ def report(
     if mail is not None:
         if since or group or html or csv or as_json:
             raise UserError("--mail sends the report as the settings give it. Give it on its own.")
-        return _mail(config, mail)
+        _mail(config, mail)
+        return
     start = max(moment(since or "30d", "--since") or 0, 0)
     if start > time.time():
         raise UserError(f"--since {since} is in the future. Give a duration such as 30d.")

@@ -6,7 +6,7 @@ from typing import Any
 from remediator.model.errors import UserError
 
 
-def mail_service(url: str) -> Any:
+def mail_service(url: str, password: str | None = None) -> Any:
     """apprise's `NotifyEmail` for the URL. No error quotes the URL, which is a secret."""
     import apprise  # Slow to import, and most commands send no mail.
     from apprise.plugins import url_to_dict
@@ -15,9 +15,13 @@ def mail_service(url: str) -> Any:
     logging.getLogger("apprise").propagate = False
     logging.getLogger("apprise").addHandler(_SILENT)
     parts = url_to_dict(url) if url.lower().startswith(("mailto://", "mailtos://")) else None
+    if parts and password is not None:
+        if not parts.get("user"):
+            raise UserError("`password` needs a user in the URL, as in mailtos://USER@HOST")
+        parts["password"] = password
     service: Any = apprise.Apprise.instantiate(parts) if parts else None
     if service is None:
-        raise UserError("give a URL such as mailtos://USER:PASSWORD@HOST?from=SENDER&to=ONE,TWO")
+        raise UserError("give a URL such as mailtos://USER@HOST?from=SENDER&to=ONE,TWO")
     if service.invalid_targets or not service.targets:
         raise UserError("one of the URL's recipients is not a mail address")
     if service.pgp_mode != "no":

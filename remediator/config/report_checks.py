@@ -18,6 +18,6 @@ def check_reports(as_read: SiteAsRead) -> None:
         except UserError:
             continue  # Reported with the other secrets.
         try:
-            mail_service(url)
+            mail_service(url, "any" if wanted.password else None)
         except UserError as error:
             report(("reports", name, "url"), f"`url`: {error}")

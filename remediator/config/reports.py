@@ -24,6 +24,8 @@ class MailedReport(Model):
     url: Secret
     """The mail server, the sender and the recipients, as apprise's `mailtos://` or `mailto://`
     URL."""
+    password: Secret | None = None
+    """The password of the user in `url`. Unlike one in the URL, it needs no percent-encoding."""
     group: str | None = None
     """The report covers only the nodes in this group. If the key is left out, it covers the whole
     site."""

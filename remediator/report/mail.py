@@ -15,9 +15,9 @@ from typing import Any
 from urllib.parse import urlencode
 
 from remediator.config.mail_url import mail_service
+from remediator.config.reports import MailedReport
 from remediator.config.settings import Settings
 from remediator.model.errors import UserError
-from remediator.model.secrets import Secret
 from remediator.model.text import one_line
 from remediator.model.times import iso
 from remediator.report import page, wording
@@ -68,10 +68,11 @@ def _sentence(columns: list[str], row: list[str]) -> str:
     return f"- {row[0]}. " + " ".join(f"{name}: {text}." for name, text in cells if text != "-")
 
 
-def send(url: Secret, message: EmailMessage, but: Collection[str] = ()) -> Sent:
+def send(wanted: MailedReport, message: EmailMessage, but: Collection[str] = ()) -> Sent:
     """Send to each of the URL's recipients, except those in `but`."""
     try:
-        service = mail_service(url.reveal())
+        password = wanted.password.reveal() if wanted.password else None
+        service = mail_service(wanted.url.reveal(), password)
         everyone = _address(service, message)
         to = [address for address in everyone if address not in but]
         refused = _submit(service, message, to) if to else {}

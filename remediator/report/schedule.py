@@ -114,7 +114,7 @@ def _send(
             report = summary.build(tx, site, max(since, 0), group=wanted.group)
     except UserError as error:
         return mail.Sent(trouble=str(error).rstrip("."))
-    return mail.send(wanted.url, mail.compose(site.settings, report, title, id), but)
+    return mail.send(wanted, mail.compose(site.settings, report, title, id), but)
 
 
 def _settle(tx: Tx, name: str, claimed: Progress, sent: mail.Sent) -> None:
