@@ -8,6 +8,7 @@ import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
+from urllib.parse import quote
 
 import pytest
 import requests
@@ -63,7 +64,7 @@ class Vault:
 
     def put(self, name, /, **fields):
         """Write `secret/NAME`, which a site reads as `${STORE:secret/NAME#FIELD}`."""
-        self.call("POST", f"secret/data/{name}", data=fields)
+        self.call("POST", f"secret/data/{quote(name)}", data=fields)
 
     def policy(self, *paths):
         """The name of a new policy that may read these paths."""

@@ -37,7 +37,8 @@ def read(command: Sequence[Secret], root: Path, timeout: float, path: str) -> st
 def _find(name: str, root: Path) -> Path:
     """As in a shell, a name with no folder is looked for on PATH."""
     has_folder = Path(name).name != name
-    found = shutil.which(root / os.path.expanduser(name) if has_folder else name)  # noqa: PTH111 (never raises)
+    beside = root / os.path.expanduser(name)  # noqa: PTH111 (never raises)
+    found = shutil.which(str(beside) if has_folder else name)
     # Windows hands these to cmd.exe, which would read `&` or `%` in an argument as its own syntax.
     if (found or name).rstrip(". ").lower().endswith((".bat", ".cmd")):
         raise NotRead(
@@ -52,7 +53,7 @@ def _find(name: str, root: Path) -> Path:
             " own, as in [pass, show]"
         )
     if has_folder:
-        raise NotRead(f"{root / name} does not exist, or this user may not run it")
+        raise NotRead(f"{beside} does not exist, or this user may not run it")
     raise NotRead(
         f"there is no program {name} on PATH. Give its whole path, or ./{name} if it is beside the"
         " settings"

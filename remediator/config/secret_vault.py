@@ -160,7 +160,7 @@ class VaultReader:
 
         try:
             # Every valid token may read this, whatever its policies.
-            client.adapter.get("/v1/sys/internal/ui/mounts/cubbyhole")
+            client.adapter.get("/v1/sys/internal/ui/mounts")
         except Forbidden:
             return False
         return True
@@ -185,7 +185,9 @@ class VaultReader:
                 asked = f"{mount}data/{path.removeprefix(mount)}"
             data = client.adapter.get(f"/v1/{quote(asked)}")["data"]
             return dict(data["data"] if has_versions else data)
-        except Forbidden:
+        except Forbidden as error:
+            if error.json is None:
+                raise
             login = "the role" if self._keys.approle else "the token, which may have expired,"
             raise _Denied(
                 f"Vault denied access to {asked}. Check that the path begins with its engine, and"

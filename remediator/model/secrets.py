@@ -77,11 +77,6 @@ class Secret(RootModel[str], frozen=True):
         secret._stores = stores
         return secret
 
-    @staticmethod
-    def literal(text: str) -> "Secret":
-        """A secret from outside the site's own files, in which `${...}` is only text."""
-        return _Literal(text)
-
     @property
     def in_stores(self) -> list[str]:
         """The STORE:PATH of each part that a store holds."""
@@ -110,16 +105,6 @@ class Secret(RootModel[str], frozen=True):
 
     def __repr__(self) -> str:
         return self.root if pattern_for(self._stores).fullmatch(self.root) else "<secret>"
-
-    __str__ = __repr__
-
-
-class _Literal(Secret, frozen=True):
-    def reveal(self) -> str:
-        return self.root
-
-    def __repr__(self) -> str:
-        return "<secret>"
 
     __str__ = __repr__
 

@@ -77,6 +77,7 @@ class Fleet:
     def update(self, site: Site) -> None:
         """Switch to a reloaded site. Only nodes whose entries changed lose their sessions."""
         with self._lock:
+            site.stores.succeed(self.site.stores)
             self.site = site
             self._kept_warm.clear()
             for name, pool in list(self._pools.items()):
