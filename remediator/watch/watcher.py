@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from remediator.common.background import Job, Supervisor
 from remediator.detect.rule import Rule
 from remediator.model.facts import Fact, Heard, Sample
+from remediator.model.secret_stores import waiting_until
 from remediator.remote.errors import LogonRefused, NotTried, RemoteError
 from remediator.remote.events import Batch, Bookmarks
 from remediator.remote.fleet import Fleet
@@ -81,9 +82,10 @@ class Watcher:
         """Handles one piece of news."""
         try:
             try:
-                self._take(
-                    self._open().next(min(max(self._warm_at - time.monotonic(), WAIT), self._wait))
-                )
+                patience = min(max(self._warm_at - time.monotonic(), WAIT), self._wait)
+                # A reload waits for this thread, and must not wait for a slow store of secrets.
+                with waiting_until(self._stopping):
+                    self._take(self._open().next(patience))
             except Interrupted:
                 self._close()
             except RemoteError as error:
