@@ -145,11 +145,11 @@ class People:
     def cancel(self, id=None):
         id = id or self._any("SELECT id FROM runs WHERE wake_at IS NOT NULL ORDER BY rowid")
         self.faults.count("cancel", run=id)
-        cancel.cancel(self.db, AT_TERMINAL, id)
+        cancel.cancel(self.db, self.site, AT_TERMINAL, id)
 
     def close(self):
         id = self._any("SELECT id FROM incidents WHERE closed_at IS NULL ORDER BY rowid")
-        cancel.close(self.db, AT_TERMINAL, id, "")
+        cancel.close(self.db, self.site, AT_TERMINAL, id, "")
 
     def retry(self):
         id = self._any("SELECT id FROM incidents WHERE closed_at IS NULL ORDER BY rowid")
@@ -203,7 +203,7 @@ class People:
             self.later(0, self.resume)
         # Only a cleanup that the site's files forbid is called off. Any other must run by itself.
         for (id,) in self.world.sql(_FORBIDDEN):
-            self.later(0, cancel.cancel, self.db, AT_TERMINAL, id)
+            self.later(0, cancel.cancel, self.db, self.site, AT_TERMINAL, id)
         unknown = self.world.sql(
             "SELECT operations.id, run FROM operations JOIN runs ON runs.id = run"
             " WHERE settled_at IS NULL AND ended_at < ? ORDER BY operations.rowid",
