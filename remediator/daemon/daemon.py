@@ -184,7 +184,7 @@ class Daemon:
         for monitor in list(islice(unwatched, count)):
             rest = (self.fleet, monitor.db, monitor.deliver, self.controller.supervisor)
             self._watchers[monitor] = [
-                Watcher(x, monitor.rules_of(x), *rest) for x in monitor.nodes
+                Watcher(x, monitor.rules_of(x), *rest) for x in monitor.watched
             ]
             try:
                 for watcher in self._watchers[monitor]:

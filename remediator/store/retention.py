@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Column, ColumnElement, Row, delete, exists, func, or_, select
 
 from remediator.model.times import iso
-from remediator.store import audit, chain, shells, tables
+from remediator.store import alerts, audit, chain, shells, tables
 from remediator.store.database import Database, Tx
 from remediator.store.tables import (
     approvals,
@@ -53,6 +53,12 @@ def _remove(
 def prune_events(db: Database, before: float) -> int:
     """Safe for incidents, since each holds its own copy of the events that opened it."""
     return _remove(db, tables.events.c.seq, tables.events.c.time < before)
+
+
+def prune_alerts(db: Database, before: float, now: float) -> int:
+    """Keeps an open incident's alerts, whose resolution it may be waiting for."""
+    old = alerts.unneeded(before, now)
+    return _remove(db, tables.alerts.c.seq, old, tables.alert_matches.c.alert)
 
 
 def prune_samples(db: Database, before: float, lead_up: float) -> int:

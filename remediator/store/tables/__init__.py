@@ -18,6 +18,8 @@ from remediator.store.tables.running import (
     undos,
 )
 from remediator.store.tables.watching import (
+    alert_matches,
+    alerts,
     bookmarks,
     events,
     folded,
@@ -28,6 +30,8 @@ from remediator.store.tables.watching import (
 )
 
 __all__ = [
+    "alert_matches",
+    "alerts",
     "approvals",
     "artifacts",
     "audit",
