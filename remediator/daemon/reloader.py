@@ -6,8 +6,8 @@ Both have threads of their own, because a source may be slow and the daemon's ro
 import math
 import threading
 import time
+from collections import deque
 from pathlib import Path
-from queue import Empty, SimpleQueue
 
 from remediator.config.imports import lists
 from remediator.config.imports.passwords import RETRY_AFTER
@@ -28,22 +28,24 @@ class Reloader:
         self._files = site.other_files
         self._stamps = self._stamps_now()
         self._edited: set[Path] = set()
-        self._asked = False
+        self._asked = self._answered = 0
         self._refusal: str | None = None
         self._look_at = 0.0
         self._read_at: dict[Path, float] = {}
-        self._loaded: SimpleQueue[tuple[Site, Rules]] = SimpleQueue()
+        self._loaded: deque[tuple[Site, Rules]] = deque()
 
     def ask(self) -> None:
         """Load the site and read its imports, changed or not. Safe in a signal handler."""
-        self._asked, self._read_at = True, {}
+        self._asked += 1
+        self._read_at = {}
 
     def take(self) -> tuple[Site, Rules] | None:
-        """The next site to switch to. Its load is in the audit log."""
-        try:
-            return self._loaded.get_nowait()
-        except Empty:
+        """The next site, which the caller must switch to at once, because its load is audited."""
+        if not self._loaded:
             return None
+        with self._db.write() as tx:
+            site_loads.record_load(tx, self._loaded[0][0])
+        return self._loaded.popleft()
 
     def load_if_edited(self, stopping: threading.Event) -> None:
         if stopping.is_set() or time.monotonic() < self._look_at:
@@ -54,9 +56,11 @@ class Reloader:
             # An editor may be part way through saving, so wait until the files stay the same.
             self._edited |= {file for file in before | now if before.get(file) != now.get(file)}
             self._stamps = now
-        elif self._edited or self._asked:
-            self._load(stopping)
-            self._edited, self._asked = set(), False
+        elif (asked := self._asked) > self._answered or self._edited:
+            # A load saves the lists that it reads. Finding those saved is no news.
+            saved_lists = {each.source.saved_at for each in self._site.imports}
+            self._load(by_person=asked > self._answered or not self._edited <= saved_lists)
+            self._edited, self._answered = set(), asked
 
     def refresh_imports(self, stopping: threading.Event) -> None:
         """A new list reaches the site through its saved file, as one that a command has read."""
@@ -68,10 +72,7 @@ class Reloader:
                 lists.refresh(each.source)
                 self._read_at[each.source.saved_at] = time.monotonic()
 
-    def _load(self, stopping: threading.Event) -> None:
-        # A load saves the lists that it reads. Finding those saved is no news.
-        saved_lists = {each.source.saved_at for each in self._site.imports}
-        by_person = self._asked or not self._edited <= saved_lists
+    def _load(self, *, by_person: bool) -> None:
         try:
             site = load_site(self._config, self._watch)
             _refuse_what_needs_a_restart(self._site, site)
@@ -82,12 +83,9 @@ class Reloader:
                     site_loads.record_refusal(tx, error)
             self._refusal = str(error)
             return
-        is_news = by_person or self._refusal or _from_imports(site) != _from_imports(self._site)
-        if is_news and not stopping.is_set():
-            with self._db.write() as tx:
-                site_loads.record_load(tx, site)
+        if by_person or self._refusal or _from_imports(site) != _from_imports(self._site):
             self._site, self._refusal = site, None
-            self._loaded.put((site, rules))
+            self._loaded.append((site, rules))
 
     def _watch(self, files: frozenset[Path]) -> None:
         """Those of a refused edit too, which may only lack a script that is about to be saved."""
