@@ -16,6 +16,7 @@ from remediator.config.problems import Problem, short
 from remediator.config.secret_checks import check_secrets, secret_warnings
 from remediator.config.site import Site
 from remediator.config.site_checks import SiteAsRead, check_vars, inventory_vars
+from remediator.config.teams_urls import teams_warnings
 from remediator.config.template_uses import DISCOVERED, conditions, uses, vars_of
 from remediator.model.errors import UserError
 from remediator.model.secrets import Secret
@@ -171,6 +172,7 @@ _WARNINGS = (
     _quorum_warnings,
     _log_warnings,
     _template_warnings,
+    teams_warnings,
     secret_warnings,
     rights_warnings,
     input_warnings,
