@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from remediator.config import escalation_checks
 from remediator.config.document import Document, Place
 from remediator.config.imports.lists import Reading
 from remediator.config.inventory_checks import check_imports, inventory_warnings
@@ -13,6 +14,7 @@ from remediator.config.name_checks import findings
 from remediator.config.people_checks import input_warnings, rights_warnings
 from remediator.config.playbook_test_files import files_under, read_tests
 from remediator.config.problems import Problem, short
+from remediator.config.report_checks import check_reports
 from remediator.config.secret_checks import check_secrets, secret_warnings
 from remediator.config.site import Site
 from remediator.config.site_checks import SiteAsRead, check_vars, inventory_vars
@@ -42,6 +44,8 @@ def check_site(path: Path) -> Findings:
     check_imports(as_read)
     _check_certificates(as_read)
     _check_notify(as_read)
+    check_reports(as_read)
+    escalation_checks.check_stages(as_read.site, as_read.settings)
     if not as_read.problems:  # A playbook with an error would look unknown to its tests.
         read_tests(files_under(as_read.site.settings.playbooks), as_read.site, as_read.problems)
     # If part of the site could not be read, these warnings would be false alarms.
@@ -151,6 +155,10 @@ def _quorum_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
                 yield as_read.settings, (*place, "quorum", risk.value), cause
 
 
+def _escalation_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
+    return escalation_checks.warnings(as_read.site, as_read.settings)
+
+
 def _log_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
     for name, playbook in as_read.site.playbooks.items():
         for place, leaf in conditions(playbook):
@@ -176,4 +184,5 @@ _WARNINGS = (
     secret_warnings,
     rights_warnings,
     input_warnings,
+    _escalation_warnings,
 )
