@@ -15,9 +15,11 @@ from remediator.model.errors import UserError
 from remediator.model.files import UnreadableFile, read_text
 from remediator.model.json_data import parse_json
 from remediator.model.plans import HTTP_REQUEST, Call, Operation, Plan, Result, Status
-from remediator.model.secrets import REFERENCE, conceal, names_in, reveal, secrets_of
+from remediator.model.secret_stores import SecretUnavailable
+from remediator.model.secrets import conceal, names_in, pattern_for, reveal, secrets_of
 from remediator.model.text import clip, one_line, printable
 from remediator.model.values import listed
+from remediator.remote.credentials import not_sent
 from remediator.remote.errors import NotSent
 from remediator.remote.http_exchange import Answer, NoAnswer, connect, exchange
 from remediator.remote.http_masking import Masking
@@ -40,6 +42,9 @@ def plan(site: Site, node: str, call: Call) -> Plan:
     head: dict[str, Any] = {"host": node, "call": call, "script_hash": action.script_hash}
     try:
         prepared = _prepare(site, node, call)
+    except SecretUnavailable as error:
+        # As `cannot`, a store's short outage would move a ladder on to a harsher rung.
+        raise not_sent("The request cannot be planned", error) from None
     except UserError as error:
         return Plan(**head, status="cannot", reason=f"The request cannot be sent: {error}.")
     changes = [f"Send this request from the controller:\n{to_show(call.parameters)}"]
@@ -86,7 +91,7 @@ def _prepare(site: Site, node: str, call: Call) -> _Prepared:
     # In a body or a query, such text may be data that came from a node.
     for key in ("url", "headers", "username", "password"):
         literal = reveal(given.get(key), dict.fromkeys(names_in(given), ""))
-        if typed := REFERENCE.search(str(literal)):
+        if typed := pattern_for(site.stores).search(str(literal)):
             raise UserError(
                 f"`{key}` holds the text {typed[0]}, which is not a secret here; put"
                 f" `token: {typed[0]}` among the vars of the inventory, and write {{{{ token }}}}"
