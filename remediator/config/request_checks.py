@@ -13,6 +13,7 @@ from remediator.config.document import Document, Place
 from remediator.config.name_checks import tree_of
 from remediator.config.playbook import Playbook
 from remediator.config.steps import ActionKeys
+from remediator.detect.alerts import alert_conditions
 from remediator.model.secret_stores import NO_STORES, Stores
 from remediator.model.secrets import pattern_for
 from remediator.model.templates import is_template
@@ -22,8 +23,16 @@ _PAST_THE_HOST = re.compile(r"(?:[^/?#]*//)?+[^/?#]*[^/?#:][/?]")
 
 
 def check_requests(
-    document: Document, playbook: Playbook, catalogue: Catalogue, stores: Stores = NO_STORES
+    document: Document,
+    playbook: Playbook,
+    catalogue: Catalogue,
+    stores: Stores = NO_STORES,
+    *,
+    inherits_alert: bool = False,
 ) -> None:
+    """`inherits_alert` is for a rung of a ladder that takes alerts."""
+    has_alert = inherits_alert or alert_conditions(playbook.trigger)
+    of_the_run = _OF_THE_RUN | {"alert"} if has_alert else _OF_THE_RUN
     for step, place, _ in playbook.every_step():
         rollbacks = [((*place, "rollback", at), each) for at, each in enumerate(step.rollback)]
         actions: list[tuple[Place, ActionKeys]] = [(place, step), *rollbacks]
@@ -32,8 +41,8 @@ def check_requests(
                 continue
             # A template that cannot be parsed is reported with all the others.
             with suppress(TemplateSyntaxError, RecursionError):
-                chosen = any(_reads(tree, _OF_THE_RUN) for tree in _trees(step.for_each))
-                foreign = _OF_THE_RUN | {"item"} if chosen else _OF_THE_RUN
+                chosen = any(_reads(tree, of_the_run) for tree in _trees(step.for_each))
+                foreign = of_the_run | {"item"} if chosen else of_the_run
                 for key, value in keys.with_.items():
                     typed = _typed_secret(value, playbook, stores)
                     if cause := typed or _chosen_by_node(key, value, foreign):
@@ -61,16 +70,17 @@ def _typed_secret(value: Any, playbook: Playbook, stores: Stores) -> str | None:
 
 def _chosen_by_node(key: str, value: Any, foreign: frozenset[str]) -> str | None:
     """Why an event or a step's result could decide where the request and its secrets go."""
+    who = "an alert" if "alert" in foreign else "an event"
     if key == "url" and is_template(value) and not _host_is_fixed(tree_of(value), foreign):
         return (
-            "lets an event or a step's result choose the host; write the host and a `/` first,"
+            f"lets {who} or a step's result choose the host; write the host and a `/` first,"
             " as in https://lb.example.com/pools/{{ incident.key | urlencode }}"
         )
     if key == "headers" and isinstance(value, dict):
         value = [text for name, text in value.items() if name.lower() == "host"]
     if key in ("headers", "ca") and any(_reads(tree, foreign) for tree in _trees(value)):
         what = "the header Host" if key == "headers" else "whom to trust"
-        return f"lets an event or a step's result choose {what}; write it out, or use a var"
+        return f"lets {who} or a step's result choose {what}; write it out, or use a var"
     return None
 
 

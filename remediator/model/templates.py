@@ -84,6 +84,8 @@ def _run(compile: Callable[[str], Callable[[Context], Any]], source: str, contex
         cause = reworded(error) or "one of its values does not suit what is done with it"
         if "incident" in _words(source) and "incident" not in context:
             cause += " (a run by hand has no incident)"
+        elif "alert" in _words(source) and "incident" in context and "alert" not in context:
+            cause += " (no alert started this run)"
         raise TemplateError(f"{_shown(source)} cannot be worked out: {cause}") from None
 
 
