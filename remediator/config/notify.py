@@ -1,6 +1,9 @@
 """The settings for where notices are sent, and for who may approve."""
 
+import re
+from base64 import b64decode
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -9,12 +12,59 @@ from pydantic import (
     model_validator,
 )
 
+from remediator.chats.keys import ServerUrl
 from remediator.config.chat_keys import CHATS, with_chat_keys
 from remediator.config.people import Approvers
 from remediator.model.base import Model
+from remediator.model.errors import UserError
 from remediator.model.notices import Severity
 from remediator.model.secrets import Secret
 from remediator.model.values import Names, listed
+
+
+class ServiceNow(Model):
+    """A ServiceNow instance, in which each incident gets a ticket."""
+
+    url: ServerUrl
+    """The instance, as in `https://example.service-now.com`."""
+    username: str
+    """An account that may create, read and update incidents, as the role `itil` may."""
+    password: Secret
+    """The account's password."""
+    fields: dict[str, str] = {}
+    """Further fields of each new ticket, such as `assignment_group`, `caller_id` or `urgency`."""
+    close_fields: dict[str, str] = {}
+    """Further fields to set when a ticket is resolved."""
+    fixed_code: str = "Solution provided"
+    """The ticket's `close_code` if Remediator made a change and verified that it worked."""
+    other_code: str = "No resolution provided"
+    """The ticket's `close_code` if the incident closed in any other way."""
+
+
+class Webhook(Model):
+    """A URL that gets each notice as signed JSON."""
+
+    url: Secret
+    """The `http://` or `https://` URL to post to."""
+    secret: Secret
+    """The key that signs each request: 24 to 64 random bytes in Base64, which may follow
+    `whsec_`."""
+
+    def revealed(self) -> tuple[str, bytes]:
+        """The URL and the key. Raises `UserError` if either cannot be used."""
+        url, key = self.url.reveal().strip(), self.secret.reveal().strip().removeprefix("whsec_")
+        if not re.fullmatch(r"https?://[^\s/]\S*", url):
+            raise UserError("the webhook's `url` must begin with https:// or http://")
+        with suppress(ValueError):
+            if 24 <= len(raw := b64decode(key + "=" * (-len(key) % 4), validate=True)) <= 64:
+                return url, raw
+        raise UserError(
+            "the webhook's `secret` must be 24 to 64 bytes in Base64;"
+            " make one with `openssl rand -base64 32`"
+        )
+
+
+_PLACES = ("url", *CHATS, "servicenow", "webhook")
 
 
 @with_chat_keys(lambda keys: keys.place)
@@ -22,8 +72,13 @@ class Route(Model):
     """One destination for notices, and the filters that choose which notices it gets."""
 
     url: Secret | None = None
-    """The apprise URL that the route sends to. A route has either `url` or the key of one chat
-    service."""
+    """The apprise URL that the route sends to. A route has just one of `url`, `servicenow`,
+    `webhook` and the keys of the chat services."""
+    servicenow: ServiceNow | None = None
+    """[The instance](../how-to/open-tickets-in-servicenow.md) in which the route keeps a ticket for
+    each incident."""
+    webhook: Webhook | None = None
+    """[The URL](../how-to/send-a-webhook.md) to which the route posts signed JSON."""
     name: str | None = None
     """A name by which `policy.escalate` can ask this route. The route then gets only the requests
     that are escalated to it and what follows them, unless it also sets `severity`."""
@@ -35,8 +90,8 @@ class Route(Model):
 
     @model_validator(mode="after")
     def _has_one_place(self) -> Self:
-        if sum(getattr(self, key) is not None for key in ("url", *CHATS)) != 1:
-            raise ValueError(f"give each entry exactly one of `url`, `{'`, `'.join(CHATS)}`")
+        if sum(getattr(self, key) is not None for key in _PLACES) != 1:
+            raise ValueError(f"give each entry exactly one of `{'`, `'.join(_PLACES)}`")
         return self
 
     @property

@@ -83,9 +83,9 @@ class Health:
         ]
         log.error("%s", " ".join(lines))
         title = "Remediator cannot write to its database"
-        self._database_notices.send(
-            self._settings, Notice(title=title, lines=lines, severity="critical")
-        )
+        topic = f"database:{self._controller.id}"
+        notice = Notice(title=title, lines=lines, severity="critical", topic=topic)
+        self._database_notices.send(self._settings, notice)
         self._outage = (since, cause)
 
     def _end_outage(self, since: float, cause: str) -> None:
@@ -99,7 +99,9 @@ class Health:
         self._unrecorded.append(("daemon.outage", summary, detail))
         lines = [f"{summary}.", "Run `remediate status` to see what is open."]
         title = "Remediator can write to its database again"
-        self._database_notices.send(self._settings, Notice(title=title, lines=lines))
+        topic = f"database:{self._controller.id}"
+        notice = Notice(title=title, lines=lines, topic=topic, ends_topic=True)
+        self._database_notices.send(self._settings, notice)
 
     def _check_jobs(self, since: float) -> None:
         me, supervisor, now = self._controller.id, self._controller.supervisor, time.monotonic()
@@ -115,9 +117,12 @@ class Health:
             self._reported_at = now
             advice = f"See the log of {me}. If this does not end, restart the daemon."
             title = "A part of Remediator keeps failing"
-            notice = Notice(title=title, lines=[*lines, advice], severity="critical")
+            notice = Notice(
+                title=title, lines=[*lines, advice], severity="critical", topic=f"jobs:{me}"
+            )
         else:
-            notice = Notice(title="Every part of Remediator works again", lines=[f"This is {me}."])
+            title, here = "Every part of Remediator works again", f"This is {me}."
+            notice = Notice(title=title, lines=[here], topic=f"jobs:{me}", ends_topic=True)
         self._failing = set(failing)
         summary = " ".join(lines) or notice.title
         self._unrecorded.append((FAILING_JOBS, summary, {"daemon": me, "failing": lines}))

@@ -3,9 +3,12 @@
 import logging
 import threading
 import time
+from functools import partial
 
 import requests
 
+from remediator.chats.base import DeliveryError
+from remediator.chats.waiting import within
 from remediator.engine.controller import Controller
 from remediator.model.errors import UserError
 from remediator.model.secrets import Secret
@@ -57,9 +60,15 @@ class Heartbeat:
 def call(url: Secret) -> str | None:
     """Call the URL. Returns what went wrong, without any part of the URL, or None on success."""
     try:
-        with requests.get(url.reveal(), timeout=TIMEOUT, stream=True) as answer:
-            return None if answer.ok else f"it answered HTTP {answer.status_code}"
+        return within(TIMEOUT, "the heartbeat URL", partial(_get, url.reveal()))
+    except DeliveryError:
+        return _CAUSES[requests.Timeout]
     except UserError as error:
         return str(error)
     except tuple(_CAUSES) as error:
         return next(cause for kind, cause in _CAUSES.items() if isinstance(error, kind))
+
+
+def _get(url: str) -> str | None:
+    with requests.get(url, timeout=TIMEOUT, stream=True) as answer:
+        return None if answer.ok else f"it answered HTTP {answer.status_code}"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from remediator.model.base import Model
+from remediator.model.outcomes import Outcome
 
 Choice = Literal["approve", "skip", "deny"]
 Severity = Literal["info", "warning", "critical"]
@@ -31,6 +32,13 @@ class Notice(Model):
     """The names from `policy.escalate` that this request asks, or that this reminder includes."""
     to: list[str] = []
     """Approvers who get the notice at their own address, whatever its filters say."""
+    outcome: Outcome | None = None
+    """How the run ended, if that is what the notice tells."""
+    topic: str | None = None
+    """Names a trouble that is no incident, such as `node:WEB01`. A later notice can end it."""
+    ends_topic: bool = False
+    follow_up: bool = False
+    """Whether it is not for people, and only has one route bring its page or ticket up to date."""
 
     @property
     def thread(self) -> str | None:

@@ -4,6 +4,7 @@ import html
 import json
 import logging
 import re
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -14,8 +15,12 @@ from apprise.plugins import url_to_dict
 
 from remediator.chats.base import TIMEOUT, DeliveryError
 from remediator.chats.message import Message, defused, fitted, paragraphs
+from remediator.chats.waiting import too_slow, within
+from remediator.model.base import sha256
+from remediator.model.notices import Severity
 from remediator.model.secrets import Secret
 from remediator.notify import teams
+from remediator.notify.apprise_traffic import Traffic
 
 _KINDS = {"info": NotifyType.INFO, "warning": NotifyType.WARNING, "critical": NotifyType.FAILURE}
 # apprise passes text to these unchanged, and they read it as Markdown.
@@ -24,6 +29,8 @@ _READ_MARKDOWN = ("Discord", "Guilded", "Mattermost")
 _NTFY_LIMIT = 4000
 # Room for the markup that is added when a title is put into the body.
 _SPARE = 20
+_UNREACHED = "could not be reached, or refused the logon"
+LONGEST_SEND = 2 * TIMEOUT
 
 
 class Url:
@@ -32,31 +39,49 @@ class Url:
         logger = logging.getLogger("apprise")
         logger.propagate = False
         logger.setLevel(logging.WARNING)
-        self._parts = url_to_dict(url.reveal()) or {}
-        self.name = str(self._service().service_name)
+        self._place = sha256(url.root)
+        self.parts = url_to_dict(url.reveal()) or {}
+        self.name = str(self.service().service_name)
 
     def post(self, message: Message, root: str | None) -> None:
-        service = self._service(**self._extras(message))
+        service = self.service(**self._extras(message))
         if teams.takes_card(service):
             title, body, format = "", "card", NotifyFormat.TEXT
             service.gen_payload = lambda **_: teams.payload(message)
         else:
             title, body, format = self._render(service, message)
-        result = apprise.Apprise(service).notify(
-            title=title,
-            body=body,
-            body_format=format,
-            notify_type=_KINDS[message.severity],
-            timeout=2 * TIMEOUT,
-        )
-        if not result:
-            raise DeliveryError(f"{self.name} {_cause(' '.join(x.message for x in result.logs()))}")
+        self.send(service, message.severity, title=title, body=body, body_format=format)
+
+    def send(self, service: Any, severity: Severity, **content: Any) -> None:
+        began = time.monotonic()
+        seen = Traffic(until=began + LONGEST_SEND)
+
+        def notify() -> Any:
+            with seen.watching():
+                return apprise.Apprise(service).notify(notify_type=_KINDS[severity], **content)
+
+        try:
+            result = within(LONGEST_SEND, self.name, notify, self._place)
+        except DeliveryError as late:
+            # Some of apprise's services sleep through a wait by themselves.
+            raise seen.error(self.name) or late from None
+        if result:
+            return
+        if error := seen.error(self.name):
+            raise error
+        cause = _cause(" ".join(x.message for x in result.logs()))
+        # apprise logs the same words for a mail server that is silent as for a wrong password.
+        if cause == _UNREACHED and time.monotonic() - began >= service.socket_connect_timeout:
+            raise too_slow(self.name)
+        raise DeliveryError(f"{self.name} {cause}")
 
     def edit(self, id: str, message: Message) -> None:
         raise DeliveryError("apprise cannot edit a message")
 
-    def _service(self, **extras: Any) -> Any:
-        service = apprise.Apprise.instantiate(self._parts | extras) if self._parts else None
+    def service(self, **extras: Any) -> Any:
+        # With a time limit of its own, apprise sends on a thread that Python waits for at exit.
+        asset = apprise.AppriseAsset(async_mode=False, service_timeout=0)
+        service = apprise.Apprise.instantiate(self.parts | extras, asset) if self.parts else None
         if service is None:
             raise DeliveryError("apprise does not accept the URL; `remediate check` gives its line")
         return service
@@ -66,7 +91,7 @@ class Url:
             return {"click": message.link, "actions": f"view, {message.link_label}, {message.link}"}
         if self.name == "E-Mail" and message.thread:
             thread = f"<{message.thread}@remediator.invalid>"
-            own = self._parts.get("headers", {})
+            own = self.parts.get("headers", {})
             return {"headers": {"References": thread, "In-Reply-To": thread} | own}
         return {}
 
@@ -126,5 +151,5 @@ def _cause(logged: str) -> str:
     if status := re.search(r"error=(\d{3})\b", logged):
         return f"refused it with HTTP {status[1]}"
     if re.search(r"connection ?error", logged, re.IGNORECASE):
-        return "could not be reached, or refused the logon"
+        return _UNREACHED
     return "did not take it"

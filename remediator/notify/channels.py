@@ -16,9 +16,20 @@ def chat(settings: Settings, name: str) -> Chat:
 
 
 def channel(settings: Settings, route: Route) -> Channel:
+    """This looks up secrets, which can be slow, so do not call it in a transaction."""
     if route.chat:
         return chat(settings, route.chat).channel(getattr(route, route.chat))
+    if route.servicenow:
+        from remediator.notify.servicenow import Tickets
+
+        return Tickets(route.servicenow)
+    if route.webhook:
+        from remediator.notify.webhook import SignedWebhook
+
+        return SignedWebhook(route.webhook)
     from remediator.notify.apprise_urls import Url
+    from remediator.notify.pagerduty import Pager, is_pager
 
     assert route.url
-    return Url(route.url)
+    url = Url(route.url)
+    return Pager(url) if is_pager(url) else url

@@ -43,7 +43,7 @@ def of_notice(
     is_late = not delivery.sent_at and time.time() - delivery.posted_at > LATE_AFTER
     late = [f"Delayed: this is from {_clock(delivery.posted_at)}."] if is_late else []
     message = Message(
-        key=_key(delivery),
+        key=key_of(delivery),
         title=notice.title,
         severity=notice.severity,
         lines=[*late, *notice.lines],
@@ -73,6 +73,12 @@ def of_notice(
         awaited=escalation.called_on(tx, site, approval, notice),
         link=links.url_for(db, site.settings, approval, approver),
     )
+
+
+def is_closed_request(tx: Tx, id: str | None) -> bool:
+    """Whether this is a request that can no longer be answered, and so need not be sent."""
+    approval = requests.find(tx, id=id) if id else None
+    return bool(id) and not (approval and requests.is_open(approval))
 
 
 def standing(tx: Tx, approval: requests.Approval, as_of: float) -> list[str]:
@@ -110,7 +116,7 @@ def digest(tx: Tx, site: Site, deliveries: Sequence[Row[Any]]) -> Message:
         lines[DIGEST_LINES:] = [f"And {len(lines) - DIGEST_LINES} more."]
     counts = Counter(notice.severity for notice in notices)
     return Message(
-        key=f"{_key(deliveries[0])}-{len(deliveries)}",
+        key=f"{key_of(deliveries[0])}-{len(deliveries)}",
         title=f"{len(notices)} notices since {_clock(deliveries[0].posted_at)}: "
         + ", ".join(f"{count} {severity}" for severity, count in counts.items()),
         severity=notices[0].severity,
@@ -128,7 +134,8 @@ def test_message(settings: Settings, address: Address) -> Message:
         which = f"the requests about {nodes} that are escalated to it"
     lines = [f"This is {address.label}. It gets {which}."]
     if route.chat:
-        able = [name for name, each in settings.approvers.items() if getattr(each, route.chat)]
+        people = settings.approvers.items()
+        able = [name for name, x in people if getattr(x, route.chat) and x.has("approve")]
         nobody = f"nobody, as no approver has `{route.chat}`"
         lines.append(f"Who can answer here: {', '.join(able) or nobody}.")
     elif settings.web is None:
@@ -137,7 +144,7 @@ def test_message(settings: Settings, address: Address) -> Message:
     return Message(token_hex(), "A test from Remediator", lines=lines, link=link)
 
 
-def _key(delivery: Row[Any]) -> str:
+def key_of(delivery: Row[Any]) -> str:
     return f"{delivery.route}-{delivery.notice}-{delivery.posted_at:.3f}"
 
 

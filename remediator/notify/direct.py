@@ -1,6 +1,7 @@
 """Sends notices about the daemon's own health to every route, without using the database."""
 
 import threading
+import time
 from collections import defaultdict
 from functools import partial
 from secrets import token_hex
@@ -11,7 +12,8 @@ from remediator.config.settings import Settings
 from remediator.model.errors import UserError
 from remediator.model.notices import Notice
 from remediator.notify import channels, escalated, routing
-from remediator.notify.deliver import describe_error
+from remediator.notify.deliver import describe_error, wait_asked
+from remediator.notify.tracking import Tracker
 
 _STOP_TIMEOUT = 2.0
 
@@ -22,17 +24,24 @@ class DirectSender:
     def __init__(self) -> None:
         self._jobs: list[Job] = []
         self._in_order: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._held_until: dict[str, float] = defaultdict(float)
+        self._latest: Notice | None = None
 
     def send(self, settings: Settings, notice: Notice) -> None:
         """Send to all addresses: each gets a critical notice, so each gets the recovery too."""
         self.stop(0)
+        self._latest = notice
         message = Message(token_hex(), notice.title, notice.severity, notice.lines)
         every = routing.addresses(settings)
         first = [each for each in every if not escalated.is_further(settings, each)] or every
         # Not under the daemon's supervisor, since a route's failure cannot be reported by that
         # route.
         self._jobs = [
-            Job(Supervisor(), f"Telling {x.label}", partial(self._post, settings, x, message))
+            Job(
+                Supervisor(),
+                f"Telling {x.label}",
+                partial(self._post, settings, x, notice, message),
+            )
             for x in {each.id: each for each in first}.values()
         ]
         for job in self._jobs:
@@ -42,9 +51,22 @@ class DirectSender:
         for job in self._jobs:
             job.stop(timeout)
 
-    def _post(self, settings: Settings, address: routing.Address, message: Message) -> None:
-        try:
-            with self._in_order[address.id]:
-                channels.channel(settings, address.route).post(message, None)
-        except Exception as error:  # A traceback could quote the URL.
-            raise UserError(describe_error(error)) from None
+    def _post(
+        self, settings: Settings, address: routing.Address, notice: Notice, message: Message
+    ) -> float | None:
+        """Returns how long to wait first, if the service has asked for a wait."""
+        with self._in_order[address.id]:
+            if (left := self._held_until[address.id] - time.monotonic()) > 0:
+                return left
+            if notice is not self._latest:
+                return None
+            try:
+                channel = channels.channel(settings, address.route)
+                if isinstance(channel, Tracker):
+                    channel.post_unstored(notice, message)
+                else:
+                    channel.post(message, None)
+            except Exception as error:  # A traceback could quote the URL.
+                self._held_until[address.id] = time.monotonic() + wait_asked(error)
+                raise UserError(describe_error(error)) from None
+        return None

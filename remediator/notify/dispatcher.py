@@ -1,12 +1,13 @@
 """Sends notices and listens to chats on background threads, so that no run waits for either."""
 
 import threading
+import time
 from collections.abc import Callable
 
 from remediator.common.background import Job, Supervisor
 from remediator.config.chat_keys import CHATS
 from remediator.config.site import Site
-from remediator.notify import deliver, routing
+from remediator.notify import deliver, routing, tracking
 from remediator.notify.listener import Listener
 from remediator.notify.routing import Address
 from remediator.store.database import Database
@@ -28,6 +29,7 @@ class Dispatcher:
         self._addresses: dict[str, Address] = {}
         self._senders: dict[str, Job] = {}
         self._listeners: dict[str, Listener] = {}
+        self._follow_up_at = 0.0
         self._stopping = threading.Event()
         self._job = Job(
             self._supervisor,
@@ -56,6 +58,10 @@ class Dispatcher:
         while self._has_unrouted():
             with self._db.write() as tx:
                 routing.route_new(tx, site)
+        # Every commit starts a round, and a storm leaves many pages and tickets to look through.
+        if last or time.monotonic() >= self._follow_up_at:
+            tracking.queue_follow_ups(self._db, set(self._addresses))
+            self._follow_up_at = time.monotonic() + POLL / 2
         with self._db.read() as tx:
             due = deliver.routes_due(tx, last=last)
         for id in due & self._addresses.keys():
@@ -84,10 +90,10 @@ class Dispatcher:
         ).start()
 
     def _finish(self) -> None:
-        """Send the last notices in two rounds, since an address that was busy may have more due."""
+        """Send the last notices in rounds: a busy address may have more, and then a page to end."""
         for listener in self._listeners.values():
             listener.stop()
-        for _ in range(2):
+        for _ in range(3):
             self._round(last=True)
             for sender in self._senders.values():
                 sender.join()
@@ -99,6 +105,7 @@ class Dispatcher:
         with self._db.write() as tx:
             routing.route_pending_again(tx, site)
             deliver.drop_stranded(tx, set(self._addresses))
+            tracking.end_topics_of_removed_nodes(tx, site)
         for chat in CHATS:
             listener = Listener(self._db, self._site, settings, chat)
             running = self._listeners.get(chat)

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Row, func, insert, select, update
 
-from remediator.approvals import requests, votes
+from remediator.approvals import grants, requests, votes
 from remediator.config.notify import Route
 from remediator.config.settings import Settings
 from remediator.config.site import Site
@@ -15,6 +15,7 @@ from remediator.model.errors import UserError
 from remediator.model.notices import SEVERITIES, Notice, Severity
 from remediator.model.secrets import Secret
 from remediator.notify import escalated
+from remediator.store import tracked
 from remediator.store.database import Tx
 from remediator.store.tables import deliveries, notices
 
@@ -34,7 +35,14 @@ class Address:
     def id(self) -> str:
         """Entries for the same destination share an id, so that it gets each notice once."""
         route = self.route
-        place = route.url.root if route.url else f"{route.chat} {getattr(route, route.chat or '')}"
+        if route.servicenow:
+            place = f"servicenow {route.servicenow.url.rstrip('/').lower()}"
+        elif route.webhook:
+            place = f"webhook {route.webhook.url.root}"
+        elif route.url:
+            place = route.url.root
+        else:
+            place = f"{route.chat} {getattr(route, route.chat or '')}"
         return sha256(place)[:12]
 
 
@@ -50,8 +58,18 @@ def addresses(settings: Settings) -> list[Address]:
     ]
 
 
+def entries_for(site: Site, address: Address, node: str | None) -> list[Route]:
+    """The entries of the settings that share this address, and whose groups cover the node."""
+    found = site.inventory.find(node) if node else None
+    routes = [each.route for each in addresses(site.settings) if each.id == address.id]
+    return [x for x in routes if not found or found.in_any(x.groups)] or routes
+
+
 def sole_reader(settings: Settings, address: Address) -> str | None:
-    """The approver whose personal link may be sent here. None if another entry has the same URL."""
+    """The approver whose personal link may be sent here. None if another entry has the same URL.
+
+    This looks up secrets, which can be slow, so do not call it in a transaction.
+    """
     if not (address.approver and address.route.url):
         return None
     urls = [_revealed(each.route.url) for each in addresses(settings) if each.route.url]
@@ -93,15 +111,17 @@ def may_fold(notice: Notice) -> bool:
 
     A request may not, since it must stay answerable. Nor may a notice addressed to named people.
     """
-    return notice.reminder or not (notice.approval or notice.to)
+    return notice.reminder or not (notice.approval or notice.to or notice.follow_up)
 
 
 def _route(tx: Tx, site: Site, row: Row[Any]) -> None:
     notice = Notice.model_validate(row.notice)
     usual = [each for each in addresses(site.settings) if _takes(tx, site, each, notice)]
-    taking = {each.id for each in escalated.recipients(tx, site, notice, usual)}
-    for id in taking - set(tx.scalars(select(deliveries.c.route).filter_by(notice=row.seq))):
-        held_until = _digest_time(tx, id, row.at) if may_fold(notice) else None
+    taking = {each.id: each for each in escalated.recipients(tx, site, notice, usual)}
+    done = set(tx.scalars(select(deliveries.c.route).filter_by(notice=row.seq)))
+    for id in taking.keys() - done:
+        may_wait = may_fold(notice) and not _is_known_to_track(tx, taking[id])
+        held_until = _digest_time(tx, id, row.at) if may_wait else None
         delivery = insert(deliveries).values(
             notice=row.seq,
             route=id,
@@ -114,12 +134,22 @@ def _route(tx: Tx, site: Site, row: Row[Any]) -> None:
         tx.execute(delivery)
 
 
+def _is_known_to_track(tx: Tx, address: Address) -> bool:
+    """Whether a URL is a pager's is secret, so it is known here only once it has had a page."""
+    route = address.route
+    return bool(route.servicenow or route.webhook) or tracked.has_any(tx, address.id)
+
+
 def _takes(tx: Tx, site: Site, address: Address, notice: Notice) -> bool:
+    if address.route.servicenow and not notice.incident:
+        return False
     if address.approver in notice.to:
         return True
     if address.approver and notice.approval:
         approval = requests.find(tx, id=notice.approval)
         return approval is not None and address.approver in votes.awaited(tx, site, approval)
+    if address.approver and not grants.may_be_told(tx, site, address.approver, notice):
+        return False
     node = site.inventory.find(notice.node) if notice.node else None
     if node and not node.in_any(address.route.groups):
         return False
@@ -133,7 +163,8 @@ def _takes(tx: Tx, site: Site, address: Address, notice: Notice) -> bool:
 def _digest_time(tx: Tx, route: str, posted_at: float) -> float | None:
     """When the route's next digest goes out, if it is in a storm."""
     recent = (deliveries.c.route == route) & (deliveries.c.posted_at > posted_at - STORM_WITHIN)
-    latest = select(deliveries.c.notice).where(recent).limit(STORM)
+    counts = deliveries.c.due_at.is_not(None) | deliveries.c.sent_at.is_not(None)
+    latest = select(deliveries.c.notice).where(recent, counts).limit(STORM)
     if len(tx.execute(latest).all()) < STORM:
         return None
     first_due = select(func.min(deliveries.c.due_at)).filter_by(route=route, held=True)

@@ -16,8 +16,18 @@ _REFRESH = (
 
 
 def post(tx: Tx, notice: Notice) -> None:
-    tx.execute(_POST, {"at": time_of(tx), "notice": notice})
+    ends = notice.topic if notice.ends_topic else None
+    tx.execute(_POST, {"at": time_of(tx), "notice": notice, "ends": ends})
     mark_news(tx)
+
+
+def post_to(tx: Tx, route: str, notice: Notice, thread: str) -> None:
+    """Queue a notice for one route alone, whatever its filters say."""
+    now = time_of(tx)
+    added = _POST.values(at=now, notice=notice, routed=True).returning(notices.c.seq)
+    seq = tx.execute(added).scalar_one()
+    delivery = {"notice": seq, "route": route, "posted_at": now, "due_at": 0, "thread": thread}
+    tx.execute(insert(deliveries).values(delivery))
 
 
 def refresh(tx: Tx, run: str) -> None:

@@ -80,6 +80,7 @@ def add(tx: Tx, pause: Pause, since: float | None = None) -> None:
         lines=[text],
         node=pause.node,
         severity="critical" if pause.breaker else "info",
+        topic="breaker" if pause.breaker else None,
     )
     outbox.post(tx, notice)
     runs.wake_all(tx)
@@ -95,7 +96,11 @@ def lift(tx: Tx, actor: str, reason: str, node: str | None, playbook: str | None
     for pause in lifted:
         text = f"{subject(pause)} are resumed{f': {reason}' if reason else ''}"
         audit.append(tx, "pause.lifted", text, actor=actor, node=node, detail=asdict(pause))
-        outbox.post(tx, Notice(title=text, lines=[f"By {actor}."], node=node))
+        topic = "breaker" if pause.breaker else None
+        lines = [f"By {actor}."]
+        outbox.post(
+            tx, Notice(title=text, lines=lines, node=node, topic=topic, ends_topic=pause.breaker)
+        )
     runs.wake_all(tx)
     return lifted
 

@@ -11,6 +11,8 @@ notices = Table(
     required("at", Double),
     required("notice", JSON),
     required("routed", Boolean, default=False, index=True),
+    # The topic whose trouble the notice says is over.
+    Column("ends", Text, index=True),
 )
 
 deliveries = Table(
@@ -21,7 +23,8 @@ deliveries = Table(
     required("attempts", Integer, default=0),
     # None once it is sent or given up. Set again when a sent message is to be edited.
     Column("due_at", Double, index=True),
-    # Until then, one controller is sending it, and no other sends anything on its route.
+    # Until then, nothing else is sent on its route: a controller is sending it, or the service has
+    # asked us to wait.
     Column("claimed_until", Double),
     required("posted_at", Double),
     # Whether the notice is held back for a digest.
@@ -32,4 +35,23 @@ deliveries = Table(
     # The chat service's id of the message.
     Column("message", Text),
     Index("deliveries_of_route", "route", "posted_at"),
+)
+
+# What a pager, a ticket system or a webhook has been told of, and must be told the end of.
+tracked = Table(
+    "tracked",
+    metadata,
+    # The id of an incident or a run, or a notice's topic.
+    primary("subject"),
+    primary("route"),
+    Column("node", Text),
+    # The latest notice that raised it.
+    required("notice", BigInteger),
+    # When the service was told of its end.
+    Column("closed_at", Double, index=True),
+    # The rest is only for tickets. `noted` is the last audit record that is on the ticket.
+    Column("noted", BigInteger),
+    Column("ticket", Text),
+    Column("number", Text),
+    Column("link", Text),
 )
