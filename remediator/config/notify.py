@@ -3,7 +3,6 @@
 import re
 from base64 import b64decode
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -52,16 +51,35 @@ class Webhook(Model):
 
     def revealed(self) -> tuple[str, bytes]:
         """The URL and the key. Raises `UserError` if either cannot be used."""
-        url, key = self.url.reveal().strip(), self.secret.reveal().strip().removeprefix("whsec_")
+        url, key = self.url.reveal().strip(), _key_in(self.secret.reveal())
         if not re.fullmatch(r"https?://[^\s/]\S*", url):
-            raise UserError("the webhook's `url` must begin with https:// or http://")
-        with suppress(ValueError):
-            if 24 <= len(raw := b64decode(key + "=" * (-len(key) % 4), validate=True)) <= 64:
-                return url, raw
-        raise UserError(
-            "the webhook's `secret` must be 24 to 64 bytes in Base64;"
-            " make one with `openssl rand -base64 32`"
-        )
+            raise _UnusableWebhook("the webhook's `url` must begin with https:// or http://")
+        if not 24 <= len(key) <= 64:
+            raise _UnusableWebhook(
+                "the webhook's `secret` must be 24 to 64 bytes in Base64;"
+                " make one with `openssl rand -base64 32`"
+            )
+        return url, key
+
+    def fault(self) -> str | None:
+        """For `check`, which reports a secret that cannot be looked up together with the others."""
+        try:
+            self.revealed()
+        except UserError as error:
+            return str(error) if isinstance(error, _UnusableWebhook) else None
+        return None
+
+
+class _UnusableWebhook(UserError):
+    pass
+
+
+def _key_in(secret: str) -> bytes:
+    text = "".join(secret.split()).removeprefix("whsec_")
+    try:
+        return b64decode(text + "=" * (-len(text) % 4), validate=True)
+    except ValueError:
+        return b""
 
 
 _PLACES = ("url", *CHATS, "servicenow", "webhook")
