@@ -13,11 +13,12 @@ from pathlib import Path
 
 from remediator.common.background import Job, Supervisor
 from remediator.config.load import load_site
-from remediator.daemon import gc_tuning, reload
+from remediator.daemon import gc_tuning
 from remediator.daemon.health import Health
 from remediator.daemon.heartbeat import Heartbeat
 from remediator.daemon.periodic import repeating
 from remediator.daemon.pruner import Pruner
+from remediator.daemon.reloader import Reloader
 from remediator.engine.controller import POLL, Controller
 from remediator.engine.engine import LONGEST_BACKOFF, Engine
 from remediator.engine.shell_records import StoredShells
@@ -49,12 +50,10 @@ BUSY = 0.5
 
 class Daemon:
     def __init__(self, config: Path, fleet: Fleet | None = None) -> None:
-        self._config = config
         site = load_site(config)
-        self._scripts = site.script_paths
-        self._stamp = reload.stamp(config, site, self._scripts)
         rules = rules_by_unit(site)
         me, db, supervisor = controller_id(), connect(site.settings), Supervisor()
+        self._reloader = Reloader(config, site, db)
         self._shells = StoredShells(db, me, supervisor)
         self.fleet = fleet or Fleet(site, self._shells)
         self.fleet.update(site)
@@ -64,7 +63,6 @@ class Daemon:
         self._db = self.controller.db
         self._heartbeat = Heartbeat(self.controller)
         self._stop_asked = False
-        self._reload_asked = False
         self._watchers: dict[Monitor, list[Watcher]] = {}
         self._cpu = math.inf
         self._renew_at = 0.0
@@ -74,7 +72,7 @@ class Daemon:
         self._stop_asked = True
 
     def reload(self) -> None:
-        self._reload_asked = True
+        self._reloader.ask()
 
     @contextmanager
     def in_background(self) -> Iterator[None]:
@@ -127,6 +125,8 @@ class Daemon:
             self._record("daemon.started", f"{self.controller.id} has started")
             with self._db.write() as tx:
                 site_loads.record_load(tx, self.controller.site)
+            repeat("Loading edits", self._reloader.load_if_edited)
+            repeat("Reading imports", self._reloader.refresh_imports)
             name, step = "Looking for incidents", partial(self._round, engine)
             rounds = Job(supervisor, name, step, vital=True, longest_wait=LONGEST_BACKOFF)
             stack.callback(rounds.start().stop)
@@ -153,8 +153,11 @@ class Daemon:
         return False
 
     def _round(self, engine: Engine) -> float:
+        if loaded := self._reloader.take():
+            self.fleet.update(loaded[0])
+            self._scheduler.load(*loaded)
+            self._renew_at = 0.0
         if time.monotonic() >= self._renew_at:
-            self._reload_if_changed()
             self._scheduler.renew_leases()
             engine.take_over()
             self._renew_at = time.monotonic() + RENEW_EVERY
@@ -199,37 +202,6 @@ class Daemon:
         for wait in (False, True):
             for watcher in leaving:
                 watcher.stop(wait=wait)
-
-    def _reload_if_changed(self) -> None:
-        running = self.controller.site
-        stamp = reload.stamp(self._config, running, self._scripts)
-        if stamp == self._stamp and not self._reload_asked:
-            return
-        # An editor may be part way through saving, so wait until the files stay the same for a
-        # round.
-        if stamp != self._stamp:
-            self._stamp, self._reload_asked = stamp, True
-            return
-        try:
-            site = load_site(self._config, self._watch_scripts)
-            reload.refuse_what_needs_a_restart(running, site)
-            rules = rules_by_unit(site)
-        except UserError as error:
-            with self._db.write() as tx:
-                site_loads.record_refusal(tx, error)
-        else:
-            with self._db.write() as tx:
-                site_loads.record_load(tx, site)
-            self.fleet.update(site)
-            self._scheduler.load(site, rules)
-        self._reload_asked = False
-
-    def _watch_scripts(self, paths: frozenset[Path]) -> None:
-        """Those of a refused edit too, which may only lack a script that is about to be saved."""
-        self._scripts = paths
-        now = reload.stamp(self._config, self.controller.site, paths)
-        # A file that was edited during the load keeps its old stamp, and so is loaded again.
-        self._stamp = {file: self._stamp.get(file, x) for file, x in now.items()}
 
     def _record(self, kind: str, summary: str) -> None:
         with suppress(StoreError), self._db.write() as tx:
