@@ -150,6 +150,8 @@ def remove_runs(tx: Tx, old: Sequence[Row[Any]]) -> None:
         tx.execute(delete(column.table).where(column.in_(ids)))
     for column in (tables.folded.c.incident, incidents.c.id):
         tx.execute(delete(column.table).where(column.in_([run.incident for run in old])))
+    subjects = [*ids, *(run.incident for run in old)]
+    tx.execute(delete(tables.tracked).where(tables.tracked.c.subject.in_(subjects)))
 
 
 def prune_audit(db: Database, before: float, keys: Collection[str], through: int | None) -> int:

@@ -5,7 +5,7 @@ from remediator.store.tables.approving import approvals, heard, used_links, vote
 from remediator.store.tables.auditing import audit, forwarded
 from remediator.store.tables.columns import metadata
 from remediator.store.tables.coordinating import controllers, leases, shells
-from remediator.store.tables.notifying import deliveries, notices
+from remediator.store.tables.notifying import deliveries, notices, tracked
 from remediator.store.tables.reporting import mailed_reports
 from remediator.store.tables.running import (
     artifacts,
@@ -58,6 +58,7 @@ __all__ = [
     "shells",
     "step_logs",
     "tickets",
+    "tracked",
     "undos",
     "unreadable_probes",
     "used_links",
