@@ -20,7 +20,7 @@ _STYLES = {
     "incident.opened": "bold red",
     "operation.sent": "bold magenta",
     **dict.fromkeys(("asked", "override"), "bold yellow"),
-    **dict.fromkeys(("refused", "denied", "skipped", "expired"), "yellow"),
+    **dict.fromkeys(("refused", "denied", "skipped", "expired", "reported"), "yellow"),
     **dict.fromkeys(("approved", "applied", "verified", "closed"), "green"),
     **dict.fromkeys(("failed", "unknown", "not fixed"), "red"),
 }
@@ -36,7 +36,7 @@ def outcome_style(outcome: str | None) -> str:
 def tell(console: Console, record: dict[str, Any], about: str = "") -> None:
     """`about` names the record's node, where the records of several are mixed."""
     kind, detail = record["kind"], record["detail"]
-    label = label_of(kind)
+    label = label_of(kind) if kind != "verify.held" or detail.get("measured", True) else "reported"
     style = _STYLES.get(kind) or _STYLES.get(label, "cyan")
     lines, asides = [clip(record["summary"], LONGEST_TEXT)], []
     if kind == "plan.made":

@@ -109,10 +109,13 @@ def spec_to_run(
     # With --exclude, what is left of the group may be theirs, and `require_spec` judges that.
     groups = [where.group] if where.group and not where.exclude else []
     rights.require_nodes(site, actor, grant, where.nodes, groups, "run a playbook on")
+    is_local = actor.via == "terminal"
     if playbook.per and not key:
-        raise UserError(
-            f"{playbook.name} runs for one value of {playbook.per}. Give it with --key."
-        )
+        how = "with --key" if is_local else "as `key`"
+        raise UserError(f"{playbook.name} runs for one value of {playbook.per}. Give it {how}.")
+    # Each key has a budget of its own, so a needless key would get round that guard.
+    if key and not (playbook.per or (is_local and grant.is_whole_site)):
+        raise UserError(f"{playbook.name} has no `per`, so it takes no `key`.")
     operator = operator_for(site, actor, options, key)
     fields = {"id": new_id("r"), "kind": "manual", "operator": operator, "dry_run": options.dry_run}
     nodes = where.nodes_in(site.inventory, playbook.scope)

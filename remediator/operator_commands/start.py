@@ -7,7 +7,7 @@ from remediator.approvals.actors import Actor
 from remediator.config.inputs import parse_inputs
 from remediator.config.site import Site
 from remediator.ladder.spec import Spec
-from remediator.model.errors import Conflict, UserError
+from remediator.model.errors import Conflict
 from remediator.operator_commands import rights, undo
 from remediator.operator_commands.ids import runs_named
 from remediator.operator_commands.run import RunOptions, installed, operator_for, spec_to_run
@@ -36,13 +36,6 @@ def start_run(
         if earlier := _earlier(tx, site, actor, once):
             return earlier
     playbook = installed(site, actor, name)
-    if bool(playbook.per) != bool(key):
-        # Each key has a budget of its own, so a needless one would get round the guard.
-        raise UserError(
-            f"{name} runs for one value of {playbook.per}. Give it as `key`."
-            if playbook.per
-            else f"{name} has no `per`, so it takes no `key`."
-        )
     variables = parse_inputs(given, playbook, site)
     options = RunOptions(dry_run=dry_run, wait=True, reason=reason)
     spec = spec_to_run(site, actor, playbook, options, where, variables, key, db.now())

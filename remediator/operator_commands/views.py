@@ -76,7 +76,9 @@ def run_in_full(tx: Tx, id: str) -> JsonObject:
     made = audit.search(tx, run=id, kind="plan.made")
     summary = runs.get(tx, id)
     spec = runs.spec_of(tx, id) if summary.kind == "rollout" else None
+    held = next(audit.search(tx, run=id, kind="verify.held", last=1), None)
     return run(summary) | {
+        "measured": held["detail"].get("measured", True) if held else None,
         "plans": [{"rung": x["detail"]["rung"], **plan(x["detail"]["plan"])} for x in made],
         "operations": [
             _pick(row, "id action host sent_at settled_at")

@@ -129,6 +129,9 @@ class Record(BaseModel):
 class RunInFull(Run):
     """A run with its plans, its operations and the times at which its timed undos are due."""
 
+    measured: bool | None = Field(
+        description="Null unless `verify` held. False if it held only because an alert resolved."
+    )
     plans: list[RungPlan]
     operations: list[Operation]
     undo_due_at: list[datetime]

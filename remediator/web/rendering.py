@@ -27,7 +27,7 @@ from remediator.store.access_tokens import SESSION_LASTS
 _TONES = {
     "good": "up approved applied held act low",
     "bad": "down high lost unreadable opened tripped",
-    "warn": "not_tried pending asked refused overridden medium",
+    "warn": "not_tried pending asked refused overridden medium reported",
     "busy": "sent running",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()} | {
