@@ -57,6 +57,7 @@ def play(seed):
             "runs": tally.outcomes.total(),
             "changes on nodes": len(world.estate.works),
             "events": len(world.estate.logged),
+            "alerts": len(world.monitoring.episodes),
             "simulated seconds": round(world.clock.now - START),
         }
     )

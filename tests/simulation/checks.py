@@ -1,14 +1,15 @@
 """The promises, judged from the nodes' own count and from what people really did.
 
 Each change is checked as it begins on a node. Nothing here calls the engine, the guards or the
-store: where a stored row is evidence, it is read with SQL of its own. The promises of approvals,
-cleanups, steps and rollouts are in the `check_` files.
+store: where a stored row is evidence, it is read with SQL of its own. The promises of alerts,
+approvals, cleanups, steps and rollouts are in the `check_` files.
 """
 
 from collections import Counter
 
 from remediator.model.plans import REBOOT, Status
 from remediator.simulation.clock import START
+from tests.simulation.check_alerts import AlertChecks
 from tests.simulation.check_approvals import ApprovalChecks
 from tests.simulation.check_cleanups import CleanupChecks
 from tests.simulation.check_rollouts import RolloutChecks
@@ -23,7 +24,7 @@ class Checks:
     def __init__(self, world):
         self.world, self.sql = world, world.sql
         self.violations, self.records, self.stepped = [], {}, 0.0
-        self._unattended = set()
+        self._unattended, self.alerts = set(), AlertChecks(self)
         self.approvals, self.cleanups = ApprovalChecks(self), CleanupChecks(self)
         self.steps, self.rollouts = StepChecks(self), RolloutChecks(self)
 
@@ -39,6 +40,7 @@ class Checks:
             now = self.world.clock.now
             then = Moment(now, process.now(), process.files, self.audited(), self.stepped)
             self.records[row[0]] = record = Record(then, *row)
+            self.alerts.recorded(record)
             if record.step == REBOOT:
                 self.steps.unproved.append(record)
         self.steps.committed()
@@ -164,6 +166,7 @@ class Checks:
         left += [f"{id} still owes its cleanup" for (id,) in self.sql(_OWING)]
         left += [f"{id} is still open, and healthy" for (id,) in self.sql(_STALLS)]
         left += [f"{unit} is still locked" for (unit,) in self.sql("SELECT scope FROM locks")]
+        left += self.alerts.unfinished()
         running = (x for x in self.world.estate.works if x.status is Status.RUNNING)
         return left + [f"{work.operation.id} is still at work" for work in running]
 
@@ -191,6 +194,7 @@ class Checks:
     def at_the_end(self):
         for detail in self.unfinished():
             self.fail("unfinished", detail)
+        self.alerts.at_the_end()
         for key in self.lost_events():
             self.fail("event lost", f"{key} opened no incident")
         counted = "SELECT params ->> 0 FROM events WHERE standing = 'counted'"

@@ -251,6 +251,7 @@ class Estate:
             self.staged.add(plan.call.parameters["job"])
         elif plan.call.action == "unstage":
             self.staged.remove(plan.call.parameters["job"])
+        self.world.checks.alerts.change_is_applied(work)
         self.owner = plan.data.get("to", self.owner)
         if work.unit == "mail" and plan.call.action == self.cure:
             self.cure = None

@@ -140,7 +140,7 @@ class Process:
             watched = {watch.monitor for watch in self.watches}
             for monitor in scheduler.monitors.values():
                 if monitor not in watched:
-                    self.watches += [Watch(self, monitor, node) for node in monitor.nodes]
+                    self.watches += [Watch(self, monitor, node) for node in monitor.watched]
             scheduler.tick_monitors()
         # The real engine also polls. Here it does so only after a fault, to hide no lost wake-up.
         if (since := (self.world.faults.number, self.daemon.scheduler.share)) != self._polled:

@@ -5,14 +5,15 @@ from functools import partial
 from unittest.mock import patch
 
 from remediator.config.site import Site
-from remediator.engine import advance, put_back, rebooting, results
+from remediator.engine import advance, alerting, put_back, rebooting, results
 from remediator.engine.engine import Engine
-from remediator.ladder import cleanup, covers, guards, reboots, rollout, steps
+from remediator.ladder import cleanup, covers, guards, policy, reboots, rollout, steps
 from remediator.ladder.state import Cover, Waited
 from remediator.model.plans import Binding, Risk
 from remediator.simulation import database
-from remediator.store import locks, operations, runs, undos
+from remediator.store import alerts, locks, operations, runs, undos
 from remediator.store.tables import operations as operations_table
+from remediator.watch import deliveries
 from remediator.watch.monitor import Monitor
 from tests.simulation.receipts import Receipts
 
@@ -109,6 +110,17 @@ def _wait(stack):
     stack.enter_context(patch.dict(advance.PHASES, wait=lambda run: Waited()))
 
 
+def _withdrawal(stack):
+    """With the look at `verify` before a change."""
+    stack.enter_context(patch.object(alerting, "withdrawal", lambda run: None))
+    stack.enter_context(patch.object(policy, "may_pass_by_itself", lambda *_: False))
+
+
+def _any_resolution(real, start, *times):
+    """A resolution covers whatever has begun, even after it."""
+    return True
+
+
 def _free_reads(stack):
     real = advance.PHASES["diagnose"]
 
@@ -124,6 +136,11 @@ REMOVALS = {
     "lease-fence": (_lease_fence, {"event lost", "event counted twice"}),
     "run-fence": (_run_fence, {"applied twice", "two at once", "unrecorded"}),
     "unique-index": (_unique_index, {"two at once"}),
+    "alert-once": (_returning(alerts, "join", None), {"alert counted twice"}),
+    "late-firing": (_returning(deliveries, "_is_over", False), {"alert counted twice"}),
+    "late-resolution": (_replacing(deliveries, "_began_before", _any_resolution), {"alert lost"}),
+    "withdrawal": (_withdrawal, {"not withdrawn"}),
+    "after-the-change": (_returning(alerting, "_changed_at", 0), {"falsely verified"}),
     "receipt": (_receipt, {"applied twice"}),
     "expiry": (_expiry, {"too late"}),
     "plan-binding": (_plan_binding, {"unapproved"}),

@@ -39,6 +39,12 @@ count:
   steps:
     - {action: add, with: {to: "{{ incident.key }}"}, risk: high, timeout: 20s}
     - {action: add, with: {to: "{{ incident.key }} again"}, timeout: 20s}
+alarm:
+  trigger: {alert: {name: Down}}
+  per: "{{ alert.labels.key }}"
+  steps: [{action: add, with: {to: "{{ incident.key }} {{ alert.started_at }}"}, timeout: 20s}]
+  verify: {alert_resolved: true, timeout: 20s}
+  cooldown: 0s
 by-hand:
   steps: [{action: switch, with: {"on": false}, timeout: 20s, undo_after: 15s}]
 stall:

@@ -11,6 +11,7 @@ from tests.simulation import workload
 from tests.simulation.checks import Checks
 from tests.simulation.faults import Faults
 from tests.simulation.machines import Estate
+from tests.simulation.monitoring import Monitoring
 from tests.simulation.people import People
 from tests.simulation.process import Injected, Process
 from tests.simulation.sites import Files
@@ -41,6 +42,7 @@ class World(logging.Handler):
         )
         self.offsets = [0.0] * chance.choice([1, 2, 2, 3])
         self.estate = Estate(self)
+        self.monitoring = Monitoring(self, seed)
         self.checks = Checks(self)
         self.faults = Faults(self)
         self.has_stalls = workload.has_stalls(self.faults.awaited_phase, chance)
@@ -55,6 +57,7 @@ class World(logging.Handler):
         try:
             self.note(f"{len(self.processes)} controllers; {self.files}")
             workload.begin(self, FAULTS_LAST)
+            self.monitoring.begin(FAULTS_LAST)
             self.faults.begin(FAULTS_LAST)
             self.people.begin(FAULTS_LAST)
             self.clock.after(FAULTS_LAST, self.faults.stop)
@@ -75,6 +78,7 @@ class World(logging.Handler):
         if self.estate.cure and not self.sql("SELECT 1 FROM runs WHERE ended_at IS NULL"):
             self.estate.stall(None)
         self.people.tidy_up()
+        checks.alerts.tidy_up()
         checks.steps.look_at_queues()
         at_rest = all(each.alive for each in self.processes) and not self.blocked
         finished = at_rest and not (checks.unfinished() or checks.lost_events())
