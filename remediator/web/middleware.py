@@ -4,9 +4,12 @@ import asyncio
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -14,6 +17,8 @@ LARGEST_BODY = 16 * 1024
 LONGEST_URL = 4 * 1024
 BODY_WITHIN = 20.0
 FAILURES_A_MINUTE = 10
+ALERT_PATHS = ("/api/v1/alerts", "/api/v1/alerts/alertmanager", "/api/v1/alerts/zabbix")
+"""Their bodies may be large, so their routes read them, and only once the token is checked."""
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -40,16 +45,15 @@ class SecurityMiddleware:
                     headers.setdefault(name, value)
             await send(message)
 
+        unread: list[Message] = []
         try:
             self._check(scope)
-            body = await _whole_body(receive)
-        except _Refused as refusal:
-            status, why = refusal.args
-            # Close only after a timeout: a client that is still sending would miss the response.
-            headers = {"Connection": "close"} if status == 408 else None
-            response = PlainTextResponse(why, status, headers)
+            if scope["method"] != "POST" or scope["path"] not in ALERT_PATHS:
+                body = await whole_body(Request(scope, receive), LARGEST_BODY)
+                unread.append({"type": "http.request", "body": body})
+        except HTTPException as refusal:
+            response = PlainTextResponse(refusal.detail, refusal.status_code, refusal.headers)
             return await response(scope, receive, send_with_headers)
-        unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
@@ -61,11 +65,9 @@ class SecurityMiddleware:
     def _check(self, scope: Scope) -> None:
         headers, url = Headers(scope=scope), scope["raw_path"] + scope["query_string"]
         if len(url) > LONGEST_URL or b"%00" in url:
-            raise _Refused(400, "The address is too long, or contains a null character.")
-        if int(headers.get("content-length", 0)) > LARGEST_BODY:
-            raise _Refused(*_TOO_LARGE)
+            raise HTTPException(400, "The address is too long, or contains a null character.")
         if scope["method"] not in ("GET", "HEAD") and self._is_cross_site(headers):
-            raise _Refused(403, "The console does not accept forms sent from another website.")
+            raise HTTPException(403, "The console does not accept forms sent from another website.")
 
     def _is_cross_site(self, headers: Headers) -> bool:
         if "sec-fetch-site" in headers:
@@ -75,26 +77,21 @@ class SecurityMiddleware:
         return origin not in ("null", self._host, headers.get("host"))
 
 
-class _Refused(Exception):
-    """Refuses a request. The arguments are the HTTP status and the message."""
-
-
-_TOO_LARGE = (413, f"A request's body may have {LARGEST_BODY} bytes at most.")
-
-
-async def _whole_body(receive: Receive) -> bytes:
-    body = b""
-    try:
+async def whole_body(request: Request, largest: int) -> bytes:
+    too_large = HTTPException(413, f"A request's body may have {largest} bytes at most.")
+    if int(request.headers.get("content-length", 0)) > largest:
+        raise too_large
+    body = bytearray()
+    with suppress(TimeoutError, ClientDisconnect):
         async with asyncio.timeout(BODY_WITHIN):
-            while (message := await receive())["type"] == "http.request":
-                body += bytes(message.get("body", b""))
-                if len(body) > LARGEST_BODY:
-                    raise _Refused(*_TOO_LARGE)
-                if not message.get("more_body"):
-                    return body
-    except TimeoutError:
-        pass
-    raise _Refused(408, "The request's body did not arrive in full. Send it again.")
+            async for piece in request.stream():
+                body += piece
+                if len(body) > largest:
+                    raise too_large
+        return bytes(body)
+    # Close only after a timeout: a client that is still sending would miss the response.
+    why = "The request's body did not arrive in full. Send it again."
+    raise HTTPException(408, why, {"Connection": "close"})
 
 
 class Failures:
