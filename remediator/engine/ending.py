@@ -126,6 +126,7 @@ def _set_aside(tx: Tx, run: runs.Summary, cause: str) -> None:
         node=run.node,
         incident=run.incident,
         run=run.id,
+        outcome=outcome if run.ended_at is None else None,
     )
     outbox.post(tx, notice)
 
@@ -227,4 +228,5 @@ def _notice(tx: Tx, spec: Spec, state: State, next_steps: list[str]) -> Notice:
         node=spec.node,
         incident=spec.incident_id,
         run=spec.id,
+        outcome=state.outcome,
     )

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from remediator.model.base import sha256
 from remediator.model.facts import Event, probe_name
-from remediator.model.notices import Notice, Severity
+from remediator.model.notices import Notice
 from remediator.model.times import format_duration, iso
 from remediator.remote.events import Gap
 from remediator.store.facts import NodeHealth
@@ -65,24 +66,26 @@ def changes(before: NodeHealth, after: NodeHealth) -> list[Announcement]:
     if before.up and after.state == "not tried":
         then = "It may be healthy, but nothing on it is seen or fixed until a logon succeeds."
         title = f"{node} was not tried, and is not watched"
-        found.append(Announcement("node.not_tried", _notice(node, title, after.trouble, then)))
+        notice = _notice(node, title, after.trouble, then, topic=f"node:{node}")
+        found.append(Announcement("node.not_tried", notice))
     if after.state == "down" and before.state != "down":
         then = f"Nothing on it is seen or fixed until it answers. {_DOCTOR}"
-        notice = _notice(node, f"{node} is not answering", after.trouble, last, then)
+        notice = _notice(
+            node, f"{node} is not answering", after.trouble, last, then, topic=f"node:{node}"
+        )
         found.append(Announcement("node.down", notice))
     if after.up and not before.up:
         title = f"{node} is {'answering' if before.tried else 'watched'} again"
-        notice = _notice(node, title, last, severity="info")
+        notice = _ending(node, title, last, f"node:{node}")
         found.append(Announcement("node.up", notice))
     for log in sorted(after.unreadable.keys() - before.unreadable.keys()):
         then = f"No playbook is triggered by its events; probes are still read. {_DOCTOR}"
-        notice = _notice(
-            node, f"The {log} log of {node} cannot be read", after.unreadable[log], then
-        )
+        title = f"The {log} log of {node} cannot be read"
+        notice = _notice(node, title, after.unreadable[log], then, topic=f"log:{node}:{log}")
         found.append(Announcement("log.unreadable", notice))
     for log in sorted(before.unreadable.keys() - after.unreadable.keys()):
         title = f"The {log} log of {node} is no longer a problem"
-        notice = _notice(node, title, _OVER, severity="info")
+        notice = _ending(node, title, _OVER, f"log:{node}:{log}")
         found.append(Announcement("log.readable", notice))
     return found
 
@@ -95,6 +98,7 @@ def probe_unreadable(row: UnreadableProbe) -> Announcement:
         f"Every reading on {row.node} has failed since {iso(row.since)}.",
         f"Until one succeeds, these playbooks may miss a fault: {', '.join(row.playbooks)}.",
         _DOCTOR,
+        topic=_topic(row),
     )
     return Announcement("probe.unreadable", notice, _about(row))
 
@@ -107,8 +111,12 @@ def probe_ignored(row: UnreadableProbe, reboot: Reboot) -> Announcement:
 
 def probe_readable(row: UnreadableProbe) -> Announcement:
     title = f"The probe {probe_name(row.probe)} of {row.target} is no longer a problem"
-    notice = _notice(row.node, title, _OVER, severity="info")
+    notice = _ending(row.node, title, _OVER, _topic(row))
     return Announcement("probe.readable", notice, _about(row))
+
+
+def _topic(row: UnreadableProbe) -> str:
+    return f"probe:{row.target}:{sha256(row.probe)[:16]}"
 
 
 def _about(row: UnreadableProbe) -> dict[str, Any]:
@@ -153,5 +161,9 @@ def backlog(node: str, late: Sequence[Event], age: float) -> Announcement:
     return Announcement("events.late", notice, {"count": len(late), "first": first, "last": last})
 
 
-def _notice(node: str, title: str, *lines: str, severity: Severity = "warning") -> Notice:
-    return Notice(title=title, lines=list(lines), severity=severity, node=node)
+def _notice(node: str, title: str, *lines: str, topic: str | None = None) -> Notice:
+    return Notice(title=title, lines=list(lines), severity="warning", node=node, topic=topic)
+
+
+def _ending(node: str, title: str, line: str, topic: str) -> Notice:
+    return Notice(title=title, lines=[line], node=node, topic=topic, ends_topic=True)
