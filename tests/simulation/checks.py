@@ -12,6 +12,7 @@ from remediator.simulation.clock import START
 from tests.simulation.check_alerts import AlertChecks
 from tests.simulation.check_approvals import ApprovalChecks
 from tests.simulation.check_cleanups import CleanupChecks
+from tests.simulation.check_escalation import EscalationChecks
 from tests.simulation.check_rollouts import RolloutChecks
 from tests.simulation.check_steps import StepChecks
 from tests.simulation.records import NEW_OPERATIONS, Moment, Record
@@ -26,6 +27,7 @@ class Checks:
         self.violations, self.records, self.stepped = [], {}, 0.0
         self._unattended, self.alerts = set(), AlertChecks(self)
         self.approvals, self.cleanups = ApprovalChecks(self), CleanupChecks(self)
+        self.escalation = EscalationChecks(self)
         self.steps, self.rollouts = StepChecks(self), RolloutChecks(self)
 
     def fail(self, promise, detail):
@@ -44,6 +46,7 @@ class Checks:
             if record.step == REBOOT:
                 self.steps.unproved.append(record)
         self.steps.committed()
+        self.escalation.committed()
 
     def audited(self):
         return self.sql("SELECT coalesce(max(seq), 0) FROM audit")[0][0]
@@ -220,6 +223,7 @@ class Checks:
                 self.fail("unfinished", f"{unit} is still switched off, and no undo is left")
         for checks in (self.cleanups, self.steps, self.rollouts):
             checks.at_the_end()
+        self.escalation.at_the_end()
 
 
 # A person who settles a change that began calls it applied, however it ended.

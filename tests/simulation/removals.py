@@ -4,6 +4,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from unittest.mock import patch
 
+from remediator.approvals import escalation
 from remediator.config.site import Site
 from remediator.engine import advance, alerting, put_back, rebooting, results
 from remediator.engine.engine import Engine
@@ -131,6 +132,14 @@ def _free_reads(stack):
     stack.enter_context(patch.dict(advance.PHASES, diagnose=locking))
 
 
+def _forgetting_stages(real, site, spec, approval):
+    return real(site, spec, approval._replace(escalated=None))
+
+
+def _never_waking(real, *arguments):
+    real(*arguments)
+
+
 # Each with the promises that it is there to keep.
 REMOVALS = {
     "lease-fence": (_lease_fence, {"event lost", "event counted twice"}),
@@ -158,6 +167,11 @@ REMOVALS = {
     "other-node": (_returning(steps, "away", None), {"against a guard"}),
     "no-deadlock": (_returning(guards, "_no_deadlock", None), {"deadlock"}),
     "cluster-batch": (_replacing(rollout, "next_batch", lambda _, x, n: x[:n]), {"rollout"}),
+    "stage-once": (
+        _replacing(escalation, "stages_left", _forgetting_stages),
+        {"needless escalation"},
+    ),
+    "stage-wake": (_replacing(escalation, "ask_those_due", _never_waking), {"escalation missed"}),
     "rollout-stop": (_returning(rollout, "why_stop", None), {"rollout"}),
     "rollout-approval": (_replacing(rollout, "offer", _any_plan), {"unapproved"}),
 }

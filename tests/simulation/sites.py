@@ -13,7 +13,7 @@ from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.simulation.clock import START
 from remediator.watch.scheduler import rules_by_unit
-from tests.simulation import runbooks
+from tests.simulation import check_escalation, runbooks
 
 UNIT_OF = {"N1": "N1", "N2": "N2", "C1": "mail", "C2": "mail"}
 APPROVERS = ("postmaster", "deputy")
@@ -82,6 +82,7 @@ class Files(NamedTuple):
     n2_acts: bool = True
     n2_needs_two: bool = False
     """For a change of high risk."""
+    escalates: bool = False
     port: int = 1
     """Of N1. Each port is another machine."""
     receipt_dir: str = "first"
@@ -162,6 +163,7 @@ def _inventory(port, receipt_dir, n1_is_counted, has_n2):
 def _settings(files):
     overrides = [
         {"playbooks": ["failover"], "mode": files.failover_mode},
+        *([check_escalation.OVERRIDE] if files.escalates else []),
         *([] if files.n2_acts else [{"nodes": ["N2"], "mode": "observe"}]),
         *([{"nodes": ["N2"], "quorum": {"high": 2}}] if files.n2_needs_two else []),
     ]
@@ -170,6 +172,7 @@ def _settings(files):
         "unattended": files.unattended,
         "approval_timeout": "40s",
         "quorum": {"high": files.quorum},
+        "escalate": check_escalation.POLICY if files.escalates else [],
         "overrides": overrides,
     }
     guards = {

@@ -38,6 +38,7 @@ class World(logging.Handler):
             maintenance=chance.random() < 0.1,
             n2_acts=chance.random() < 0.95,
             n2_needs_two=chance.random() < 0.3,
+            escalates=chance.random() < 0.5,
             stall_cleans_up=chance.random() < 0.3,
         )
         self.offsets = [0.0] * chance.choice([1, 2, 2, 3])
