@@ -33,6 +33,7 @@ def prune(
     finished_before = now - max(keep.runs, site.settings.guards.longest_lookback, window + cooldown)
     batches: list[Callable[[], int]] = [
         partial(retention.prune_events, db, now - max(keep.events, window)),
+        partial(retention.prune_alerts, db, now - max(keep.events, window), now),
         partial(retention.prune_samples, db, now - max(keep.samples, window), window),
         partial(retention.prune_notices, db, now - keep.notices, now - answers_for),
         partial(retention.prune_artifacts, db, now - keep.artifacts),
