@@ -1,6 +1,6 @@
 """Which stored rows a grant covers, as conditions in SQL, so that each page of a list is full."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -15,8 +15,9 @@ _ROLLOUT = runs.c.kind == "rollout"
 
 
 class Visible:
-    def __init__(self, tx: Tx, grant: Grant) -> None:
-        self._tx, self._grant = tx, grant
+    def __init__(self, tx: Tx, grant: Grant, *only_runs: ColumnElement[bool]) -> None:
+        """`only_runs` spares reading the nodes of every rollout, when few runs are in question."""
+        self._tx, self._grant, self._only_runs = tx, grant, only_runs
 
     @property
     def incidents(self) -> ColumnElement[bool]:
@@ -25,7 +26,7 @@ class Visible:
     @cached_property
     def runs(self) -> ColumnElement[bool]:
         """A rollout names all its nodes, so it needs them all. Each node's run stands alone."""
-        own = self._own(runs)
+        own = and_(self._own(runs), *self._only_runs)
         if self._grant.nodes is None:
             return own
         members = select(runs.c.id, runs.c.spec["rollout"]["members"]).where(own, _ROLLOUT)
@@ -62,15 +63,21 @@ class Visible:
 
     def has(self, id: str) -> bool:
         """Whether a visible incident, run or approval has this id."""
-        kinds = ((incidents, self.incidents), (runs, self.runs), (approvals, self.approvals))
-        return any(
-            self._tx.scalar(select(table.c.id).where(table.c.id == id, visible))
-            for table, visible in kinds
-        )
+        return bool(self._found([id]))
 
-    def among(self, rows: Iterable[T], id: str = "id") -> list[T]:
+    def among(self, rows: Sequence[T], id: str = "id") -> list[T]:
         """`id` is the field of each row that names an incident, run or approval."""
-        return [row for row in rows if self._grant.is_whole_site or self.has(getattr(row, id))]
+        if self._grant.is_whole_site or not rows:
+            return list(rows)
+        found = self._found([getattr(row, id) for row in rows])
+        return [row for row in rows if getattr(row, id) in found]
+
+    def _found(self, ids: list[str]) -> set[str]:
+        asked_by = select(approvals.c.run).where(approvals.c.id.in_(ids))
+        few = Visible(self._tx, self._grant, runs.c.id.in_([*ids, *self._tx.scalars(asked_by)]))
+        kinds = ((incidents, few.incidents), (runs, few.runs), (approvals, few.approvals))
+        queries = (select(table.c.id).where(table.c.id.in_(ids), own) for table, own in kinds)
+        return {id for query in queries for id in self._tx.scalars(query)}
 
     def _own(self, table: Table) -> ColumnElement[bool]:
         limits: dict[str, Any] = {"node": self._grant.nodes, "playbook": self._grant.playbooks}
