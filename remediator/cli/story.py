@@ -50,6 +50,8 @@ def tell(console: Console, record: dict[str, Any], about: str = "") -> None:
         asides = [clip(change, LONGEST_TEXT) for change in detail["plan"]["changes"]]
     elif kind == "incident.opened":
         asides = detail["evidence"][:6]
+    elif kind == "ticket.opened":
+        lines.append(detail["link"])
     elif kind == "run.ended":
         label, style = (
             "no change" if detail["outcome"] == Outcome.NOTHING_TO_DO else detail["outcome"],

@@ -29,6 +29,7 @@ from remediator.store import (
     pauses,
     rollouts,
     runs,
+    tracked,
     undos,
     unreadable_probes,
 )
@@ -112,6 +113,7 @@ def story(tx: Tx, id: str) -> JsonObject:
     if found := incidents.find(tx, id):
         return incident(found) | {
             "evidence": incidents.evidence(tx, id)["lines"],
+            "tickets": tracked.tickets_of(tx, id),
             "runs": [run_in_full(tx, each.id) for each in runs_named(tx, id)],
             "records": list(audit.search(tx, incident=id)),
             "log": lines_of(tx, id),

@@ -157,10 +157,18 @@ class RunStory(RunInFull):
     log: list[LogLine]
 
 
+class Ticket(BaseModel):
+    """The incident's ticket in ServiceNow."""
+
+    number: str
+    link: str
+
+
 class IncidentStory(Incident):
     """An incident with its evidence, runs, audit records and steps' logs."""
 
     evidence: list[str]
+    tickets: list[Ticket]
     runs: list[RunInFull]
     records: list[Record]
     log: list[LogLine]

@@ -16,7 +16,7 @@ from remediator.ladder.spec import Spec
 from remediator.model.errors import UserError
 from remediator.model.facts import probe_name
 from remediator.model.grant import Grant
-from remediator.store import audit, browsing, incidents, operations, runs, tables
+from remediator.store import audit, browsing, incidents, operations, runs, tables, tracked
 from remediator.store.database import Tx
 from remediator.web.curve import POINTS, Axis, Curve, draw
 from remediator.web.rendering import seconds
@@ -42,6 +42,7 @@ class Story:
     id: str
     incident: incidents.Incident | None
     evidence: dict[str, Any]
+    tickets: list[dict[str, str]]
     runs: Sequence[runs.Summary]
     spec: Spec | None
     """The spec of the latest run. None if all the runs have been pruned."""
@@ -76,6 +77,7 @@ def story(tx: Tx, site: Site, grant: Grant, id: str) -> Story:
         id=id,
         incident=incident,
         evidence=evidence,
+        tickets=tracked.tickets_of(tx, id),
         runs=story_runs,
         spec=spec,
         approvals=requests.ROWS.read(tx, asked.order_by(tables.approvals.c.asked_at)),
