@@ -91,6 +91,13 @@ class Store:
             if (known := self._lookups.get(path)) and known.value:
                 del self._lookups[path]
 
+    def retire(self) -> None:
+        """Release those who wait for it. Their next try goes to the store that has replaced it."""
+        with self._lock:
+            lookups = list(self._lookups.values())
+        for lookup in lookups:
+            self._end(lookup, failure="the store's settings changed while it was being asked")
+
     def _current(self, path: str, max_age: float) -> _Lookup:
         with self._lock:
             now = time.monotonic()
@@ -158,6 +165,8 @@ class Stores:
         same = {x: old[x] for x in old.keys() & new.keys() if old[x].settings == new[x].settings}
         self._in_use = earlier._in_use
         self.define({**new, **same})
+        for name in old.keys() - same.keys():
+            old[name].retire()
 
     def look_up(self, name: str, max_age: float | None = None) -> str:
         """`name` is STORE:PATH. A cached value is not used if it is older than `max_age`."""

@@ -16,6 +16,7 @@ from docs.generate import regenerated
 from remediator.ladder.guards import GUARDS
 from remediator.ladder.state import Phase
 from remediator.model.outcomes import Outcome
+from remediator.model.secret_stores import Stores
 from tests.harness import TestSite
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -56,6 +57,8 @@ def test_its_links_lead_somewhere(page):
 
 @each_page
 def test_its_examples_pass_check_in_the_order_that_a_reader_saves_them(page, tmp_path, monkeypatch):
+    # The stores in the examples do not exist. tests/secrets follows a how-to with a real one.
+    monkeypatch.setattr(Stores, "look_up", lambda *_: "json://127.0.0.1")
     site = TestSite(tmp_path, {"nodes": {}})
     scripts = {path_of(script): script for script in blocks(page, "powershell")}
     for example in blocks(page, "yaml"):
