@@ -32,6 +32,9 @@ nav:
       - how-to/send-notices.md
       - how-to/set-up-approvals.md
       - how-to/use-the-console.md
+      - how-to/take-alerts-from-alertmanager.md
+      - how-to/take-alerts-from-zabbix.md
+      - how-to/send-an-alert.md
       - how-to/operate.md
       - how-to/roll-out.md
       - how-to/reboot-a-server.md
@@ -55,6 +58,7 @@ nav:
       - reference/templates.md
       - reference/catalogue.md
       - reference/api.md
+      - reference/alerts.md
       - reference/stored-formats.md
       - reference/limits.md
       - reference/lab.md

@@ -9,6 +9,7 @@ import typer
 from remediator import __version__
 from remediator.cli import (
     access,
+    alerts,
     approvals,
     artifacts,
     audit,
@@ -66,6 +67,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         notify.notify_test,
         access.login,
         access.token,
+        alerts.zabbix_media_type,
         site.schema,
     ],
     "Run playbooks": [run.run, daemon.daemon],
@@ -79,6 +81,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "See what is happening": [
         status.status,
         status.incidents,
+        alerts.alerts,
         status.show,
         artifacts.artifacts,
         report.report,

@@ -17,7 +17,17 @@ from remediator.store.database import StoreError
 from remediator.web.context import Anyone
 from remediator.web.middleware import Failures, SecurityMiddleware
 from remediator.web.rendering import templates
-from remediator.web.routes import acting, api, approvals, login, metrics, pages, pauses, starting
+from remediator.web.routes import (
+    acting,
+    alerts,
+    api,
+    approvals,
+    login,
+    metrics,
+    pages,
+    pauses,
+    starting,
+)
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +41,8 @@ def make_app(controller: Controller) -> ASGIApp:
     app.state.controller, app.state.failures = controller, Failures()
     app.include_router(api.router)
     app.include_router(acting.router)
+    app.include_router(alerts.router)
+    app.include_router(alerts.console, include_in_schema=False)
     for part in (login, pages, approvals, pauses, starting, metrics):
         app.include_router(part.router, include_in_schema=False)
     app.get("/healthz", include_in_schema=False)(_health)
