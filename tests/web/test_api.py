@@ -31,6 +31,7 @@ def test_every_document_is_as_the_openapi_describes_it(console):
     ids = {"incidents": approval.incident, "runs": approval.run, "approvals": approval.id}
     ids["nodes"] = "queue.local"
     readable = {path: methods["get"] for path, methods in spec["paths"].items() if "get" in methods}
+    readable.pop("/api/v1/alerts", None)  # It is held to its description in tests/alerts_in.
     assert len(readable) == 7
     for path, operation in readable.items():
         id = ids[path.split("/")[3]]

@@ -39,6 +39,9 @@ Before = Annotated[
 ]
 Reader = Callable[[Any], common.Delivery]
 REFUSALS_LISTED = 3
+STORED_AT_ONCE = 100
+"""Only one transaction writes at a time, so a storm in one would hold up the runs and the
+heartbeat. If a later one fails, the sender repeats the earlier alerts too, which is harmless."""
 
 
 @router.post(
@@ -86,7 +89,10 @@ def _store(context: RequestContext, token: Token, read: Reader, body: bytes) -> 
     if reasons and not delivery.alerts:
         raise HTTPException(422, " ".join(reasons))
     db, sender = context.db, token.name
-    received = alerts.receive(db, context.site, sender, token.groups, delivery.alerts)
+    received: list[alerts.Received] = []
+    for at in range(0, len(delivery.alerts), STORED_AT_ONCE):
+        some = delivery.alerts[at : at + STORED_AT_ONCE]
+        received += alerts.receive(db, context.site, sender, token.groups, some)
     if reasons:
         count = f"{counted(len(delivery.refused), 'alert')} in a request could not be read."
         lost_alerts.report(db, sender, "refused", [count, *reasons])
