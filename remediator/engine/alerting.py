@@ -6,7 +6,7 @@ from remediator.detect.verify import NOT_MEASURED, Verifier
 from remediator.engine.run import Run
 from remediator.ladder.state import Stopped
 from remediator.model.outcomes import Outcome
-from remediator.store import operations, runs
+from remediator.store import alerts, operations, runs
 
 CLOCKS_DIFFER = 2.0
 """How many seconds before a change a resolution may be dated, and still count. Some senders round
@@ -25,6 +25,8 @@ def withdrawal(run: Run) -> Stopped | None:
     """Once a change has begun, the steps go on, and `verify` decides."""
     if run.state.changed or not (why := why_lapsed(run)):
         return None
+    # Under `all`, the others count again if the resolved one comes back.
+    alerts.release(run.tx, run.spec.incident_id or "")
     reason = f"Withdrawn before any change, because {why}."
     return Stopped(Outcome.NOTHING_TO_DO, reason, withdrawn=True, hearsay=True)
 

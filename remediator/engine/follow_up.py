@@ -9,7 +9,7 @@ from remediator.ladder import guards, policy
 from remediator.model.errors import UserError
 from remediator.model.notices import Notice
 from remediator.model.plans import Result
-from remediator.store import audit, incidents, operations, outbox
+from remediator.store import alerts, audit, incidents, operations, outbox
 
 
 def follow_up(run: Run) -> None:
@@ -65,6 +65,7 @@ def _follow_incident(run: Run, incident: incidents.Incident) -> str | None:
             # Only a reading, or an alert that is known to resolve, could say that the fault
             # outlasted the pause.
             if not state.changed:
+                alerts.release(run.tx, incident.id)
                 return "Closed, because changes are allowed again. Its trigger can open a new one."
         elif measurement.verifier.reads_unhealthy(run.now) and _starts_again(run, incident):
             run.drop_calls("read")

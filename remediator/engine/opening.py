@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from itertools import groupby
 
 from remediator.config.site import Site
+from remediator.detect.alerts import has_lapsed
 from remediator.ladder import policy, state_machine
 from remediator.ladder.guards import Pause
 from remediator.ladder.spec import Cause
@@ -28,16 +29,21 @@ def known_incident(tx: Tx, match: Match) -> str | None:
     return latest.id if latest and known else None
 
 
-def as_it_stands(tx: Tx, match: Match) -> Match | None:
+def as_it_stands(tx: Tx, site: Site, match: Match) -> Match | None:
     """The match without the alerts that have since resolved, grown stale or joined an incident.
 
-    None if it rested on alerts, and none is left.
+    None if the trigger needed them, or a reload has removed the playbook or the node.
     """
-    if not match.alerts:
+    playbook, node = site.playbooks.get(match.playbook), site.inventory.find(match.node)
+    if not (playbook and node):
+        return None
+    if not (match.alerts and playbook.trigger):
         return match
     waiting = alerts.waiting_for(tx, match.playbook, match.target, match.key)
-    left = tuple(firing for firing in match.alerts if firing.seq in waiting)
-    return replace(match, alerts=left) if left else None
+    now = [replace(x.alert, resolved=x.seq not in waiting) for x in match.alerts]
+    if has_lapsed(playbook.trigger, now, site.context([playbook], node)):
+        return None
+    return replace(match, alerts=tuple(x for x in match.alerts if x.seq in waiting))
 
 
 def open_incident(tx: Tx, site: Site, match: Match) -> tuple[str, str | None]:

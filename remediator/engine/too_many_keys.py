@@ -22,9 +22,9 @@ def open_or_fold(tx: Tx, site: Site, matches: Sequence[Match]) -> list[str | Non
     """Returns each match's incident id, or None for a match that was folded or dropped."""
     ids: list[str | None] = []
     added: dict[str, list[Match]] = {}
-    for match in (opening.as_it_stands(tx, each) for each in matches):
-        if not (match and match.playbook in site.playbooks and site.inventory.find(match.node)):
-            ids.append(None)  # Its alerts have resolved, or a reload removed its playbook or node.
+    for match in (opening.as_it_stands(tx, site, each) for each in matches):
+        if match is None:
+            ids.append(None)
             continue
         if not match.key or opening.known_incident(tx, match):
             ids.append(opening.open_incident(tx, site, match)[0])

@@ -1,5 +1,6 @@
 """Take alerts from a monitoring system, and say what has become of each."""
 
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from remediator.store import alerts as stored_alerts
 from remediator.store.alerts import AlertMatch, StoredAlert
 from remediator.store.database import Database, Tx, time_of
 from remediator.watch.deliveries import Delivery, Effect
+
+AT_ONCE, BATCH_PAUSE = 100, 0.01
+"""How many alerts one transaction stores, and the seconds that other writers get after it."""
 
 Standing = Literal["incident", "waiting", "stale", "resolved_first", "no_node", "no_playbook"]
 
@@ -40,18 +44,23 @@ class Received:
 def receive(
     db: Database, site: Site, sender: str, groups: list[str] | None, alerts: Sequence[Alert]
 ) -> list[Received]:
-    """Store all of the alerts or, with StoreError, none. They are committed when this returns.
+    """Store the alerts, which are committed when this returns. After StoreError, send all again.
 
     `sender` and `groups` are those of the token. The daemon that holds the node opens any incident
     afterwards, so a new alert that a playbook takes is still `waiting`.
     """
     matcher = AlertMatcher(site)
-    with db.write() as tx:
-        delivery = Delivery(tx, matcher, sender, groups)
-        results = [delivery.store(alert.cleaned()) for alert in alerts]
-        delivery.report_stale()
-        shown = _shown(tx, [stored for _, stored in results])
-        return [Received(effect, each) for (effect, _), each in zip(results, shown, strict=True)]
+    received: list[Received] = []
+    for at in range(0, len(alerts), AT_ONCE):
+        some = [alert.cleaned() for alert in alerts[at : at + AT_ONCE]]
+        if at:
+            time.sleep(BATCH_PAUSE)
+        with db.write() as tx:
+            delivery = Delivery(tx, matcher, sender, groups)
+            effects, stored = zip(*map(delivery.store, some), strict=True)
+            delivery.report_stale()
+            received += map(Received, effects, _shown(tx, list(stored)))
+    return received
 
 
 def listed(

@@ -170,6 +170,11 @@ def join(tx: Tx, playbook: str, target: str, key: str, incident: str) -> None:
     tx.execute(_JOIN, _about(tx, playbook, target, key) | {"_incident": incident})
 
 
+def release(tx: Tx, incident: str) -> None:
+    """Let the incident's alerts that still fire open another, because it did nothing for them."""
+    tx.execute(update(alert_matches).where(_m.incident == incident, _FIRES).values(incident=None))
+
+
 def unneeded(before: float, now: float) -> ColumnElement[bool]:
     """Matches an alert that was last heard of before a time, and can no longer affect a run."""
     is_open = _m.incident.in_(select(incidents.c.id).where(incidents.c.closed_at.is_(None)))

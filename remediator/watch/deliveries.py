@@ -47,7 +47,7 @@ def _later(*times: float | None) -> float | None:
 
 
 class Delivery:
-    """One request of one sender, within the transaction that stores it."""
+    """Some alerts from one sender, within the transaction that stores them."""
 
     def __init__(
         self, tx: Tx, matcher: AlertMatcher, sender: str, groups: list[str] | None
@@ -107,7 +107,7 @@ class Delivery:
                 stored.started_at if again else stored.latest_start, alert.started_at
             ),
         )
-        for match in alerts.matches_of(self._tx, [stored.seq]):
+        for match in alerts.MATCHES.all(self._tx, alert=stored.seq):
             incident = incidents.find(self._tx, match.incident) if match.incident else None
             if incident and incident.closed_at is None:
                 self._record("alert.resolved", f"says that {stored.alert} has resolved", incident)
@@ -146,8 +146,9 @@ class Delivery:
     def _match(self, stored: StoredAlert) -> StoredAlert:
         """Each repeat is matched afresh, because the site may have been corrected since."""
         tx, matched = self._tx, self._matcher.match(stored.alert, self._groups)
-        before = {match.playbook: match for match in alerts.matches_of(tx, [stored.seq])}
-        alerts.unmatch(tx, stored.seq)
+        before = {match.playbook: match for match in alerts.MATCHES.all(tx, alert=stored.seq)}
+        if before:
+            alerts.unmatch(tx, stored.seq)
         for playbook, target, key, node, fresh_for in matched.taken:
             if playbook in before and before[playbook].incident:
                 continue

@@ -108,6 +108,7 @@ class Monitor:
                     self._open.remove(id)
                     about = (incident.playbook, incident.target, incident.key)
                     self.detector.close(*about, incident.closed_at)
+                    self._forget_alerts(*about)
             self._take_alerts(waiting)
             self._matches += self.detector.tick(now)
             self._idle_period = (now, min(self.detector.next_due, now + IDLE_TICK))
@@ -124,6 +125,12 @@ class Monitor:
                 self.detector.drop_alert(firing)
         new = [firing for id, firing in self._alerts.items() if before.get(id) != firing]
         self._keep_recent(self.detector.alerts(new))
+
+    def _forget_alerts(self, *about: str) -> None:
+        """An incident that did nothing may have let go of its alerts, which then count as new."""
+        for id, firing in list(self._alerts.items()):
+            if (firing.playbook, firing.target, firing.key) == about:
+                self.detector.drop_alert(self._alerts.pop(id))
 
     def _report_faults(self) -> None:
         """Warn once for each playbook whose trigger fails, or it would seem that all is well."""

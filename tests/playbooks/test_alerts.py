@@ -131,7 +131,10 @@ def test_under_all_one_alerts_resolution_withdraws_the_plan(play):
     slow = {"alert": {"name": "Slow", "labels": {"service": "W3SVC"}}}
     expect = {"incidents": 1, "actions": [], "outcome": "nothing_to_do"}
     answers = {"service.restart": {"delay": "5m"}}
-    play([down(), slow, resolves("1m")], expect, {"trigger": trigger}, answers=answers)
+    timeline = [down(), slow, resolves("1m")]
+    play(timeline, expect, {"trigger": trigger}, answers=answers)
+    again = {"incidents": 2, "actions": "service.restart"}
+    play([*timeline, down() | {"at": "9m"}], again, {"trigger": trigger}, answers=answers)
 
 
 def test_with_a_probe_beside_it_the_fix_is_measured(play):
@@ -145,6 +148,12 @@ def test_with_a_probe_beside_it_the_fix_is_measured(play):
 def test_a_fault_that_outlasts_a_pause_is_then_fixed(play):
     timeline = [{"pause": "30m"}, down() | {"at": "1m"}, CURED]
     play(timeline, {"incidents": 1, "outcome": ["blocked", "resolved"]})
+
+
+def test_without_verify_an_alert_that_outlasts_a_pause_opens_a_new_incident(play):
+    timeline = [{"pause": "30m"}, down() | {"at": "1m", "count": 2, "every": "40m"}]
+    story = play(timeline, {"incidents": 2, "outcome": ["blocked", "done"]}, {"verify": None})
+    assert "30m  Incident 2 opens" in story
 
 
 def test_an_incident_that_no_alert_opened_is_not_verified_by_one(play):

@@ -44,8 +44,8 @@ def resolved(start, end):
 
 
 class Shop:
-    def __init__(self, folder):
-        self.site, self.now = TestSite(folder, {"nodes": NODES}, RESTART), START
+    def __init__(self, folder, **settings):
+        self.site, self.now = TestSite(folder, {"nodes": NODES}, RESTART, **settings), START
         self.db = self.site.db
         self.db.sources.clock = lambda: self.now
         self.restart()
@@ -195,6 +195,12 @@ def test_an_alert_that_was_stored_before_a_crash(shop, down_for, at_start, after
     assert shop.watch() == at_start
     shop.receive(firing())
     assert shop.watch() == after_repeat
+
+
+def test_a_storm_is_stored_whole(shop):
+    storm = [firing(id=str(number)) for number in range(2 * alerts.AT_ONCE + 1)]
+    assert [x.shown.stored.id for x in shop.receive(*storm)] == [x.id for x in storm]
+    assert shop.watch() == 1 and {x.standing for x in shop.listed()} == {"incident"}
 
 
 def test_people_are_told_once_of_a_stale_alert(shop):
