@@ -89,7 +89,7 @@ class ServiceNow(Service):
 
     def _insert(self, fields, options):
         ticket = dict.fromkeys(LENGTHS, "") | {
-            "sys_id": fields.get("sys_id") or uuid4().hex,
+            "sys_id": ("sys_id" not in self.read_only and fields.get("sys_id")) or uuid4().hex,
             "number": f"INC{10001 + len(self.tickets):07}",
             "state": "1",
             "notes": [],

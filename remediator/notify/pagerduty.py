@@ -40,7 +40,9 @@ class Pager(Tracker):
             subject = _subject(tx, delivery)
             if not _pages(tx, delivery, subject):
                 return "skipped"
-            opened = {"node": delivery.notice.node, "notice": delivery.seq, "closed_at": None}
+            # No end will ever be owed for a notice that is about no incident, run or topic.
+            closed_at = None if delivery.subject else delivery.posted_at
+            opened = {"node": delivery.notice.node, "notice": delivery.seq, "closed_at": closed_at}
             tracked.store(tx, delivery.address.id, subject, **opened)
         self._trigger(subject, delivery.message, delivery.notice.node)
         return "sent"

@@ -28,13 +28,13 @@ _MARKUP = re.compile(r"\[(?=/?code)|@(?=\[)", re.IGNORECASE)
 
 class Tickets(Tracker):
     name = NAME
-    test_result = "the account can read incidents, and no ticket was made"
+    test_result = "the logon works, and no ticket was made"
 
     def __init__(self, settings: ServiceNow) -> None:
         self._table = Table(settings)
 
     def post(self, message: Message, root: str | None) -> None:
-        self._table.find("remediator-test")
+        self._table.find("sys_id", "0" * 32)
 
     def post_unstored(self, notice: Notice, message: Message) -> None:
         """Only an incident gets a ticket."""
@@ -74,9 +74,14 @@ class Tickets(Tracker):
     def _open(self, delivery: Delivery, own: ServiceNow, incident: incidents.Incident) -> None:
         route = delivery.address.id
         with delivery.db.write() as tx:
+            is_retry = tracked.find(tx, route, incident.id) is not None
             tracked.store(tx, route, incident.id, node=incident.node, notice=delivery.seq, noted=0)
             fields = own.fields | _new_ticket(tx, delivery.site.settings, incident)
-        ticket = self._table.find(incident.id) or self._table.create(fields)
+        ticket = self._table.find("sys_id", fields["sys_id"])
+        # In case the instance chose a sys_id of its own. This search can be slow on a large table.
+        if ticket is None and is_retry:
+            ticket = self._table.find("correlation_id", incident.id)
+        ticket = ticket or self._table.create(fields)
         shown = {"number": ticket.number, "link": self._table.link(ticket)}
         with delivery.db.write() as tx:
             if shown in tracked.tickets_of(tx, incident.id):

@@ -3,7 +3,7 @@
 import re
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import requests
 
@@ -43,12 +43,12 @@ class Table:
     def link(self, ticket: Ticket) -> str:
         return f"{self._url}/nav_to.do?uri=incident.do%3Fsys_id%3D{ticket.id}"
 
-    def find(self, correlation_id: str) -> Ticket | None:
-        """`correlation_id` must be an id of ours, since a query has no way to quote a value."""
-        query = {"sysparm_query": f"correlation_id={correlation_id}", "sysparm_limit": "1"}
+    def find(self, field: Literal["sys_id", "correlation_id"], id: str) -> Ticket | None:
+        """`id` must be one that we made, so that it cannot add conditions to the query."""
+        query = {"sysparm_query": f"{field}={id}", "sysparm_limit": "1"}
         found = [_ticket(each) for each in self._call("GET", "", **query)]
         # ServiceNow ignores a condition that it cannot apply, and then returns other records.
-        return next((x for x in found if x.correlation_id == correlation_id), None)
+        return next((x for x in found if id in (x.id, x.correlation_id)), None)
 
     def get(self, id: str) -> Ticket:
         return _ticket(self._call("GET", f"/{id}"))

@@ -8,7 +8,7 @@ from remediator.chats.base import DeliveryError
 from remediator.chats.message import Message
 from remediator.config.site import Site
 from remediator.model.notices import Notice
-from remediator.notify.routing import Address
+from remediator.notify.routing import Address, has_unrouted
 from remediator.store import incidents, outbox, tracked
 from remediator.store.database import Database, Tx
 
@@ -59,6 +59,9 @@ def queue_follow_ups(db: Database, routes: set[str]) -> None:
         if not tracked.owed(tx, routes):
             return
     with db.write() as tx:
+        # The notice of an incident's last run must be in the queue ahead of the incident's end.
+        if has_unrouted(tx):
+            return
         for row in tracked.owed(tx, routes)[:100]:
             notice = Notice(
                 title=f"An update of {row.subject}",

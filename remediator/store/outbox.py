@@ -24,8 +24,9 @@ def post(tx: Tx, notice: Notice) -> None:
 def post_to(tx: Tx, route: str, notice: Notice, thread: str) -> None:
     """Queue a notice for one route alone, whatever its filters say."""
     now = time_of(tx)
-    added = _POST.values(at=now, notice=notice, routed=True).returning(notices.c.seq)
-    seq = tx.execute(added).scalar_one()
+    [seq] = (
+        tx.execute(_POST, {"at": now, "notice": notice, "routed": True}).inserted_primary_key or ()
+    )
     delivery = {"notice": seq, "route": route, "posted_at": now, "due_at": 0, "thread": thread}
     tx.execute(insert(deliveries).values(delivery))
 

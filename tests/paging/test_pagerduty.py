@@ -9,7 +9,7 @@ from sqlalchemy import insert
 from remediator.model.notices import Notice
 from remediator.notify import routing
 from remediator.notify.direct import DirectSender
-from remediator.store import outbox, pauses, tables
+from remediator.store import outbox, pauses, retention, tables
 from remediator.store.facts import NodeHealth
 from remediator.watch import reports
 from tests.approvals.support import CHANGE, HOSTILE, WEB
@@ -166,6 +166,16 @@ def test_a_node_that_is_down_pages_until_it_answers_or_is_removed(desk, pager):
     desk.site = replace(desk.site, inventory=type(desk.site.inventory)({}))
     desk.flush()
     assert pager.statuses == ["resolved", "resolved"]
+
+
+def test_a_page_outlasts_the_pruning_of_notices(desk, pager):
+    desk.set(notify="${PAGER_URL}")
+    node_is(desk, "down")
+    desk.flush()
+    retention.prune_notices(desk.db, desk.db.now() + 1, 0)
+    node_is(desk, "up")
+    desk.flush()
+    assert pager.statuses == ["resolved"]
 
 
 def test_the_breaker_pages_until_it_is_reset_and_good_news_never_pages(desk, pager):

@@ -47,8 +47,9 @@ def test_its_link_is_on_the_incident(desk, snow):
     assert link in desk.run("show", approval.incident).out
 
 
-def test_every_answer_may_be_lost_once(desk, snow):
-    seen = set()
+@pytest.mark.parametrize("ignored", [set(), {"sys_id"}])
+def test_every_answer_may_be_lost_once(desk, snow, ignored):
+    snow.read_only, seen = ignored, set()
 
     def lose_the_first_of_each(request):
         is_new = request.method != "GET" and request.body not in seen
