@@ -29,6 +29,8 @@ nav:
   - How-to guides:
       - how-to/install.md
       - how-to/connect-a-server.md
+      - how-to/read-secrets-from-vault.md
+      - how-to/read-secrets-with-a-command.md
       - how-to/send-notices.md
       - how-to/set-up-approvals.md
       - how-to/use-the-console.md
