@@ -37,6 +37,9 @@ nav:
       - how-to/take-alerts-from-alertmanager.md
       - how-to/take-alerts-from-zabbix.md
       - how-to/send-an-alert.md
+      - how-to/page-with-pagerduty.md
+      - how-to/open-tickets-in-servicenow.md
+      - how-to/send-a-webhook.md
       - how-to/operate.md
       - how-to/roll-out.md
       - how-to/reboot-a-server.md
