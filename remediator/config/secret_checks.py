@@ -11,7 +11,7 @@ from remediator.config.site_checks import SiteAsRead
 from remediator.config.yaml_reader import Item
 from remediator.model.errors import UserError
 from remediator.model.secret_stores import AT_ONCE
-from remediator.model.secrets import look_up, pattern_for
+from remediator.model.secrets import is_in_store, look_up, pattern_for
 
 
 def check_secrets(as_read: SiteAsRead) -> None:
@@ -23,6 +23,7 @@ def check_secrets(as_read: SiteAsRead) -> None:
         for document in _documents(as_read)
         for line, text in document.references
         for name in pattern_for(stores).findall(text)
+        if not (is_in_store(name) and stores.is_invalid(name.partition(":")[0]))
     ]
 
     def failure(name: str) -> str | None:

@@ -111,10 +111,14 @@ class VaultReader:
         causes: dict[type[Exception], str] = {
             http.SSLError: f"TLS with {self._name} failed. Check its certificate, and set `ca` to"
             " a PEM file of its authority, or to `system`",
-            http.Timeout: too_slow(self._name, self._timeout),
-            http.RequestException: f"{self._name} cannot be reached",
-            vault.VaultDown: f"{self._name} is sealed, or down for maintenance",
-            vault.RateLimitExceeded: f"{self._name} is limiting the rate of requests",
+            http.Timeout: f"{too_slow(self._name, self._timeout)}. Check that it is up, and that"
+            " no firewall blocks its port",
+            http.RequestException: f"{self._name} cannot be reached. Check the store's `url`, and"
+            " that Vault is running",
+            vault.VaultDown: f"{self._name} is sealed, or down for maintenance. Ask its"
+            " administrator",
+            vault.RateLimitExceeded: f"{self._name} is limiting the rate of requests. Raise the"
+            " store's `cache`, or Vault's quota",
         }
         for kind, cause in causes.items():
             if isinstance(error, kind):
@@ -144,7 +148,7 @@ class VaultReader:
                     wait = _LOGIN_WAITS[min(self._refusals, len(_LOGIN_WAITS) - 1)]
                     self._refusals, self._retry_at = self._refusals + 1, time.monotonic() + wait
                 else:
-                    self._token, self._refusals = client.token, 0
+                    self._token, self._refusals = str(client.token), 0
                     return self._token
             left = format_duration(self._retry_at - time.monotonic())
             raise StoreDown(

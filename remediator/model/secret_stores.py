@@ -154,6 +154,10 @@ class Stores:
     def define(self, stores: Mapping[str, Store]) -> None:
         self._in_use.by_name = stores
 
+    def is_invalid(self, name: str) -> bool:
+        """Whether the settings name this store, but have a mistake in it."""
+        return name in self.names and name not in self._in_use.by_name
+
     def succeed(self, earlier: "Stores") -> None:
         """Take the place of the stores from before a reload, also in references that live on.
 

@@ -111,6 +111,8 @@ def _cause_and_remedy(error: RemoteError) -> tuple[str, str]:
 def _connection_failure(error: RemoteError) -> Diagnosis:
     cause, remedy = _cause_and_remedy(error)
     logon = isinstance(error, LogonRefused) or cause.startswith("Cannot log on")
+    if "} could not be read" in cause:
+        remedy = remedy or "Correct the reference or its store. `remediate check` gives its line."
     remedy = remedy or "Compare the node's entry in the inventory with the server."
     return Diagnosis("logon" if logon else "connection", "failed", cause, remedy)
 

@@ -49,7 +49,7 @@ def after_refusal(node: Node, refused: Credential, refusal: LogonRefused) -> Not
 
 
 def _read(node: Node, max_age: float | None = None) -> Credential:
-    password = node.password and node.password.reread(max_age)
+    password = node.password.reread(max_age) if node.password else None
     return Credential(node.username and name_to_send(node.username, max_age), password)
 
 

@@ -109,7 +109,8 @@ URL = "http://127.0.0.1:1"
     ],
 )
 def test_a_mistake_in_a_store_is_named_once(tmp_path, secrets, cause):
-    ran = TestSite(tmp_path, {"nodes": {}}, secrets=secrets).run("check")
+    ran = TestSite(tmp_path, {"nodes": {"A": {"password": "${s:x}"}}}, secrets=secrets).run("check")
+    assert "could not be read" not in ran.err
     assert ran.code == 2 and " ".join((ran.out + ran.err).split()).count(cause) == 1
 
 
@@ -149,6 +150,18 @@ def test_only_the_sites_own_files_can_name_a_secret(tmp_path):
     stored = Call.model_validate(call.as_stored()).parameters
     assert conceal(stored) == {"a": "Bearer ${corp:api}"}
     assert secrets_of(own, stored) == {"corp:api": "t0ken"}
+
+
+def test_an_imported_node_takes_its_logon_from_a_store_but_its_file_names_none(tmp_path):
+    shop = Shop(tmp_path, {})
+    shop.keep(user="svc", win="hunter2")
+    shop.write("inventory/servers.csv", "Name,Role\nWEB01,${corp:other}\n")
+    source = {"csv": "servers.csv", "groups": ["web"], "columns": {"groups": "Role"}}
+    logon = {"username": "${corp:user}", "password": "${corp:win}"}
+    shop.write("inventory/nodes.yaml", {"import": [source], "groups": {"web": logon}})
+    node = shop.load().inventory.node("WEB01")
+    assert (name_to_send(node.username), node.password.reveal()) == ("svc", "hunter2")
+    assert "${corp:other}" in node.groups and shop.asked == ["user", "win"]
 
 
 def test_two_sites_with_the_same_settings_have_their_own_stores(tmp_path):
