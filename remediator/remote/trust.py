@@ -16,14 +16,15 @@ from urllib3.util import create_urllib3_context
 from remediator.config.inventory import Node
 from remediator.model.authorities import SYSTEM, system_context
 
+STORE_IS_FILES = sys.platform == "linux"
+"""Whether OpenSSL can read the system's store by itself. Otherwise the system must be asked."""
+
 
 def set_trust(session: Session, node: Node) -> None:
     # A client certificate is loaded into the context, which therefore cannot be shared.
     can_share = node.auth != "certificate"
     if node.ca == SYSTEM:
-        # Only on Linux is the system's store a set of files that OpenSSL reads by itself.
-        is_files = sys.platform == "linux"
-        context = _shared(None, 0) if can_share and is_files else _sealed(system_context())
+        context = _shared(None, 0) if can_share and STORE_IS_FILES else _sealed(system_context())
     elif can_share and (file := Path(node.ca or DEFAULT_CA_BUNDLE_PATH)).is_file():
         context = _shared(file, file.stat().st_mtime_ns)
     else:
@@ -49,12 +50,3 @@ def _sealed(context: SSLContext) -> SSLContext:
     for setter in ("load_verify_locations", "set_alpn_protocols"):
         setattr(context, setter, lambda *_: None)
     return context
-
-
-def share_context(session: Session) -> None:
-    file = Path(session.verify if isinstance(session.verify, str) else DEFAULT_CA_BUNDLE_PATH)
-    if file.is_file():
-        adapter: Any = session.adapters["https://"]
-        adapter.poolmanager.connection_pool_kw["ssl_context"] = _shared(
-            file, file.stat().st_mtime_ns
-        )

@@ -26,6 +26,7 @@ DISABLED = "the computer is disabled"
 _TRUE = {"", "true", "yes", "1", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
 _FALSE = {"false", "no", "0", "falsch", "faux", "falso", "onwaar"}
 _LINES_ABOVE_HEADER = 30
+_DN = "distinguishedname"
 _PART_OF_DN = re.compile(r"(?:^|,)\s*(CN|OU|DC)=((?:\\.|[^,\\])*)", re.IGNORECASE)
 
 
@@ -109,9 +110,9 @@ class _Table:
         self._name = self._column(columns.name, "Name")
         self._enabled = self._column(columns.enabled, "Enabled")
         self._port = self._column(columns.port)
-        has_ou = self._column(None, "OU") is not None
+        has_only_dn = set(map(_folded, header)) & {"ou", _DN} == {_DN}
         self._groups = [
-            self._column("DistinguishedName" if _folded(title) == "ou" and not has_ou else title)
+            self._column(_DN if _folded(title) == "ou" and has_only_dn else title)
             for title in columns.groups
         ]
 
