@@ -71,6 +71,8 @@ def _check_notify(as_read: SiteAsRead) -> None:
         if route.chat and getattr(settings, route.chat) is None:
             cause = f"this route needs `{route.chat}` at the top of the settings, with its tokens"
             as_read.settings.report(("notify", at), cause)
+        if route.webhook and (fault := route.webhook.fault()):
+            as_read.settings.report(("notify", at, "webhook"), fault)
     for name, approver in settings.approvers.items():
         if approver.notify:
             urls.append((("approvers", name, "notify"), approver.notify))
