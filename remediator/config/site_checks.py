@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from remediator.config import escalation_checks
+from remediator.config.alert_checks import check_rungs_of_alerts, is_ladders_alert
 from remediator.config.document import Document, Place
 from remediator.config.inventory import Node
 from remediator.config.inventory_files import InventoryFiles
@@ -89,6 +90,7 @@ def check_vars(as_read: SiteAsRead, *, manual: bool) -> None:
     """
     site = as_read.site
     _check_nodes_of_steps(as_read)
+    check_rungs_of_alerts(site, as_read.playbooks)
     nodes = {repr((node.groups, node.vars)): node for node in site.inventory.nodes.values()}
     somewhere = {key.rpartition(".")[2] for _, _, key in inventory_vars(as_read)}
     rungs = {name for playbook in site.playbooks.values() for name in playbook.ladder}
@@ -105,6 +107,8 @@ def check_vars(as_read: SiteAsRead, *, manual: bool) -> None:
                 watched = node is not ANY_NODE and top.trigger
                 context = site.context(way, node)
                 for fault in checkers[way[-1].name].faults(context):
+                    if is_ladders_alert(top, fault):
+                        continue
                     if not fault.missing:
                         _report_fault(as_read, way, node, fault)
                     elif fault.missing in top.inputs and not top.trigger:
