@@ -26,8 +26,8 @@ def test_a_group_holds_the_nodes_of_its_children_and_gives_them_settings(site):
     site.imports(defaults={"username": "default"}, groups=groups, nodes=nodes)
     inventory = load_site(site.config).inventory
     assert [(x.groups, x.username, x.ssl) for x in inventory.nodes.values()] == [
-        (["all", "windows", "web"], "web", False),
         (["all", "windows", "sql"], "middle", True),
+        (["all", "windows", "web"], "web", False),
         ([], "default", True),
     ]
     assert inventory.all_vars(inventory.node("W")) == {"a": 2, "b": 1}
@@ -37,7 +37,10 @@ def test_a_group_holds_the_nodes_of_its_children_and_gives_them_settings(site):
 @pytest.mark.parametrize(
     ("inventory", "error"),
     [
-        ("groups:\n  a: {children: b}\n  b: {children: A}", ":2: `children`: a group cannot hold"),
+        (
+            "groups:\n  a: {children: b}\n  b: {children: A}",
+            "a group cannot hold itself (b > a > b)",
+        ),
         ("groups:\n  a: {port: x}\nnodes:\n  N: {groups: a}", ":2: `port` needs a whole number"),
         ("groups:\n  a: {via: JUMP}\nnodes:\n  N: {groups: a}", ":2: `via`: JUMP is not under"),
         ("groups:\n  a: {ca: no.pem}\nnodes:\n  N: {groups: a}", ":2: `ca`: there is no file"),

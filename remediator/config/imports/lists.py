@@ -1,12 +1,12 @@
 """Decides when a source is read, and whether the site uses its newest list or its last good one."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
 from remediator.config.imports import passwords, saved
 from remediator.config.imports.entry import Import
-from remediator.config.imports.listing import Listing, some_of
+from remediator.config.imports.listing import Listing, SourceFailed, some_of
 from remediator.config.imports.saved import Saved
 from remediator.config.imports.source import TIMEOUT, Source
 from remediator.model.errors import UserError
@@ -63,7 +63,7 @@ class Imported:
     @property
     def absent(self) -> set[str]:
         """The case-folded names of hosts that the source has dropped, or that are left out."""
-        former = (self.saved.with_new_taken() if self.is_new else self.saved).former
+        former = self.saved.after_taking(self.listing).former if self.listing else []
         left_out = self.listing.left_out.values() if self.listing else ()
         return {*former, *(name.casefold() for names in left_out for name in names)}
 
@@ -105,23 +105,25 @@ def keep(taken: Imported, *, must: bool) -> None:
 
     Unless it `must` be done now, a later load can do it just as well.
     """
-    source = taken.source
+
+    def take(now: Saved) -> Saved:
+        # Another load may have kept a later list meanwhile.
+        is_next = now.good == taken.saved.good
+        return now.after_taking(taken.listing) if is_next and taken.listing else now
+
     try:
-        with saved.locked(source, TIMEOUT if must else 0) as is_mine:
-            if is_mine and (now := saved.load(source)).new == taken.listing:
-                saved.store(source, now, now.with_new_taken())
+        saved.change(taken.source, take)
     except OSError as error:
         if must:
-            raise _cannot_save(source, error) from None
+            raise _cannot_save(taken.source, error) from None
 
 
 def refresh(source: Source) -> None:
     """Reads the source, for the next load of the site."""
     try:
-        with saved.locked(source, TIMEOUT) as is_mine:
-            if is_mine:
-                before = saved.load(source)
-                saved.store(source, before, saved.read_again(source, before))
+        with saved.locked(source, "reading", TIMEOUT):
+            stamp, result = _read(source, TIMEOUT)
+            saved.change(source, lambda now: now.after_reading(stamp, result))
     except OSError as error:
         raise _cannot_save(source, error) from None
 
@@ -150,13 +152,32 @@ def _read_if_due(source: Source, reading: Reading) -> Saved:
     timeout = SHORT_TIMEOUT if reading.when == "never_read" else TIMEOUT
     # Nobody waits for another process's reading while there is a list to go on with.
     can_go_on = before.good and reading.when != "always"
-    now = None
-    if reading.store:
-        with suppress(OSError), saved.locked(source, 0 if can_go_on else timeout) as is_mine:
-            before = saved.load(source)
-            if not _is_due(source, before, reading) or (can_go_on and not is_mine):
-                return before
-            now = saved.read_again(source, before, timeout)
-            if is_mine:
-                saved.store(source, before, now)
-    return now or saved.read_again(source, before, timeout)
+    with ExitStack() as stack:
+        if reading.store:
+            with suppress(OSError):
+                lock = saved.locked(source, "reading", 0 if can_go_on else timeout)
+                is_mine, before = stack.enter_context(lock), saved.load(source)
+                if (can_go_on and not is_mine) or not _is_due(source, before, reading):
+                    return before
+        stamp, result = _read(source, timeout)
+        if reading.store:
+            with suppress(OSError):
+                return saved.change(source, lambda now: now.after_reading(stamp, result))
+    return before.after_reading(stamp, result)
+
+
+def _read(source: Source, timeout: float) -> tuple[str, Listing | str]:
+    """The source's stamp, and its list or why it failed."""
+    result: Listing | str
+    # A file may be saved during the first reading, which others are relying on.
+    for _ in range(2):
+        stamp = source.stamp()
+        try:
+            contents = source.read(timeout)
+            passwords.remember(source, contents, stamp)
+            result = contents.listing
+        except SourceFailed as error:
+            result = str(error)
+        if stamp == source.stamp():
+            break
+    return stamp, result

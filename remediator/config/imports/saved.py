@@ -3,20 +3,22 @@
 Commands use it in place of a source that may be slow, and everything falls back on it.
 """
 
+import errno
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, Self
 
 from filelock import FileLock, Timeout
 
-from remediator.config.imports import passwords
-from remediator.config.imports.listing import MOST_HOSTS, Listing, SourceFailed
-from remediator.config.imports.source import TIMEOUT, Source
+from remediator.config.imports.listing import MOST_HOSTS, Listing
+from remediator.config.imports.source import Source
 from remediator.model.base import Model
+
+_SAVING_TIMEOUT = 5.0
 
 
 class Saved(Model):
@@ -32,16 +34,21 @@ class Saved(Model):
     former: list[str] = []
     """The case-folded names of hosts that an earlier good list had, and this one lacks."""
 
-    def with_new_taken(self) -> Self:
-        if not self.new:
-            return self
+    def after_reading(self, stamp: str, result: Listing | str) -> Self:
+        """`result` is the source's list, or why it failed."""
+        if isinstance(result, str):
+            return self.model_copy(update={"stamp": stamp, "failure": result, "new": None})
+        new = None if result == self.good else result
+        return self.model_copy(update={"stamp": stamp, "failure": None, "new": new})
+
+    def after_taking(self, listing: Listing) -> Self:
         before, now = (
-            [host.name.casefold() for host in each.hosts]
-            for each in (self.good or self.new, self.new)
+            {host.name.casefold() for host in each.hosts}
+            for each in (self.good or listing, listing)
         )
-        former = dict.fromkeys([*self.former, *before]).keys() - now
-        taken = {"good": self.new, "new": None, "former": sorted(former)[:MOST_HOSTS]}
-        return self.model_copy(update=taken)
+        former = sorted(before.union(self.former) - now)[:MOST_HOSTS]
+        new = None if self.new == listing else self.new
+        return self.model_copy(update={"good": listing, "new": new, "former": former})
 
 
 def load(source: Source) -> Saved:
@@ -52,39 +59,36 @@ def load(source: Source) -> Saved:
         return Saved()
 
 
-def read_again(source: Source, before: Saved, timeout: float = TIMEOUT) -> Saved:
-    """What to save after reading the source now."""
-    stamp = source.stamp()
-    try:
-        contents = source.read(timeout)
-    except SourceFailed as error:
-        return before.model_copy(update={"stamp": stamp, "failure": str(error), "new": None})
-    passwords.remember(source, contents, stamp)
-    new = None if contents.listing == before.good else contents.listing
-    return before.model_copy(update={"stamp": stamp, "failure": None, "new": new})
+def change(source: Source, changed: Callable[[Saved], Saved]) -> Saved:
+    """An unchanged file is left alone, since a daemon watches it. Raises OSError."""
+    with locked(source, "saving", _SAVING_TIMEOUT) as is_mine:
+        if not is_mine:
+            raise OSError(errno.EBUSY, "another process is writing it")
+        now = changed(before := load(source))
+        if now != before:
+            _write(source.saved_at, now)
+    return now
 
 
-def store(source: Source, before: Saved, now: Saved) -> None:
-    """Call it with the lock. An unchanged file is left alone, since a daemon watches it."""
-    if now == before:
-        return
-    handle, draft = tempfile.mkstemp(dir=source.state, prefix=".import-")
+def _write(path: Path, saved: Saved) -> None:
+    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".import-")
+    draft = Path(name)
     try:
         with os.fdopen(handle, "wb") as file:
-            file.write(now.model_dump_json().encode())
+            file.write(saved.model_dump_json().encode())
             file.flush()
             os.fsync(handle)
-        _give_to_owner_of_folder(Path(draft))
-        Path(draft).replace(source.saved_at)
+        _give_to_owner_of_folder(draft)
+        draft.replace(path)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager
-def locked(source: Source, patience: float) -> Iterator[bool]:
-    """Yields False if another process is still reading the source. Raises OSError."""
+def locked(source: Source, task: Literal["reading", "saving"], patience: float) -> Iterator[bool]:
+    """Yields False if another process or thread is still at that task. Raises OSError."""
     source.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path = source.saved_at.with_suffix(".lock")
+    path = source.saved_at.with_suffix(f".{task}.lock")
     lock = FileLock(path, mode=0o600, thread_local=False)
     with suppress(Timeout):
         lock.acquire(timeout=patience)
