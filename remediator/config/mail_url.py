@@ -15,10 +15,6 @@ def mail_service(url: str, password: str | None = None) -> Any:
     logging.getLogger("apprise").propagate = False
     logging.getLogger("apprise").addHandler(_SILENT)
     parts = url_to_dict(url) if url.lower().startswith(("mailto://", "mailtos://")) else None
-    if parts and password is not None:
-        if not parts.get("user"):
-            raise UserError("`password` needs a user in the URL, as in mailtos://USER@HOST")
-        parts["password"] = password
     service: Any = apprise.Apprise.instantiate(parts) if parts else None
     if service is None:
         raise UserError("give a URL such as mailtos://USER@HOST?from=SENDER&to=ONE,TWO")
@@ -26,6 +22,10 @@ def mail_service(url: str, password: str | None = None) -> Any:
         raise UserError("one of the URL's recipients is not a mail address")
     if service.pgp_mode != "no":
         raise UserError("a report cannot be signed or encrypted, so take `pgp` out of the URL")
+    if password is not None:
+        if not service.user:
+            raise UserError("`password` needs a user in the URL, as in mailtos://USER@HOST")
+        service.password = password
     return service
 
 

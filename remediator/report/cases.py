@@ -46,6 +46,8 @@ class Case:
     holders: list[Holder] = field(default_factory=list)
     tried: dict[str, Effect] = field(default_factory=dict)
     """The effect of each rung that sent a change, in the order in which they were tried."""
+    unmeasured: bool = False
+    """Whether the only evidence of its cure is that an alert was resolved."""
 
     @property
     def to_detect(self) -> float:
@@ -96,6 +98,7 @@ def read_cases(tx: Tx, since: float, grant: Grant) -> list[Case]:
                 applied.add((case.id, rung_of.get(detail["operation"])))
             elif (case.id, detail["rung"]) in applied:
                 case.tried[detail["rung"]] = "cured" if kind == "verify.held" else "did_not_help"
+                case.unmeasured = kind == "verify.held" and detail.get("measured") is False
     for case in cases.values():
         # The fault cleared with no further change, so the last rung may have worked, only slowly.
         if case.tried and not case.cured_by and case.outcome in _RECOVERED:

@@ -28,10 +28,11 @@ def as_json(report: Report) -> dict[str, Any]:
         "rungs": [
             {"playbook": record.playbook, "rung": record.rung}
             | {effect: record.effects[effect] for effect in ("cured", "did_not_help", "unclear")}
+            | {"cured_unmeasured": len(record.unmeasured)}
             for record in report.rungs
         ],
         "gaps": [asdict(x) | {"start": iso(x.start), "end": _time(x.end)} for x in report.gaps],
-        "incidents": [_incident(case) for case in report.cases],
+        "incidents": [_incident(x) | {"cured_unmeasured": x.unmeasured} for x in report.cases],
     }
 
 

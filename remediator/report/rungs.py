@@ -20,6 +20,8 @@ class RungHistory:
     playbook: str
     rung: str
     effects: Counter[Effect] = field(default_factory=Counter)
+    unmeasured: list[str] = field(default_factory=list)
+    """The incidents among those cured for which the only evidence is an alert's resolution."""
 
 
 def records(site: Site, cases: list[Case]) -> list[RungHistory]:
@@ -29,6 +31,8 @@ def records(site: Site, cases: list[Case]) -> list[RungHistory]:
         for rung, effect in case.tried.items():
             record = found.setdefault((case.playbook, rung), RungHistory(case.playbook, rung))
             record.effects[effect] += 1
+            if effect == "cured" and case.unmeasured:
+                record.unmeasured.append(case.id)
 
     def place(record: RungHistory) -> tuple[str, int]:
         return record.playbook, [*_ladder(site, record.playbook), record.rung].index(record.rung)

@@ -41,6 +41,7 @@ class Tally:
 class Totals:
     incidents: int
     cured: int
+    cured_unmeasured: int
     manual_runs: int
     to_approve: Spread | None
     to_resolve: Spread | None
@@ -65,6 +66,7 @@ class Period:
         return Totals(
             incidents=len(self.cases),
             cured=sum(case.cured_by is not None for case in self.cases),
+            cured_unmeasured=sum(case.unmeasured for case in self.cases),
             manual_runs=sum(each.outcomes.total() for each in self.manual_runs),
             to_approve=_spread(case.waited for case in self.cases),
             to_resolve=_spread(case.to_resolve for case in self.cases),

@@ -75,11 +75,17 @@ def _comparison(report: Report) -> Section | None:
     if report.previous is None:
         return None
     now, before = report.totals, report.previous.totals
+    by_alert = (now.cured_unmeasured, before.cured_unmeasured)
     ours, theirs = (Counter(x.playbook for x in each.cases) for each in (report, report.previous))
     rows = [
         _counts_row("Incidents", now.incidents, before.incidents),
         *(_counts_row(f"Incidents of {x}", ours[x], theirs[x]) for x in sorted(ours | theirs)),
         _counts_row("Incidents cured", now.cured, before.cured),
+        *(
+            [_counts_row("Of those, not measured by Remediator", *by_alert)]
+            if any(by_alert)
+            else []
+        ),
         _counts_row("Manual runs", now.manual_runs, before.manual_runs),
         _medians_row("Median time to approve", now.to_approve, before.to_approve),
         _medians_row("Median time to resolve", now.to_resolve, before.to_resolve),
@@ -142,13 +148,22 @@ def _spread(spread: Spread | None) -> str:
 
 def _rungs(report: Report) -> Section:
     rows = [
-        [x.playbook, x.rung, *(str(x.effects[y]) for y in ("cured", "did_not_help", "unclear"))]
+        [
+            *(x.playbook, x.rung, _cures(x.effects["cured"], len(x.unmeasured))),
+            *(str(x.effects[effect]) for effect in ("did_not_help", "unclear")),
+        ]
         for x in report.rungs
     ]
     note = "Unclear: the rung failed or was not measured, or the fault cleared only later."
+    if report.totals.cured_unmeasured:
+        note += " By alert: an alert was resolved, and Remediator measured nothing itself."
     return Section(
         "What cures what", note, ["Playbook", "Rung", "Cured", "Did not help", "Unclear"], rows
     )
+
+
+def _cures(count: int, unmeasured: int) -> str:
+    return f"{count} ({unmeasured} by alert)" if unmeasured else str(count)
 
 
 def _gaps(report: Report) -> Section:
