@@ -19,6 +19,7 @@ NAMES = (
     "fleet",
     "thousand",
     "commands",
+    "imports",
     "console",
     "takeover",
 )

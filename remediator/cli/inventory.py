@@ -70,7 +70,6 @@ def _show_nodes(nodes: list[dict[str, Any]]) -> None:
     troubles = defaultdict(list)
     for node in nodes:
         sources = ", ".join([node["source"], *node["also_in"]])
-        sources += " (only observed)" if node["only_observed"] else ""
         cells = node["name"], node["address"], ", ".join(node["groups"]), sources
         table.add_row(*(one_line(cell, 1000) for cell in cells))
         if node["trouble"]:

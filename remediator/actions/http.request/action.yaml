@@ -26,4 +26,4 @@ parameters:
     summary: The status codes that mean success. The default is 200 to 299.
     type: list
   ca:
-    summary: A PEM file, relative to the site, of the only authorities to trust. The default is the controller's own list.
+    summary: A PEM file, relative to the site, of the only authorities to trust, or `system` for the controller's certificate store. The default is the controller's own list.

@@ -3,6 +3,9 @@
 # Your servers. Remove the # from the lines that you need, then run `remediate doctor`.
 # Put Windows paths and DOMAIN\user in single quotes.
 
+# If Ansible or a CSV file already lists them, import that instead of typing them again. Write
+# `import: [{ansible: hosts.ini}]` or `import: [{csv: servers.csv}]`, and run `remediate inventory`.
+
 # Defaults apply only to the nodes in this file.
 # defaults:
 #   username: 'CORP\svc-remediate'
