@@ -90,6 +90,7 @@ def _comparison(report: Report) -> Section | None:
         _medians_row("Median time to approve", now.to_approve, before.to_approve),
         _medians_row("Median time to resolve", now.to_resolve, before.to_resolve),
     ]
+    rows = [row for row in rows if row[1:3] != ["-", "-"]]
     note = f"The period before is {_span(report.previous)}."
     columns = ["What", "This period", "Before", "Change"]
     return Section("Compared with the period before", note, columns, rows)
