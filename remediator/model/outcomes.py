@@ -29,6 +29,11 @@ class Outcome(StrEnum):
         return 0
 
     @property
+    def needs_person(self) -> bool:
+        """Whether the run went badly, and not because somebody stopped it."""
+        return bool(self.exit_code) and self not in (Outcome.DENIED, Outcome.CANCELLED)
+
+    @property
     def is_by_people(self) -> bool:
         """Whether people refused the run, or left it unanswered."""
         return self in (Outcome.DENIED, Outcome.EXPIRED, Outcome.CANCELLED)

@@ -15,6 +15,8 @@ class Closing:
     outcome: Outcome | None
     """That of the incident's last run. None if the run has not ended yet."""
     fixed: bool
+    needs_person: bool
+    """Whether it closed although its run went badly."""
     lines: list[str]
 
 
@@ -45,7 +47,9 @@ def of(tx: Tx, id: str) -> Closing | None:
         lines = ["Remediator made a change, but has not verified that it was the cure."]
     else:
         lines = ["Not fixed by Remediator, which has recorded no change."]
-    lines += [x["summary"] for x in audit.search(tx, incident=id, kind="incident.closed")]
+    closed = list(audit.search(tx, incident=id, kind="incident.closed"))
+    lines += [x["summary"] for x in closed]
+    needs_person = any(x["detail"].get("needs_person") for x in closed)
     if run and outcome:
         lines.append(f"Its last run ended as {outcome.replace('_', ' ')}: {run.reason}")
     applied = [
@@ -56,4 +60,4 @@ def of(tx: Tx, id: str) -> Closing | None:
         for change in attempt.plan.changes
     ]
     lines += ["Changes applied, in order:", *applied] if applied else []
-    return Closing(incident, incident.closed_at, outcome, fixed, lines)
+    return Closing(incident, incident.closed_at, outcome, fixed, needs_person, lines)

@@ -108,6 +108,8 @@ def _pages(tx: Tx, delivery: Delivery, subject: str) -> bool:
     if SEVERITIES.index(notice.severity) < lowest and delivery.address.approver not in notice.to:
         return False
     row = tracked.find(tx, delivery.address.id, subject)
+    if row and row.closed_at and subject == notice.incident:
+        return False
     is_first = row is None or row.notice == delivery.seq
     if notice.severity == "info" and not (notice.incident and is_first):
         return False
@@ -116,8 +118,7 @@ def _pages(tx: Tx, delivery: Delivery, subject: str) -> bool:
     # It is over. A page for it is still a record of what happened, unless it would come late.
     if not is_first or time.time() - delivery.posted_at > compose.LATE_AFTER:
         return False
-    reports_the_end = notice.outcome or _closed_before(tx, delivery)
-    return notice.severity == "critical" or not reports_the_end
+    return not (notice.outcome or _closed_before(tx, delivery))
 
 
 def _closed_before(tx: Tx, delivery: Delivery) -> incidents.Incident | None:

@@ -46,7 +46,7 @@ class Tickets(Tracker):
                 return "skipped"
             row = tracked.find(tx, route, incident.id)
             # Read first, so that the ticket is never resolved ahead of a note that led to that.
-            end = closing.of(tx, incident.id)
+            end = closing.of(tx, incident.id) if tracked.is_over(tx, incident.id, 0) else None
             record = tracked.next_note(tx, incident.id, row.noted or 0) if row else None
         # Entries for one instance can give each team's tickets their own fields.
         own = routing.entries_for(delivery.site, delivery.address, incident.node)[0].servicenow
@@ -103,6 +103,8 @@ class Tickets(Tracker):
         if record["kind"] == "approval.asked":
             link = links.page_for(settings, record["detail"]["approval"])
             lines += [f"Review and answer: {link}"] if link else []
+        if record["detail"].get("needs_person"):
+            lines.append("The ticket stays open until you resolve it, or a later run goes well.")
         heading = f"Remediator: {record['kind']} at {record['at']} ({mark})"
         self._table.update(ticket.id, {"work_notes": _text([heading], lines)})
 
@@ -110,7 +112,8 @@ class Tickets(Tracker):
         if ticket.state in (RESOLVED, CLOSED, CANCELED):
             return
         code = own.fixed_code if end.fixed else own.other_code
-        fields = {"state": RESOLVED, "close_code": code, "close_notes": _text(end.lines)}
+        since = ["A later run of the same playbook has gone well."] if end.needs_person else []
+        fields = {"state": RESOLVED, "close_code": code, "close_notes": _text(since, end.lines)}
         # ServiceNow answers 200 even if it has ignored a field that the account may not write.
         if self._table.update(ticket.id, fields | own.close_fields).state == ticket.state:
             raise DeliveryError(

@@ -37,7 +37,8 @@ class SignedWebhook(Tracker):
         with delivery.db.write() as tx:
             data = _data(notice) | _about(tx, delivery.site, notice)
             if notice.incident and not tracked.find(tx, route, notice.incident):
-                tracked.store(tx, route, notice.incident, node=notice.node, notice=delivery.seq)
+                row = {"node": notice.node, "notice": delivery.seq, "wants_close": True}
+                tracked.store(tx, route, notice.incident, **row)
         self._send(delivery.message.key, _type_of(notice), delivery.posted_at, data)
         return "sent"
 

@@ -102,11 +102,16 @@ def firing_since(tx: Tx, since: float) -> list[tuple[str, str]]:
     return [(playbook, target) for playbook, target in tx.execute(_FIRING, {"since": since})]
 
 
-def close(tx: Tx, id: str, why: str, actor: str = "daemon") -> bool:
-    """Returns False if the incident does not exist or is already closed."""
+def close(tx: Tx, id: str, why: str, actor: str = "daemon", *, needs_person: bool = False) -> bool:
+    """Returns False if the incident does not exist or is already closed.
+
+    `needs_person` says that it closes although its run went badly. Its page then stays open.
+    """
     incident = find(tx, id)
     if incident is None or incident.closed_at is not None:
         return False
     change(tx, id, closed_at=time_of(tx))
-    audit.append(tx, "incident.closed", why, actor=actor, node=incident.node, incident=id)
+    detail = {"needs_person": True} if needs_person else {}
+    about = {"node": incident.node, "incident": id}
+    audit.append(tx, "incident.closed", why, actor=actor, detail=detail, **about)
     return True

@@ -7,8 +7,9 @@ no way of closing an incident can forget a page or a ticket.
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, exists, literal, or_, select, update
+from sqlalchemy import ColumnElement, Exists, exists, literal, or_, select, update
 
+from remediator.ladder.policy import HEALTHY
 from remediator.model.outcomes import Outcome
 from remediator.store import audit
 from remediator.store.database import Tx, time_of
@@ -17,8 +18,7 @@ from remediator.store.tables import audit as records
 from remediator.store.tables import deliveries, incidents, notices, runs
 from remediator.store.tables.notifying import tracked
 
-# A run that ends in any other way leaves something for a person to do, so its page stays open.
-_LEAVES_NOTHING = [x.value for x in Outcome if not x.exit_code] + ["denied", "cancelled"]
+_LEAVES_NOTHING = [x.value for x in Outcome if not x.needs_person]
 _NOTED = or_(
     *(records.c.kind.startswith(x) for x in ("plan.", "approval.", "operation.", "verify.")),
     records.c.kind.in_(("guard.refused", "run.ended", "incident.closed")),
@@ -61,9 +61,25 @@ def close(tx: Tx, route: str, subject: str) -> None:
     tx.execute(this.values(closed_at=time_of(tx)))
 
 
+def _has_closed(subject: ColumnElement[str]) -> Exists:
+    return exists().where(incidents.c.id == subject, incidents.c.closed_at.is_not(None))
+
+
 def _is_over(subject: ColumnElement[str], notice: ColumnElement[int]) -> ColumnElement[bool]:
+    # An incident that closed as its run failed is over when a later one of its kind ends well.
+    needs_person = exists().where(
+        records.c.incident == incidents.c.id,
+        records.c.kind == "incident.closed",
+        records.c.detail["needs_person"].as_boolean(),
+    )
+    later = incidents.alias()
+    went_well = exists().where(
+        *(later.c[name] == incidents.c[name] for name in ("playbook", "target", "key")),
+        later.c.opened_at > incidents.c.opened_at,
+        later.c.outcome.in_([x.value for x in HEALTHY]),
+    )
     return or_(
-        exists().where(incidents.c.id == subject, incidents.c.closed_at.is_not(None)),
+        _has_closed(subject).where(~needs_person | went_well),
         exists().where(runs.c.id == subject, runs.c.outcome.in_(_LEAVES_NOTHING)),
         exists().where(notices.c.ends == subject, notices.c.seq > notice),
     )
@@ -77,6 +93,7 @@ def is_over(tx: Tx, subject: str, notice: int) -> bool:
 _OWED = ROWS.select.where(
     _c.closed_at.is_(None),
     _is_over(_c.subject, _c.notice)
+    | (_c.wants_close & _has_closed(_c.subject))
     | exists().where(records.c.incident == _c.subject, records.c.seq > _c.noted, _NOTED),
     ~exists().where(
         deliveries.c.thread == _c.subject,

@@ -39,9 +39,9 @@ class Hook(Service):
 
 
 class Desk(Office):
-    def incident(self, node="EXCH01", key="", scheduled=False):
+    def incident(self, node="EXCH01", key=""):
         """Open an incident whose run asks for approval. Returns the approval."""
-        match = Match("tracking-stall", node, key, node, self.db.now(), scheduled=scheduled)
+        match = Match("tracking-stall", node, key, node, self.db.now())
         with self.db.write() as tx:
             id = opening.add_incident(tx, self.site, match).id
         approval = self.ask(node, incident=id, text=key)

@@ -130,16 +130,6 @@ def test_a_manual_run_resolves_its_alert_unless_it_leaves_work(desk, pager, outc
     assert pager.statuses == [status]
 
 
-def test_a_scheduled_run_that_fails_is_on_record_though_its_incident_closes(desk, pager):
-    approval = desk.incident(scheduled=True)
-    desk.vote(approval, "postmaster")
-    desk.finish(approval, "failed")
-    with desk.db.write() as tx:
-        tx.execute(tables.incidents.update().values(closed_at=1))
-    desk.flush()
-    assert pager.statuses == ["resolved"]
-
-
 def test_an_undo_that_fails_after_the_close_has_an_alert_of_its_own(desk, pager):
     approval = desk.incident()
     desk.flush()

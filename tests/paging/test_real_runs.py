@@ -8,7 +8,7 @@ from remediator.lab.winrm.endpoint import Endpoint
 from remediator.notify.dispatcher import Dispatcher
 from tests.harness import TestSite, node_entry
 from tests.runs.driven import Driven
-from tests.runs.playbooks import CURE, step, watched
+from tests.runs.playbooks import CURE, manual, step, watched
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +79,24 @@ def test_an_approved_fix(driven, pager, snow, hook):
         about = [event["data"][x] for x in ("incident", "run", "node", "playbook")]
         assert about == [approval.incident, approval.run, "PRINT01", "fix"]
     assert [x["data"]["outcome"] for x in hook.events] == [None, "resolved", "resolved"]
+
+
+@pytest.mark.parametrize("scheduled", [True, False])
+def test_a_failure_that_closes_its_incident_stays_open_until_a_later_run_goes_well(
+    driven, pager, snow, hook, scheduled
+):
+    def run(script):
+        trigger = {"schedule": "0 3 * * *"} if scheduled else {"event": {"source": "X", "id": 1}}
+        driven.site.add(manual(step(script, risk="low"), trigger=trigger, cooldown="0s"))
+        driven.ended(driven.incident(scheduled=scheduled)[1])
+        send(driven)
+
+    run("param($Folder) throw 'No.'")
+    assert (pager.statuses, snow.tickets[0]["state"]) == (["triggered"], "1")
+    assert (hook.types[-1], hook.events[-1]["data"]["outcome"]) == ("incident.closed", "failed")
+    run(CURE)
+    assert (pager.statuses, snow.tickets[0]["state"]) == (["resolved"], "6")
+    assert snow.tickets[0]["close_code"] == "No resolution provided"
 
 
 @pytest.mark.parametrize("way", ["cleared by itself", "by hand", "no playbook", "no node"])

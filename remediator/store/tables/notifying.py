@@ -49,6 +49,8 @@ tracked = Table(
     required("notice", BigInteger),
     # When the service was told of its end.
     Column("closed_at", Double, index=True),
+    # Whether it is owed the incident's close even while the incident still needs a person.
+    required("wants_close", Boolean, default=False),
     # The rest is only for tickets. `noted` is the last audit record that is on the ticket.
     Column("noted", BigInteger),
     Column("ticket", Text),

@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("node", sa.Text()),
         sa.Column("notice", sa.BigInteger(), nullable=False),
         sa.Column("closed_at", sa.Double()),
+        sa.Column("wants_close", sa.Boolean(), nullable=False),
         sa.Column("noted", sa.BigInteger()),
         sa.Column("ticket", sa.Text()),
         sa.Column("number", sa.Text()),
