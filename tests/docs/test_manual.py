@@ -34,7 +34,7 @@ def blocks(page, language):
 
 def path_of(example):
     """Where it is saved: a first line such as `# remediator.yaml` says, or a playbook's name."""
-    if named := re.match(r"# (\S+\.(yaml|ps1))\n", example):
+    if named := re.match(r"# (\S+\.(yaml|ps1|ini|csv))\n", example):
         return named[1]
     return f"playbooks/{example.split()[1]}.yaml" if example.startswith("name:") else None
 
@@ -61,6 +61,9 @@ def test_its_examples_pass_check_in_the_order_that_a_reader_saves_them(page, tmp
     monkeypatch.setattr(Stores, "look_up", lambda *_: "json://127.0.0.1")
     site = TestSite(tmp_path, {"nodes": {}})
     scripts = {path_of(script): script for script in blocks(page, "powershell")}
+    for source in blocks(page, "(?:ini|csv)"):
+        if path := path_of(source):
+            site.write(path, source)
     for example in blocks(page, "yaml"):
         path = path_of(example)
         assert path, f"its first line must name its file:\n{example}"
