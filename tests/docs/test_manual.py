@@ -73,7 +73,7 @@ def test_its_examples_pass_check_in_the_order_that_a_reader_saves_them(page, tmp
             if Path(beside).parent == Path(path).parent or beside in example:
                 site.write(beside, scripts[beside])
         for name in re.findall(r"\$\{(\w+)\}", example):
-            monkeypatch.setenv(name, "json://127.0.0.1")
+            monkeypatch.setenv(name, "A" * 43 if name == "WEBHOOK_SECRET" else "json://127.0.0.1")
         for name in re.findall(r"\$\{file:([^}]+)\}|([\w-]+\.pem)", example):
             site.write("".join(name), "json://127.0.0.1")
         # The tutorial's test fails at first, on purpose.
