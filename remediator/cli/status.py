@@ -10,7 +10,7 @@ from rich.text import Text
 
 from remediator.cli.common import DEFAULT_CONFIG, AsJson, Config, actor, open_site, out, print_json
 from remediator.model.errors import UserError
-from remediator.model.text import one_line
+from remediator.model.text import counted, one_line
 
 NODES_LISTED = 20
 _OWED, _LEFT = "id playbook target owed waiting_for", "run change"
@@ -39,6 +39,9 @@ def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
         out.print(Text(one_line(trouble, 2000), "bold red"), soft_wrap=True)
     overrides = ", except where `policy.overrides` sets another" if state["overrides"] else ""
     out.print(f"Mode: {state['mode']}{overrides}")
+    if observed := state["only_observed"]:
+        why = "whose `import` does not say `act: true`"
+        out.print(f"Only observed: {counted(observed, 'imported node')}, {why}", soft_wrap=True)
     for pause in state["pauses"]:
         out.print(Text(one_line(pause), "bold yellow"))
     _show_nodes(state["nodes"])

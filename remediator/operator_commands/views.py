@@ -163,9 +163,14 @@ def status(tx: Tx, site: Site, grant: Grant) -> JsonObject:
     return {
         "daemons": daemons,
         "running": running,
-        "trouble": _troubles(tx, site.settings, grant, daemons, running=running),
+        "trouble": _troubles(tx, site.settings, grant, daemons, running=running)
+        + [x.trouble.text for x in site.imports if x.trouble and grant.nodes is None],
         "mode": site.settings.policy.mode,
         "overrides": len(site.settings.policy.overrides),
+        "only_observed": sum(
+            node.only_observed and grant.has_node(name)
+            for name, node in site.inventory.nodes.items()
+        ),
         "pauses": [pauses.describe(pause) for pause in now.pauses],
         "nodes": nodes(tx, site, grant),
         "incidents": [incident(row) for row in now.incidents],
