@@ -109,7 +109,7 @@ def _set_aside(tx: Tx, run: runs.Summary, cause: str) -> None:
             )
         if incident := incidents.find(tx, run.incident or ""):
             if incident.scheduled:
-                incidents.close(tx, incident.id, f"Closed as {outcome}")
+                incidents.close(tx, incident.id, f"Closed as {outcome}", needs_person=True)
             else:
                 lines.append(f"The incident may stay open until `remediate close {incident.id}`.")
         detail = {"outcome": outcome, "reason": reason, "blocked_by": None, "next": lines}
@@ -158,7 +158,8 @@ def _end_incident(tx: Tx, spec: Spec, state: State) -> bool:
     if not spec.incident or spec.kind == "cleanup":
         return False
     if policy.closes_incident(spec, state):
-        incidents.close(tx, spec.incident.id, f"Closed as {state.outcome}")
+        bad = bool(state.outcome and state.outcome.needs_person) and not state.withdrawn
+        incidents.close(tx, spec.incident.id, f"Closed as {state.outcome}", needs_person=bad)
     incident = incidents.find(tx, spec.incident.id)
     return incident is not None and incident.closed_at is None
 
