@@ -83,7 +83,7 @@ def _replacing(owner, name, stand_in):
 
 
 def _returning(owner, name, value):
-    return _replacing(owner, name, lambda *_: value)
+    return _replacing(owner, name, lambda *_, **__: value)
 
 
 def _trusting_not_sent(real, nodes, operation):
@@ -146,7 +146,7 @@ REMOVALS = {
     "run-fence": (_run_fence, {"applied twice", "two at once", "unrecorded"}),
     "unique-index": (_unique_index, {"two at once"}),
     "alert-once": (_returning(alerts, "join", None), {"alert counted twice"}),
-    "late-firing": (_returning(deliveries, "_is_over", False), {"alert counted twice"}),
+    "late-firing": (_returning(deliveries, "_is_over", False), {"not withdrawn"}),
     "late-resolution": (_replacing(deliveries, "_began_before", _any_resolution), {"alert lost"}),
     "withdrawal": (_withdrawal, {"not withdrawn"}),
     "after-the-change": (_returning(alerting, "_changed_at", 0), {"falsely verified"}),
