@@ -123,7 +123,7 @@ class Retention(Model):
     runs: Seconds = 365 * 86400
     """How long finished runs and closed incidents are kept, with their approvals and operations."""
     events: Seconds = 90 * 86400
-    """How long events are kept."""
+    """How long events and alerts are kept."""
     samples: Seconds = 14 * 86400
     """How long the readings of probes are kept."""
     notices: Seconds = 30 * 86400
