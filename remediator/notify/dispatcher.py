@@ -61,7 +61,7 @@ class Dispatcher:
         # Every commit starts a round, and a storm leaves many pages and tickets to look through.
         if last or time.monotonic() >= self._follow_up_at:
             tracking.queue_follow_ups(self._db, set(self._addresses))
-            self._follow_up_at = time.monotonic() + POLL / 2
+            self._follow_up_at = time.monotonic() + POLL
         with self._db.read() as tx:
             due = deliver.routes_due(tx, last=last)
         for id in due & self._addresses.keys():

@@ -1,6 +1,6 @@
 """Queues notices. Each is committed with the change that it reports, and is sent afterwards."""
 
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import bindparam, func, insert, select, update
 
 from remediator.model.notices import Notice
 from remediator.store.database import Tx, mark_news, time_of
@@ -24,9 +24,8 @@ def post(tx: Tx, notice: Notice) -> None:
 def post_to(tx: Tx, route: str, notice: Notice, thread: str) -> None:
     """Queue a notice for one route alone, whatever its filters say."""
     now = time_of(tx)
-    [seq] = (
-        tx.execute(_POST, {"at": now, "notice": notice, "routed": True}).inserted_primary_key or ()
-    )
+    tx.execute(_POST, {"at": now, "notice": notice, "routed": True})
+    seq = tx.scalar(select(func.max(notices.c.seq)))  # Only one transaction writes at a time.
     delivery = {"notice": seq, "route": route, "posted_at": now, "due_at": 0, "thread": thread}
     tx.execute(insert(deliveries).values(delivery))
 

@@ -7,7 +7,7 @@ no way of closing an incident can forget a page or a ticket.
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Exists, exists, literal, or_, select, update
+from sqlalchemy import ColumnElement, Exists, Text, cast, exists, literal, or_, select, update
 
 from remediator.ladder.policy import HEALTHY
 from remediator.model.outcomes import Outcome
@@ -69,8 +69,10 @@ def _is_over(subject: ColumnElement[str], notice: ColumnElement[int]) -> ColumnE
     # An incident that closed as its run failed is over when a later one of its kind ends well.
     needs_person = exists().where(
         records.c.incident == incidents.c.id,
-        records.c.kind == "incident.closed",
-        records.c.detail["needs_person"].as_boolean(),
+        # With `==`, SQLite would search by `kind`, and so through every incident's close.
+        records.c.kind.startswith("incident.closed"),
+        # As text, so that a record whose JSON is corrupt cannot stop all notices.
+        cast(records.c.detail, Text).contains("needs_person"),
     )
     later = incidents.alias()
     went_well = exists().where(
