@@ -1,6 +1,7 @@
 """Chats that hang, answer a byte at a time, or ask us to slow down."""
 
 import json
+import re
 import socketserver
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from contextlib import contextmanager, suppress
 from email.utils import formatdate
 
 import pytest
+from websockets.utils import accept_key
 
 from remediator.chats import waiting
 from remediator.chats.base import DeliveryError
@@ -33,8 +35,8 @@ def raw_server(first, repeated=b""):
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
             with suppress(OSError):
-                self.request.recv(65536)
-                self.request.sendall(first)
+                request = self.request.recv(65536)
+                self.request.sendall(first(request) if callable(first) else first)
                 while not done.wait(0.05):
                     self.request.sendall(repeated)
 
@@ -79,6 +81,23 @@ def test_a_slow_websocket_handshake_is_reported_as_slow(office, impatient):
         office.set(slack=slack.settings, notify={"slack": CHANNEL})
         with office.dispatcher():
             assert "did not answer in time" in office.record("chat.down")["summary"]
+
+
+def test_a_websocket_that_never_finishes_a_frame_is_given_up(office, monkeypatch):
+    """Older releases of slack-sdk wait for ever on a socket that has never answered a ping."""
+    monkeypatch.setattr("remediator.chats.slack.service.LIBRARY_PINGS_EVERY", 0.1)
+    monkeypatch.setattr(listener, "TELL_AFTER", 0)
+
+    def begin_a_frame(request):
+        key = accept_key(re.search(r"Key: (\S+)", request.decode())[1])
+        head = f"HTTP/1.1 101 Switching Protocols\r\nSec-WebSocket-Accept: {key}\r\n\r\n"
+        return head.encode() + b"\x81\x7e\xff\xff"
+
+    with raw_server(begin_a_frame, b" ") as host, Slack() as slack:
+        slack.apps_connections_open = lambda _: {"url": f"ws://{host}/link/?ticket=1"}
+        office.set(slack=slack.settings, notify={"slack": CHANNEL})
+        with office.dispatcher():
+            assert "socket is closed" in office.record("chat.down")["summary"]
 
 
 LISTEN_UNTIL_TOLD = """

@@ -23,6 +23,8 @@ from remediator.model.notices import Choice, Reply
 
 LIMIT = 10_000
 PING_EVERY = 2.0
+# The library gives up a socket that has not answered four of its own pings.
+LIBRARY_PINGS_EVERY = 5.0
 LONGEST_REPLY_WAIT = 30
 _SEVERITY_ICONS = {"info": "", "warning": "\N{WARNING SIGN} ", "critical": "\N{LARGE RED CIRCLE} "}
 _BUTTON_STYLES = {"approve": {"style": "primary"}, "skip": {}, "deny": {"style": "danger"}}
@@ -92,7 +94,11 @@ class Service:
     def listen(self, inbox: Inbox) -> None:
         # The client renews the connection when Slack asks it to, and pings to find a dead one.
         client = SocketModeClient(
-            self._app.app_token.reveal(), _SILENT, self.web, auto_reconnect_enabled=False
+            self._app.app_token.reveal(),
+            _SILENT,
+            self.web,
+            auto_reconnect_enabled=False,
+            ping_interval=LIBRARY_PINGS_EVERY,
         )
         client.socket_mode_request_listeners.append(lambda *given: self._on_request(inbox, *given))
         with closing(client):
