@@ -63,8 +63,8 @@ class Playbook(Model):
     """The [condition](conditions.md) that makes the daemon open an incident and run the
     playbook."""
     per: str | None = None
-    """A template that takes a key from each event, such as `"{{ event.params[0] }}"`. Each key has
-    its own event counts, incidents, cooldowns and budgets."""
+    """A template that takes a key from each event or alert, such as `"{{ event.params[0] }}"`. Each
+    key has its own event counts, incidents, cooldowns and budgets."""
     grace: Duration | None = None
     """How long Remediator waits for an incident to clear by itself, before it asks for approval or
     changes anything. This key needs `verify`."""
