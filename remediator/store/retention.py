@@ -78,8 +78,8 @@ def prune_notices(db: Database, before: float, answerable_since: float) -> int:
     needed = deliveries.c.due_at.is_not(None) | deliveries.c.approval.in_(answerable)
     kept = exists().where(deliveries.c.notice == notices.c.seq, needed)
     # The end of a page is known by a later `seq`, and SQLite would use a deleted one again.
-    kept |= notices.c.seq.in_(select(tables.tracked.c.notice).filter_by(closed_at=None))
-    old = (notices.c.at < before) & notices.c.routed & ~kept
+    paging = notices.c.seq.in_(select(tables.tracked.c.notice).filter_by(closed_at=None))
+    old = (notices.c.at < before) & notices.c.routed & ~kept & ~paging
     return _remove(db, notices.c.seq, old, deliveries.c.notice)
 
 
