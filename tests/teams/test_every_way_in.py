@@ -20,7 +20,17 @@ THEIRS = re.compile(r"WEB\d|webfix|websecret")
 # These show nothing of the state. Tests of their own cover the links that carry a secret.
 OPEN_ROUTES = ("/login/{secret}", "/logout", "/api/v1/openapi.json", "/approvals/{id}/{signature}")
 # These use only the site's files, which are no secret from someone who can run the command.
-OPEN_COMMANDS = {"demo", "lab", "init", "check", "schema", "test", "daemon", "audit key"}
+OPEN_COMMANDS = {
+    "demo",
+    "lab",
+    "init",
+    "check",
+    "schema",
+    "test",
+    "daemon",
+    "audit key",
+    "zabbix-media-type",
+}
 
 # What a request or a command needs besides an id, aimed at the other team.
 FIELDS = {
@@ -70,6 +80,9 @@ def world(tmp_path_factory):
         shared = shop.begin("bounce", "SQL1", "WEB1")
         shop.begin("webfix", "WEB2")
         assert shop.typed_by("dev", "pause", "--node", "WEB2", "--reason", "websecret").code == 0
+        for host in ("WEB1", "WEB9"):
+            alert = {"name": "websecret", "labels": {"host": host}}
+            assert shop.token(alerts=True).post("/api/v1/alerts", json=alert).ok
         with shop.db.write() as tx:
             facts.set_health(tx, facts.NodeHealth("WEB1", False, trouble="websecret"))
             unreadable_probes.put(tx, BLIND._replace(target="WEB2", node="WEB2"))
@@ -139,7 +152,10 @@ def test_the_walk_finds_the_other_teams_things_for_someone_who_may_see_them(worl
         for path in reads
         if any(THEIRS.search(send(world, "chief", "GET", path, id).text) for id in world.ids[:3])
     }
-    assert len(seen) >= 20 and {"/", "/audit", "/metrics", "/report", "/api/v1/runs"} <= seen
+    assert (
+        len(seen) >= 20
+        and {"/", "/alerts", "/audit", "/metrics", "/report", "/api/v1/runs"} <= seen
+    )
 
 
 @pytest.mark.parametrize(("words", "takes"), COMMANDS)
@@ -157,7 +173,8 @@ def test_no_command_shows_or_changes_what_is_another_teams(world, words, takes, 
 
 
 @pytest.mark.parametrize(("words", "takes"), COMMANDS)
-def test_every_command_refuses_an_account_that_is_not_listed(world, words, takes):
+def test_every_command_refuses_an_account_that_is_not_listed(world, words, takes, monkeypatch):
+    monkeypatch.chdir(world.shop.folder)
     id = [world.own.id] * ("id" in takes)
     ran = world.shop.typed_by("stranger", *words, *id, *ARGUMENTS.get(words[0], []))
     assert (ran.code, ran.out) == (2, "")
