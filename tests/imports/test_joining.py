@@ -92,6 +92,7 @@ def test_imported_nodes_are_only_observed_until_their_import_says_act(site):
         loaded = load_site(site.config)
         assert loaded.settings.policy.acts("any", loaded.inventory.members("c")) is act
         assert ("only observes" in site.run("inventory").out) is not act
+        assert ("Only observed: 2 imported nodes" in site.run("status").out) is not act
     site.set(policy={})
     assert set(modes(site).values()) == {"observe"}
 

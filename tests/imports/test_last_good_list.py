@@ -39,6 +39,7 @@ def test_a_list_that_has_shrunk_is_held_until_it_is_accepted(site):
     site.csv("A")
     assert "has suddenly lost 3 hosts (B, C, D)" in trouble(site)
     assert "remediate inventory --accept" in site.warnings()[0]
+    assert site.run("status", "--json").json["trouble"] == [trouble(site)]
     assert "drops 3 hosts (B, C, D)" in site.run("inventory", "--accept").err
     assert (list(site.nodes()), trouble(site)) == (["A"], None)
     assert site.records("import.accepted")[0]["detail"] == {"nodes": ["B", "C", "D"]}

@@ -3,6 +3,7 @@
 import json
 import socket
 import ssl
+import sys
 import threading
 import time
 from base64 import b64encode
@@ -193,6 +194,17 @@ def test_a_plan_that_has_expired_or_no_longer_holds_is_not_sent(client, server, 
     client.fleet.update(load_site(client.files.config))
     assert client.apply(plan).status is Status.NOT_SENT
     assert not server.received
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="SSL_CERT_FILE is the store only on Linux")
+def test_the_systems_store_can_be_named(client, tmp_path, monkeypatch):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "store.pem")
+    with web_server(tls) as server:
+        assert "not trusted" in client.send(server.url, ca="system").summary
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "store.pem"))
+        assert client.send(server.url, ca="system").status == "applied"
 
 
 @pytest.mark.parametrize("name", ["127.0.0.1", "other.example"])

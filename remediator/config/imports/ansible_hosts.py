@@ -174,7 +174,8 @@ class _Variables:
                     found[key] = self._value(key, self._values[given[-1]])
             except _Refused as why:
                 refused[key] = f"`ansible_{given[-1]}` {why}"
-        self._join_port_and_scheme(found)
+        if not refused.keys() & {"port", "ssl"}:
+            self._join_port_and_scheme(found)
         key_file = found.pop("key", found.get("certificate"))
         if found.get("auth") == "ssl":
             found["auth"] = "certificate" if "certificate" in found else "basic"
