@@ -3,16 +3,9 @@
 The lab runs on today's .NET, which has much that no Windows PowerShell has.
 """
 
-import os
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
-
 import pytest
-from filelock import FileLock
-from platformdirs import user_cache_path
 
+from tests.debian import unpacked
 from tests.outside.checking import ADVICE, MARK, check
 
 pytestmark = pytest.mark.system
@@ -93,20 +86,7 @@ RIGHT = [
 @pytest.fixture(scope="module")
 def mono():
     """The folder of reference assemblies from Debian's mono-devel, which is fetched once."""
-    missing = pytest.fail if os.environ.get("CI") else pytest.skip
-    cache = user_cache_path("remediator", ensure_exists=True)
-    folder = cache / "mono-devel"
-    with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=cache) as work:
-        if not folder.exists():
-            if not shutil.which("apt-get"):
-                missing("The .NET check needs apt-get, to fetch Debian's mono-devel.")
-            fetch = ["apt-get", "download", "mono-devel"]
-            fetched = subprocess.run(fetch, cwd=work, capture_output=True, text=True)
-            if fetched.returncode:
-                missing(f"Cannot fetch mono-devel. Try `apt-get update`. {fetched.stderr}")
-            subprocess.run(["dpkg-deb", "-x", *Path(work).glob("*.deb"), work], check=True)
-            Path(work, "usr/lib/mono").rename(folder)
-    return folder
+    return unpacked("mono-devel", "usr/lib/mono")
 
 
 @pytest.fixture(scope="module")
