@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.padding import Padding
 from rich.text import Text
 
 from remediator.cli.common import (
@@ -62,13 +61,13 @@ def _show(alert: dict[str, Any]) -> None:
     subject = one_line(alert["name"], 160) + (f" on {alert['node']}" if alert["node"] else "")
     standing = (alert["standing"].replace("_", " "), _STYLES.get(alert["standing"], ""))
     began = (f"{alert['started_at']}  ", "dim")
-    out.print(Text.assemble(began, (subject, "bold"), f"  {alert['status']}, ", standing))
+    title = Text.assemble(began, (subject, "bold"), f"  {alert['status']}, ", standing)
     labels = [f"{key}={x}" for key, x in sorted(alert["labels"].items()) if key != "alertname"]
     sent = one_line(f"From {alert['sender']}: {', '.join(labels) or 'no labels'}", 600)
     why = one_line(alert["why"], 600)
     if alert["resolved_because"]:
         why += f" It ended only because {alert['resolved_because']}."
-    out.print(Padding.indent(Text.assemble((sent, "dim"), "\n", why), 2))
+    out.print(Text.assemble(title, "\n  ", (sent, "dim"), "\n  ", why), soft_wrap=True)
 
 
 def zabbix_media_type(

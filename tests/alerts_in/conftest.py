@@ -1,16 +1,19 @@
 import pytest
 
+from remediator.store.tables.watching import alert_matches, alerts
 from tests.alerts_in.site import AlertSite
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def served(tmp_path_factory):
     with AlertSite(tmp_path_factory.mktemp("alerts")).served() as served:
         yield served
 
 
 @pytest.fixture
-def own_site(tmp_path):
-    """For a test that counts what the whole state holds."""
-    with AlertSite(tmp_path).served() as served:
-        yield served
+def site(served):
+    """The module's site, with no alerts."""
+    with served.db.write() as tx:
+        tx.execute(alert_matches.delete())
+        tx.execute(alerts.delete())
+    return served

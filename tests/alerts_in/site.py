@@ -48,10 +48,9 @@ class AlertSite(Console):
         client.name = name
         return client
 
-    def alerts(self, sender=None):
+    def alerts(self):
         """Oldest first."""
-        found = reversed(self.run("alerts", "--json").json)
-        return [each for each in found if sender in (None, each["sender"])]
+        return self.run("alerts", "--json").json[::-1]
 
     def losses(self, sender):
         return [x["summary"] for x in self.records("alert.lost", actor=f"token {sender}")]

@@ -47,14 +47,14 @@ EXAMPLES = {
 
 
 @pytest.mark.parametrize("path", ALERT_PATHS)
-def test_only_a_token_for_alerts_sends_them_and_it_cannot_read_them(own_site, path):
-    sender = own_site.sender()
-    others = {401: own_site.client(Authorization="Bearer wrong"), 403: own_site.with_token()}
-    for status, client in (*others.items(), (401, own_site.signed_in("boss"))):
+def test_only_a_token_for_alerts_sends_them_and_it_cannot_read_them(site, path):
+    sender = site.sender()
+    others = {401: site.client(Authorization="Bearer wrong"), 403: site.with_token()}
+    for status, client in (*others.items(), (401, site.signed_in("boss"))):
         assert client.post(path, json=EXAMPLES[path]).status_code == status
-    assert own_site.alerts() == []
+    assert site.alerts() == []
     sent = sender.post(path, json=EXAMPLES[path])
-    assert sent.json()["stored"] == len(own_site.alerts()) == 1
+    assert sent.json()["stored"] == len(site.alerts()) == 1
     assert "WEB01" not in sent.text and "service-down" not in sent.text
     assert (sender.get(PLAIN).status_code, sender.get("/alerts").status_code) == (403, 401)
 
@@ -71,7 +71,7 @@ def test_grafanas_test_and_no_data_alerts_are_shown_and_start_nothing(site):
     body = from_grafana({"alertname": "TestAlert", "instance": "Grafana"}, no_data, SERVICE_DOWN)
     sender = site.sender()
     assert sender.post(ALERTMANAGER, json=body).status_code == 200
-    assert [(x["name"], x["node"], x["playbooks"]) for x in site.alerts(sender.name)] == [
+    assert [(x["name"], x["node"], x["playbooks"]) for x in site.alerts()] == [
         ("TestAlert", None, []),
         ("DatasourceNoData", "WEB01", []),
         ("ServiceDown", "WEB01", ["service-down"]),
@@ -86,7 +86,7 @@ def test_one_bad_alert_does_not_lose_its_group_and_people_are_told_once(site):
         sent = sender.post(ALERTMANAGER, json=body)
         assert (sent.status_code, sent.json()["stored"]) == (200, 2)
     assert [x.partition(":")[0] for x in sent.json()["refused"]] == ["Alert 2", "Alert 4"]
-    assert [x["name"] for x in site.alerts(sender.name)] == ["A", "B"]
+    assert [x["name"] for x in site.alerts()] == ["A", "B"]
     [loss] = site.losses(sender.name)
     assert "2 alerts in a request could not be read. Alert 2: `labels.alertname`" in loss
     assert sum(f"from {sender.name} were not stored" in x for x in site.notices()) == 1
@@ -113,7 +113,7 @@ def test_a_request_that_can_never_succeed_is_refused_and_reported(site, path, bo
     sender = site.sender()
     sent = sender.post(path, data=body)
     assert sent.status_code == status and why in sent.json()["detail"]
-    assert why in site.losses(sender.name)[0] and site.alerts(sender.name) == []
+    assert why in site.losses(sender.name)[0] and site.alerts() == []
 
 
 def test_a_body_of_no_stated_length_has_the_same_limit(site):
@@ -128,7 +128,7 @@ def test_nothing_is_acknowledged_while_the_database_fails(site, path):
         assert sender.post(path, json=EXAMPLES[path]).status_code == 503
 
 
-def test_what_became_of_each_alert_is_the_same_in_the_command_the_api_and_the_console(own_site):
+def test_what_became_of_each_alert_is_the_same_in_the_command_the_api_and_the_console(site):
     cases = [
         (down("NOWHERE"), "no_node", "No node has the name or address NOWHERE"),
         (down("127.0.0.9:9182"), "no_node", "TWIN1, TWIN2"),
@@ -137,35 +137,35 @@ def test_what_became_of_each_alert_is_the_same_in_the_command_the_api_and_the_co
         (down(service="Over", status="resolved"), "resolved_first", "resolved before"),
         (down(), "waiting", "service-down"),
     ]
-    assert own_site.run("alerts").out == "No alerts.\n"
-    own_site.sender().post(PLAIN, json=[alert for alert, *_ in cases])
-    stored, printed = own_site.alerts(), " ".join(own_site.run("alerts").out.split())
-    page = Html(own_site.signed_in("boss").get("/alerts").text).text
+    assert site.run("alerts").out == "No alerts.\n"
+    site.sender().post(PLAIN, json=[alert for alert, *_ in cases])
+    stored, printed = site.alerts(), " ".join(site.run("alerts").out.split())
+    page = Html(site.signed_in("boss").get("/alerts").text).text
     for alert, (_, standing, why) in zip(stored, cases, strict=True):
         assert alert["standing"] == standing and why in alert["why"]
         assert why in printed and why in page
-    tool = own_site.with_token()
+    tool = site.with_token()
 
     def pages(**query):
         page = tool.get(PLAIN, params={"limit": 2, **query}).json()
         return page["items"] + (pages(**query | {"before": page["next"]}) if page["next"] else [])
 
     assert pages() == stored[::-1]
-    assert pages(firing=True) == own_site.run("alerts", "--firing", "--json").json
+    assert pages(firing=True) == site.run("alerts", "--firing", "--json").json
     assert len(pages(firing=True)) == 5
-    assert "older alerts" in own_site.run("alerts", "--limit", 5).out
+    assert "older alerts" in site.run("alerts", "--limit", 5).out
 
 
-def test_a_person_sees_only_the_alerts_of_their_own_nodes_and_playbooks(own_site):
-    own_site.sender().post(PLAIN, json=[down("WEB01"), down("SQL01"), down("NOWHERE")])
+def test_a_person_sees_only_the_alerts_of_their_own_nodes_and_playbooks(site):
+    site.sender().post(PLAIN, json=[down("WEB01"), down("SQL01"), down("NOWHERE")])
     for person, nodes in {
         "boss": [None, "SQL01", "WEB01"],
         "dba": ["SQL01"],
         "mailman": [],
     }.items():
-        listed = own_site.with_token("--operator", person).get(PLAIN).json()["items"]
+        listed = site.with_token("--operator", person).get(PLAIN).json()["items"]
         assert [alert["node"] for alert in listed] == nodes
-        page = own_site.signed_in(person).get("/alerts").text
+        page = site.signed_in(person).get("/alerts").text
         assert [name in page for name in ("SQL01", "WEB01")] == [
             name in nodes for name in ("SQL01", "WEB01")
         ]
@@ -181,7 +181,7 @@ def test_an_alerts_text_stays_text(site):
     sender = site.sender()
     assert sender.post(PLAIN, json={"name": odd, "host": odd, "labels": {odd: odd}}).ok
     clean = f"{HOSTILE} \ufffd \ufffd \ufffd[2J [bold] {{{{ 7*7 }}}}"
-    [alert] = site.alerts(sender.name)
+    [alert] = site.alerts()
     assert (alert["name"], alert["labels"]) == (clean, {"host": clean, clean: clean})
     assert "[bold]" in site.run("alerts").out
     page = Html(site.signed_in("boss").get("/alerts").text)

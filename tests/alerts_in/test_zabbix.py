@@ -1,18 +1,14 @@
 """The media type's script, in Zabbix's own JavaScript engine, against the real route."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 import yaml
-from filelock import FileLock
-from platformdirs import user_cache_path
 
+from tests.debian import unpacked
 from tests.harness import PATIENCE, TestSite
 from tests.web_server import answer, web_server
 
@@ -56,33 +52,17 @@ BERLIN = "CET-1CEST,M3.5.0,M10.5.0/3"
 
 @pytest.fixture(scope="module")
 def zabbix_js():
-    """It is only unpacked, because installing Debian's package would add a service."""
-    if installed := shutil.which("zabbix_js"):
-        return installed
-    missing = pytest.fail if os.environ.get("CI") else pytest.skip
-    cache = user_cache_path("remediator", ensure_exists=True)
-    program = cache / "zabbix_js"
-    with FileLock(f"{program}.lock"), tempfile.TemporaryDirectory(dir=cache) as work:
-        if not program.exists():
-            if not shutil.which("apt-get"):
-                missing("zabbix_js is not installed")
-            fetch = ["apt-get", "download", "zabbix-server-pgsql"]
-            fetched = subprocess.run(fetch, cwd=work, capture_output=True, text=True)
-            if fetched.returncode:
-                missing(f"Cannot fetch Zabbix; try `apt-get update`. {fetched.stderr}")
-            subprocess.run(["dpkg-deb", "-x", *Path(work).glob("*.deb"), work], check=True)
-            Path(work, "usr/bin/zabbix_js").rename(program)
-    return program
+    return shutil.which("zabbix_js") or unpacked("zabbix-server-pgsql", "usr/bin/zabbix_js")
 
 
 @pytest.fixture
-def zabbix(own_site, zabbix_js, tmp_path):
+def zabbix(site, zabbix_js, tmp_path):
     """Runs the script of the file that the command writes, and returns its error if it has one."""
-    assert own_site.run("zabbix-media-type", tmp_path / "media.yaml").code == 0
+    assert site.run("zabbix-media-type", tmp_path / "media.yaml").code == 0
     export = yaml.safe_load((tmp_path / "media.yaml").read_text("utf-8"))
     [media] = export["zabbix_export"]["media_types"]
     (tmp_path / "script.js").write_text(media["script"], "utf-8")
-    secret = {"{$REMEDIATOR.TOKEN}": own_site.alert_token()[1]}
+    secret = {"{$REMEDIATOR.TOKEN}": site.alert_token()[1]}
 
     def send(macros, **changed):
         def expand(text):
@@ -103,9 +83,9 @@ def zabbix(own_site, zabbix_js, tmp_path):
 
 
 @pytest.mark.system
-def test_a_problem_its_updates_and_its_recovery_are_one_alert(own_site, zabbix):
+def test_a_problem_its_updates_and_its_recovery_are_one_alert(site, zabbix):
     assert zabbix(PROBLEM) is None
-    [alert] = own_site.alerts()
+    [alert] = site.alerts()
     assert (alert["name"], alert["node"]) == (PROBLEM["{EVENT.NAME}"], "WEB01")
     assert alert["started_at"] == "2020-12-31T04:01:56Z"
     tags = {"service": "Spooler", "scope": 'a"b\\, notice', "bare": ""}
@@ -113,39 +93,39 @@ def test_a_problem_its_updates_and_its_recovery_are_one_alert(own_site, zabbix):
         alert["labels"] == {"host": "WEB01", "address": "127.0.0.1", "severity": "average"} | tags
     )
     assert zabbix(UPDATE) is None
-    [alert] = own_site.alerts()
+    [alert] = site.alerts()
     assert (alert["status"], alert["labels"]["severity"]) == ("firing", "disaster")
     # A message that failed is tried again, and so may come after the recovery.
     assert [zabbix(each) for each in (RECOVERY, RECOVERY, UPDATE)] == [None] * 3
-    [alert] = own_site.alerts()
+    [alert] = site.alerts()
     assert (alert["resolved_at"], alert["deliveries"]) == ("2020-12-31T04:02:10Z", 5)
     assert (alert["annotations"], alert["resolved_because"]) == ({"opdata": "state 6"}, None)
 
 
 @pytest.mark.system
-def test_a_problem_that_someone_closed_says_so(own_site, zabbix):
+def test_a_problem_that_someone_closed_says_so(site, zabbix):
     assert zabbix(PROBLEM) is zabbix(CLOSED) is None
-    assert own_site.alerts()[0]["resolved_because"] == "a person closed it in Zabbix"
+    assert site.alerts()[0]["resolved_because"] == "a person closed it in Zabbix"
 
 
 @pytest.mark.system
-def test_times_are_right_in_summer_and_never_early_when_the_clocks_go_back(own_site, zabbix):
+def test_times_are_right_in_summer_and_never_early_when_the_clocks_go_back(site, zabbix):
     for clock in ("01:30:00", "02:30:00", "03:30:00"):
         day = {"{EVENT.ID}": clock, "{EVENT.DATE}": "2020.10.25", "{EVENT.TIME}": clock}
         assert zabbix(PROBLEM | day) is None
-    assert [x["started_at"][11:16] for x in own_site.alerts()] == ["23:30", "01:30", "02:30"]
+    assert [x["started_at"][11:16] for x in site.alerts()] == ["23:30", "01:30", "02:30"]
 
 
 @pytest.mark.system
-def test_the_test_button_stores_an_alert_about_no_node(own_site, zabbix):
+def test_the_test_button_stores_an_alert_about_no_node(site, zabbix):
     assert "type the token itself" in zabbix({}, token="{$REMEDIATOR.TOKEN}")
-    assert zabbix({}, url=f"{own_site.base}/") is None
-    assert [(x["name"], x["node"]) for x in own_site.alerts()] == [("TestAlert", None)]
+    assert zabbix({}, url=f"{site.base}/") is None
+    assert [(x["name"], x["node"]) for x in site.alerts()] == [("TestAlert", None)]
 
 
 @pytest.mark.system
-def test_the_script_fails_unless_the_alert_is_stored_so_that_zabbix_tries_again(own_site, zabbix):
-    with own_site.unwritable():
+def test_the_script_fails_unless_the_alert_is_stored_so_that_zabbix_tries_again(site, zabbix):
+    with site.unwritable():
         assert "answered 503" in zabbix(PROBLEM)
     refused = zabbix(PROBLEM, token="not-the-token")
     assert "answered 401" in refused and "not-the-token" not in refused
@@ -153,7 +133,7 @@ def test_the_script_fails_unless_the_alert_is_stored_so_that_zabbix_tries_again(
     with web_server() as proxy:
         proxy.respond = lambda _: [answer(200, "<h1>Sign in</h1>")]
         assert "was not stored" in zabbix(PROBLEM, url=proxy.url)
-    assert own_site.alerts() == []
+    assert site.alerts() == []
 
 
 def test_the_command_needs_the_console_and_overwrites_nothing(tmp_path):

@@ -51,6 +51,9 @@ def test_an_installed_copy_is_whole(pwsh, tmp_path, source):
         by_hand = ["--playbook", "restart-system-attendant", "--node", "EXCH01", "--yes"]
         run("remediate", *by_hand, "--config", config)
         assert "MSExchangeSA" in [change.name for change in lab.changes("start")]
+    TestSite(tmp_path / "served", {"nodes": {}}, web={})
+    run("remediate", "zabbix-media-type", "--config", tmp_path / "served/remediator.yaml")
+    assert "http://127.0.0.1:8470" in (site / "zabbix-media-type.yaml").read_text("utf-8")
     (site / "old.evt").write_bytes(b"\x30\0\0\0LfLe" + bytes(40))
     assert "remediator[evt]" in run("remediate", "replay", "old.evt", code=2).stderr
 

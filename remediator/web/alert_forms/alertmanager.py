@@ -62,4 +62,8 @@ def read(document: Any) -> Delivery:
         raise common.Unreadable(
             f"This is not the webhook of Alertmanager or Grafana: {why}"
         ) from None
-    return common.read_each(AlertmanagerAlert, group.alerts, group.truncatedAlerts or 0)
+    delivery = common.read_each(AlertmanagerAlert, group.alerts, group.truncatedAlerts or 0)
+    # The alerts of a replica that dies resolve, although the other replica still sees the fault.
+    firing = {alert.id for alert in delivery.alerts if not alert.resolved}
+    delivery.alerts = [x for x in delivery.alerts if not (x.resolved and x.id in firing)]
+    return delivery

@@ -15,21 +15,17 @@ from remediator.model.text import counted
 from remediator.operator_commands import alert_views, alerts, lost_alerts
 from remediator.operator_commands.access import Token
 from remediator.store.browsing import PAGE
-from remediator.web import alert_documents, documents
+from remediator.web import alert_documents
 from remediator.web.alert_documents import Accepted, request_body
 from remediator.web.alert_forms import alertmanager, common, plain, zabbix
 from remediator.web.context import AlertToken, Anyone, RequestContext, TokenView, UserView
 from remediator.web.middleware import whole_body
+from remediator.web.routes import api
 from remediator.web.routes.api import Json, Limit
 
 router = APIRouter(
     prefix="/api/v1/alerts",
-    responses={
-        "default": {
-            "model": documents.Error,
-            "description": "The request failed. `detail` says why.",
-        }
-    },
+    responses=api.router.responses,
     generate_unique_id_function=lambda route: route.name,
 )
 console = APIRouter()
@@ -39,9 +35,6 @@ Before = Annotated[
 ]
 Reader = Callable[[Any], common.Delivery]
 REFUSALS_LISTED = 3
-STORED_AT_ONCE = 100
-"""Only one transaction writes at a time, so a storm in one would hold up the runs and the
-heartbeat. If a later one fails, the sender repeats the earlier alerts too, which is harmless."""
 
 
 @router.post(
@@ -89,10 +82,7 @@ def _store(context: RequestContext, token: Token, read: Reader, body: bytes) -> 
     if reasons and not delivery.alerts:
         raise HTTPException(422, " ".join(reasons))
     db, sender = context.db, token.name
-    received: list[alerts.Received] = []
-    for at in range(0, len(delivery.alerts), STORED_AT_ONCE):
-        some = delivery.alerts[at : at + STORED_AT_ONCE]
-        received += alerts.receive(db, context.site, sender, token.groups, some)
+    received = alerts.receive(db, context.site, sender, token.groups, delivery.alerts)
     if reasons:
         count = f"{counted(len(delivery.refused), 'alert')} in a request could not be read."
         lost_alerts.report(db, sender, "refused", [count, *reasons])
