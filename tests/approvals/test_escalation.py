@@ -1,5 +1,6 @@
 """Who is asked when, through the real routing and apprise to a server on loopback."""
 
+from contextlib import closing
 from unittest.mock import patch
 
 import pytest
@@ -13,6 +14,8 @@ from remediator.notify.direct import DirectSender
 from remediator.store import audit, runs, tables
 from tests.approvals.support import WEB
 from tests.harness import until
+from tests.pagerduty import PagerDuty
+from tests.paging.support import Desk
 
 ASKED = "Approval needed: tracking-stall on EXCH01"
 REMINDED = "Still needs approval: tracking-stall on EXCH01"
@@ -168,6 +171,20 @@ def test_a_named_route_with_a_severity_keeps_its_other_notices(office, receiver)
     wait(office, approval, 10)
     assert receiver.titles("pager") == ["failed", AFTER_10]
     assert receiver.titles("ops") == [ASKED, "failed"]
+
+
+def test_a_pager_that_is_escalated_to_has_one_alert_which_is_resolved(tmp_path):
+    desk = Desk(tmp_path)
+    with closing(desk.db), PagerDuty() as pager:
+        desk.set(policy={"escalate": [MANAGERS]}, notify={"name": "managers", "url": pager.route})
+        approval = desk.incident()
+        wait(desk, approval, 9)
+        assert pager.events == []
+        wait(desk, approval, 1)
+        desk.vote(approval, "postmaster")
+        desk.finish(approval, "resolved")
+        desk.flush()
+    assert [(x.summary, x.status) for x in pager.alerts] == [(AFTER_10, "resolved")]
 
 
 def test_the_daemons_own_trouble_goes_to_the_first_people(office, receiver, people):

@@ -4,6 +4,7 @@ import pytest
 
 from remediator.config.load import load_site
 from remediator.lab.world import Lab
+from remediator.model.grant import WHOLE_SITE
 from remediator.report.cases import Holder, read_cases
 from remediator.report.cluster_owners import read_stays
 from tests.incidents.conftest import ExchangeSite
@@ -53,7 +54,7 @@ def test_the_report_agrees_with_what_the_servers_saw(site):
 
 def test_each_findings_inputs_are_read_from_it(site):
     with site.db.read() as tx:
-        cases = read_cases(tx, 0)
+        cases = read_cases(tx, 0, WHOLE_SITE)
         before, after = read_stays(tx, load_site(site.config), "mail", 0, cases)
     assert cases[0].holders == [Holder("EXCEL", "editor")]
     assert (before.node, before.timed, after.node, after.timed) == ("EXCH01", False, "EXCH02", True)
