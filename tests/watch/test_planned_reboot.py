@@ -5,8 +5,11 @@ import time
 
 import pytest
 
+from remediator.config.load import load_site
 from remediator.lab.parts.services import Service
 from remediator.lab.world import Lab
+from remediator.model.alerts import Alert
+from remediator.operator_commands.alerts import receive
 from remediator.watch import watcher
 from tests.harness import TestSite, until
 
@@ -113,6 +116,29 @@ def test_a_reboot_is_quiet_and_a_fault_that_it_leaves_is_not(tmp_path, server):
         until(lambda: ("crashed", "Recovers") in opened(site))
     assert not told_of_watching(site)
     assert (len(site.records("node.back")), server.power.boots) == (1, 1)
+
+
+@pytest.mark.slow
+def test_an_alert_during_a_reboot_counts_only_if_it_outlasts_it(tmp_path, server):
+    alerted = {"trigger": {"alert": {"name": "Down"}}, "per": "{{ alert.labels.what }}"}
+    site = site_with(tmp_path, server, REBOOT, watching=[alerted | {"name": "down", "steps": LOOK}])
+
+    def send(what, **keys):
+        alert = Alert("plain", what, "Down", None, labels={"host": "WEB01", "what": what}, **keys)
+        receive(site.db, load_site(site.config), "script", None, [alert])
+
+    with site.daemon() as daemon:
+        with reboot(site) as command:
+            site.record("operation.sent")
+            send("passes")
+            send("stays")
+            until(lambda: len(daemon._scheduler.monitors["WEB01"]._alerts) == 2)
+            send("passes", resolved=True)
+            server.power.off_for = 0
+            assert command.wait() == 0
+        assert site.record("incident.opened")["seq"] > site.record("run.ended")["seq"]
+        site.record("run.started", 2)
+    assert opened(site) == [("down", "stays")]
 
 
 @pytest.mark.slow
