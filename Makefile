@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The summary lists failures and errors, and says why a test was left out.
 PYTEST := $(BIN)/pytest -rfEs --dist loadfile
 
-.PHONY: demo test test-all simulate chaos bench docs diagrams manual lint
+.PHONY: demo test test-all simulate chaos floors bench docs diagrams manual lint
 
 demo: .venv/installed
 	$(BIN)/remediate demo
@@ -30,6 +30,24 @@ chaos: .venv/installed
 	$(BIN)/python -m tests.chaos.campaign ladder --faults 60 --postgresql --seed 2
 	$(BIN)/python -m tests.chaos.campaign counter --faults 60 --standby --seed 3
 	$(BIN)/python -m tests.chaos.campaign ladder --faults 30 --standby --seed 3
+
+# A few test files that between them use each dependency, with the lowest version that we allow.
+FLOORS := .venv-floors/bin
+floors:
+	$(PYTHON) -m venv --clear .venv-floors
+	$(FLOORS)/pip install --quiet uv
+	$(FLOORS)/uv pip compile --quiet --python $(FLOORS)/python --resolution lowest-direct \
+		--extra ansible --extra vault --output-file .venv-floors/lowest.txt pyproject.toml
+	$(FLOORS)/uv pip install --quiet --python $(FLOORS)/python --constraint .venv-floors/lowest.txt \
+		--editable ".[ansible,vault,evt]" aiosmtpd hypothesis jsonschema prometheus-client psrpcore \
+		psutil pytest pytest-timeout trustme websockets
+	PATH="$(CURDIR)/$(FLOORS):$$PATH" $(FLOORS)/pytest -rfEs -m "not slow" $(addprefix tests/, \
+		approvals/test_slack.py approvals/test_slow_chats.py approvals/test_teams.py \
+		cli/test_audit.py cli/test_help.py config/test_commands.py config/test_templates.py \
+		imports/test_ansible.py ladder/test_guards.py releases/test_upgrade.py \
+		remote/test_http_request.py remote/test_pypsrp.py remote/test_system_trust.py \
+		replay/test_formats.py secrets/test_vault.py \
+		web/test_access.py web/test_api.py web/test_on_postgres.py)
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks
