@@ -29,20 +29,15 @@ nav:
   - How-to guides:
       - how-to/install.md
       - how-to/connect-a-server.md
-      - how-to/read-secrets-from-vault.md
-      - how-to/read-secrets-with-a-command.md
       - how-to/send-notices.md
       - how-to/set-up-approvals.md
+      - how-to/escalate-a-request.md
       - how-to/use-the-console.md
-      - how-to/take-alerts-from-alertmanager.md
-      - how-to/take-alerts-from-zabbix.md
-      - how-to/send-an-alert.md
-      - how-to/page-with-pagerduty.md
-      - how-to/open-tickets-in-servicenow.md
-      - how-to/send-a-webhook.md
+      - how-to/separate-teams.md
       - how-to/operate.md
       - how-to/roll-out.md
       - how-to/reboot-a-server.md
+      - how-to/start-runs-from-the-api.md
       - how-to/write-a-playbook.md
       - how-to/test-a-playbook.md
       - how-to/run-your-scripts.md
@@ -51,13 +46,26 @@ nav:
       - how-to/call-a-web-api.md
       - how-to/replay-logs.md
       - how-to/read-the-report.md
+      - how-to/mail-the-report.md
       - how-to/keep-the-audit-log.md
       - how-to/back-up-and-upgrade.md
       - how-to/run-several-controllers.md
       - how-to/troubleshooting.md
+  - Integrations:
+      - how-to/import-from-ansible.md
+      - how-to/import-from-csv.md
+      - how-to/take-alerts-from-alertmanager.md
+      - how-to/take-alerts-from-zabbix.md
+      - how-to/send-an-alert.md
+      - how-to/read-secrets-from-vault.md
+      - how-to/read-secrets-with-a-command.md
+      - how-to/page-with-pagerduty.md
+      - how-to/open-tickets-in-servicenow.md
+      - how-to/send-a-webhook.md
   - Reference:
       - reference/commands.md
       - reference/settings.md
+      - reference/imports.md
       - reference/playbooks.md
       - reference/conditions.md
       - reference/templates.md
