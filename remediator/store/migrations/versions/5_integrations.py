@@ -2,7 +2,7 @@
 
 from alembic import op
 
-from remediator.store.migrations.from_0_4 import access, alerts, escalation, inventory, paging
+from remediator.store.migrations.from_0_4 import access, alerts, escalation, paging
 
 revision = "5"
 down_revision = "4"
@@ -25,5 +25,4 @@ def upgrade() -> None:
     access.upgrade()
     alerts.upgrade()
     escalation.upgrade()
-    inventory.upgrade()
     paging.upgrade()

@@ -1,5 +1,0 @@
-"""The tables for inventory."""
-
-
-def upgrade() -> None:
-    pass
