@@ -1,5 +1,6 @@
 """What each release stored opens whole, and its work is finished. Never remake a released one."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -12,12 +13,15 @@ from remediator.lab.world import Lab
 from remediator.remote.fleet import Fleet
 from remediator.store import operations
 from tests.harness import TestSite, until
+from tests.pagerduty import ROUTING_KEY, Alert, PagerDuty
+from tests.releases import make_alerts
 from tests.releases.make_runbooks import site_for
 
 pytestmark = pytest.mark.slow
 
 RELEASES = sorted(each.parent for each in Path(__file__).parent.glob("*/state"))
 WITH_RUNBOOKS = sorted(Path(__file__).parent.glob("*-runbooks/site"))
+WITH_ALERTS = sorted(Path(__file__).parent.glob("*-alerts/site"))
 
 
 def test_this_release_has_left_a_state():
@@ -85,4 +89,37 @@ def test_its_rollout_and_its_owed_cleanup_are_finished(pwsh, kept, tmp_path):
         said = {name: x.read_text().split() for name, x in files.items() if x.exists()}
     assert said == {"WEB02": ["WEB02"], "WEB03": ["unb", "una", "tidy"]}
     assert site.run("show", rollout["id"], "--json").json["outcome"] == "done"
+    assert site.run("audit", "verify").code == 0
+
+
+@pytest.mark.parametrize("kept", WITH_ALERTS, ids=lambda kept: kept.parent.name)
+def test_its_alert_and_its_run_from_the_api_are_finished_once(pwsh, kept, tmp_path):
+    shutil.copytree(kept, tmp_path, dirs_exist_ok=True)
+    outside = json.loads(kept.with_name("outside.json").read_text())
+    settings = yaml.safe_load((kept / "remediator.yaml").read_text())
+    with Lab("web") as lab, PagerDuty() as pager:
+        pager.alerts = [Alert(ROUTING_KEY, key) for key in outside["pages"]]
+        lab["WEB01"].services["Spooler"].become("Stopped")
+        # The import's file is gone, so only its last good list is left.
+        site = make_alerts.site_for(lab, tmp_path, **settings)
+        [requested] = site.rows("runs", kind="manual")
+
+        with make_alerts.api_of(site, outside["tokens"]) as post:
+
+            def applied():
+                # Each plan is asked afresh, because its node's port has changed.
+                for pending in site.rows("approvals", state="pending"):
+                    site.vote(pending.id, "desk")
+                return site.records("verify.began") and site.records("run.ended")
+
+            post("sender", "alerts", make_alerts.ALERT)
+            assert post("desk", "runs", make_alerts.REQUEST)["id"] == requested.id
+            until(applied)
+            post("sender", "alerts", make_alerts.ALERT | {"status": "resolved"})
+            until(lambda: pager.statuses == ["resolved", "resolved"])
+        started = sorted(change.node for change in lab.journal if change.verb == "start")
+    assert started == ["WEB01", "WEB02"]
+    [incident] = site.rows("incidents")
+    story = site.run("show", incident.id, "--json").json
+    assert (incident.outcome, len(story["tickets"])) == ("resolved", 1)
     assert site.run("audit", "verify").code == 0
