@@ -46,7 +46,7 @@ floors:
 		cli/test_audit.py cli/test_help.py config/test_commands.py config/test_templates.py \
 		imports/test_ansible.py ladder/test_guards.py releases/test_upgrade.py \
 		remote/test_http_request.py remote/test_pypsrp.py remote/test_system_trust.py \
-		replay/test_formats.py secrets/test_vault.py \
+		replay/test_formats.py report/test_mail.py secrets/test_vault.py \
 		web/test_access.py web/test_api.py web/test_on_postgres.py)
 
 bench: .venv/installed
