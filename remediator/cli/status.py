@@ -40,8 +40,8 @@ def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     overrides = ", except where `policy.overrides` sets another" if state["overrides"] else ""
     out.print(f"Mode: {state['mode']}{overrides}")
     if observed := state["only_observed"]:
-        why = "whose `import` does not say `act: true`"
-        out.print(f"Only observed: {counted(observed, 'imported node')}, {why}", soft_wrap=True)
+        why = "because an `import` does not say `act: true`"
+        out.print(f"Only observed: {counted(observed, 'node')}, {why}", soft_wrap=True)
     for pause in state["pauses"]:
         out.print(Text(one_line(pause), "bold yellow"))
     _show_nodes(state["nodes"])

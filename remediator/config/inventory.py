@@ -136,7 +136,8 @@ class Node(ConnectionSettings):
 
 
 class ObservedNode(Node):
-    """A node from an import that does not say `act: true`. The policy's `act` does not reach it."""
+    """A node from an import that does not say `act: true`, or one that has such a node as its
+    gateway or in its cluster. The policy's `act` does not reach it."""
 
     only_observed: ClassVar[bool] = True
 

@@ -67,6 +67,13 @@ def _of_entries(files: InventoryFiles) -> Iterator[Problem]:
             used = parts.host.settings["address"]
             cause = f"two imports give {name} different addresses; {used} is used, and not {other}"
             yield _at(files, name, cause)
+    for node in files.inventory.nodes.values():
+        if node.only_observed and not files.parts[node.name.casefold()].only_observed:
+            cause = (
+                f"{node.name} is only observed, because its gateway or a node of its cluster is; "
+                "give that node's `import` entry `act: true`"
+            )
+            yield _at(files, node.name, cause)
     for parts, entry in files.left_behind():
         cause = (
             f"{entry.imported.source.name} does not give {parts.name}, but this entry keeps it a "

@@ -9,7 +9,7 @@ from remediator.config.document import Document
 from remediator.config.imports.entry import Import
 from remediator.config.imports.lists import Reading, imported
 from remediator.config.imports.source import Source, name_in_site
-from remediator.config.inventory import Cluster, Group, Inventory, Node
+from remediator.config.inventory import Cluster, Group, Inventory, Node, ObservedNode
 from remediator.config.inventory_groups import GroupEntry, GroupTree
 from remediator.config.inventory_imports import ImportEntry, join
 from remediator.config.inventory_nodes import BAD_NAME, Layer, LeftOut, NodeParts, is_good_name
@@ -66,11 +66,13 @@ class InventoryFiles:
         self._group_layers: dict[str, Layer] = {}
         self._read_all([Document(path, [], root, stores) for path in paths], problems)
         self._add_imported_hosts()
+        self._refuse_second_names()
         self._make_nodes()
         for name in list(self.inventory.nodes):
             self._resolve_names(name)
         self._check_gateways()
         self._check_clusters()
+        self._observe_dependants()
 
     def origin(self, node: str, *keys: str) -> tuple[Document, tuple[str | int, ...]]:
         """Where one of a node's values is written: in its entry, a group or the defaults."""
@@ -107,6 +109,11 @@ class InventoryFiles:
         problems += document.problems
         document.problems = problems
         self.documents.append(document)
+        if document.has("all") or document.has("plugin"):
+            example = f"import: [{{ansible: {document.path.name}}}]"
+            document.report([], f"this file is Ansible's; write `{example}` in a file beside it")
+            self.complete = False
+            return
         sections = document.validate(_Sections, document.data(InventoryFile))
         document.report_ambiguous()
         if not sections:
@@ -162,14 +169,31 @@ class InventoryFiles:
         for parts, entry in self.left_behind():
             parts.only_observed |= not entry.imported.entry.act
 
+    def _refuse_second_names(self) -> None:
+        """Such an entry would make a second node of the machine, which `act` does not hold back."""
+        for imported_parts in self.parts.values():
+            for name in imported_parts.host.other_names if imported_parts.host else ():
+                if (parts := self.parts.get(name)) and parts.is_only_a_name:
+                    cause = f"`{parts.name}` is imported as {imported_parts.name}; use that name"
+                    self.report(parts.name, "name", cause)
+
+    def _observe_dependants(self) -> None:
+        """A change to a node also touches its gateway, and may move work within its cluster."""
+        nodes = self.inventory.nodes
+        while True:
+            held = {x for n in nodes.values() if n.only_observed for x in (n.name, n.unit)}
+            found = [n for n in nodes.values() if not n.only_observed and held & {n.via, n.cluster}]
+            if not found:
+                return
+            nodes.update({n.name: ObservedNode.model_construct(**dict(n)) for n in found})
+
     def left_behind(self) -> list[tuple[NodeParts, ImportEntry]]:
         """The entries with no address of their own, for hosts that an import no longer gives."""
         return [
             (parts, entry)
             for entry in self.imports
             for parts in map(self.parts.get, entry.imported.absent)
-            if parts and parts.entry and not parts.host
-            if not parts.entry.keys.keys() & {"address", "via"}
+            if parts and parts.is_only_a_name
         ]
 
     def _make_nodes(self) -> None:

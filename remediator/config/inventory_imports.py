@@ -29,6 +29,8 @@ class ImportedHost:
     groups: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)
+    other_names: set[str] = field(default_factory=set)
+    """Every name and address by which the imports know it, case-folded."""
     other_address: str | None = None
     """An address from a later import that differs from the one in use."""
 
@@ -39,6 +41,7 @@ class ImportedHost:
     def add(self, entry: ImportEntry, host: Host) -> None:
         self.entries.append(entry)
         self.groups += [*entry.imported.entry.groups, *host.groups]
+        self.other_names |= {_folded(x) for x in (host.name, host.settings.get("address")) if x}
         new: dict[str, Any] = dict(host.settings)
         if host.has_password:
             new["password"] = password_of(entry.imported.source, host)
@@ -90,7 +93,7 @@ def join(entries: Iterable[ImportEntry]) -> dict[str, ImportedHost]:
 
 
 def _folded(value: Any) -> str:
-    return str(value).casefold()
+    return str(value or "").casefold()
 
 
 def _differ(one: Any, other: Any) -> bool:

@@ -47,6 +47,11 @@ class NodeParts:
     def imports(self) -> list[ImportEntry]:
         return self.host.entries if self.host else []
 
+    @property
+    def is_only_a_name(self) -> bool:
+        """Whether it is an entry with no import behind it, and no address of its own."""
+        return bool(self.entry and not (self.host or self.entry.keys.keys() & {"address", "via"}))
+
     def origin(self, *keys: str) -> tuple[Document, tuple[str | int, ...]]:
         """Where one of the node's values is written."""
         own, imported = self._own(), self.host.settings if self.host else {}

@@ -102,10 +102,11 @@ def read_site(
     A source changes by itself, so it must not be able to put every command out of use.
     """
     check(as_read := read_as_it_is(path, reading))
-    has_news = any(each.is_new and each.saved.good for each in as_read.site.imports)
-    if not (as_read.problems and has_news) or reading.accept:
+    news = [each for each in as_read.site.imports if each.is_new and each.saved.good]
+    objections = [*map(str, sorted(as_read.problems)), *(y for x in news for y in x.objections)]
+    if not (news and objections) or reading.accept:
         return as_read
-    last_good = Reading("never_read", objection=str(min(as_read.problems)))
+    last_good = Reading("never_read", objection=objections[0])
     check(before := read_as_it_is(path, last_good))
     return as_read if before.problems else before
 

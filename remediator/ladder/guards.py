@@ -116,6 +116,9 @@ def _mode(at: Situation) -> Refused | None:
     if not at.spec.incident or at.spec.dry_run:
         return None
     policy, name = at.settings.policy, at.spec.playbook.name
+    if observed := [node.name for node in at.nodes if node.only_observed]:
+        why = f"{observed[0]} is only observed"
+        return _refuse("mode", why, otherwise="its `import` entry says `act: true`")
     if not policy.acts(name, at.nodes):
         why = f"the policy no longer lets {name} make changes"
         return _refuse("mode", why, otherwise="the mode is `act`")

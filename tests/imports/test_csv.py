@@ -37,6 +37,9 @@ SAVED_AS = {
     "old Mac": EXPORT.replace("\n", "\r"),
     "ANSI": EXCEL.encode("cp1252"),
     "German Excel": "#TYPE x;;;\n" + EXCEL.replace("True", "WAHR").replace("False", "FALSCH"),
+    "Swedish Excel": EXCEL.replace("True", "SANT").replace("False", "FALSKT"),
+    "Russian Excel": EXCEL.replace("True", "ИСТИНА").replace("False", "ЛОЖЬ"),
+    "a comma in a title": EXCEL.replace("DistinguishedName", "Place, in full"),
     "sep line": f"sep=;\n{EXCEL};;;\n\n",
     "title and spaces": "Our servers\n\n" + EXCEL.replace(";", " ; ").replace("HostN", " host n"),
     "two exports": EXPORT + EXPORT,
@@ -62,6 +65,15 @@ def test_what_the_real_export_csv_writes(site, pwsh):
     assert (node.address, node.groups) == ("A", ["Zürich", "Web, old"])
 
 
+def test_each_host_that_is_left_out_is_counted_once(site):
+    put(site, "Note,Name,Enabled\n,A,True\n# Old ones\n#1 printer,B,True\n,C,False\n,c,False")
+    [found] = site.run("inventory", "--json").json["imports"]
+    assert {x["reason"]: x["hosts"] for x in found["left_out"]} == {
+        "its line begins with #": ["B"],
+        "the computer is disabled": ["C"],
+    }
+
+
 def test_columns_of_other_names_whose_text_stays_text(site):
     columns = {"name": "Server", "address": "IP", "port": "Port", "enabled": "Live"}
     text = 'Server,IP,Port,Live,Roles,Site\nA,192.0.2.1,443,yes,"web; ${HOME}",{{ x }}\nB,,,no,,\n'
@@ -84,6 +96,7 @@ def test_columns_of_other_names_whose_text_stays_text(site):
         ('Name,Enabled\nA,True\n"B,True', {}, "line 3: its quotes do not pair up"),
         ("Name,Note\nA,one, two", {}, "line 2: it has more cells"),
         ("Name,DNSHostName\nA,a.one\na,a.two", {}, "line 3: a is also on an earlier line"),
+        ("Name,Enabled\nA,True\na,False", {}, "line 3: a is both enabled and disabled"),
         (EXCEL.encode("cp1252"), {"groups": "OU"}, "line 3: `DistinguishedName` is neither UTF-8"),
         ("Name\n" + "\n".join(map(str, range(50_001))), {}, "more than 50,000 hosts"),
     ],

@@ -48,7 +48,7 @@ def test_a_group_holds_the_nodes_of_its_children_and_gives_them_settings(site):
         ("nodes:\n  WEB[01:03]: {}", "a range is not expanded here"),
         ("import: {csv: servers.csv}\ndefaults: {port: x}", ":2: `port` needs a whole number"),
         ("import: {csv: servers.csv}\nnodes:\n  A: {prot: 1}", ":3: unknown key `prot`"),
-        ("import:\n- {csv: none.csv}", ":2: inventory/none.csv: cannot be read"),
+        ("import:\n- {csv: none.csv}", ":2: inventory/none.csv: there is no such file"),
         ("import:\n- {ansible: none.ini}", ":2: inventory/none.ini: there is no such file"),
         ("import:\n- {ansible: .}", ":2: inventory holds this file too"),
         ("import:\n- {act: true}", "each entry needs one source"),
@@ -88,13 +88,49 @@ def test_imported_nodes_are_only_observed_until_their_import_says_act(site):
     rest = {"nodes": {x: {"cluster": "c"} for x in ("A", "OWN")}, "clusters": {"c": {}}}
     for act, mode in ((False, "observe"), (True, "act")):
         site.imports(CSV | {"act": act}, **rest)
-        assert modes(site) == {"A": mode, "B": "off", "OWN": "act"}
+        assert modes(site) == {"A": mode, "B": "off", "OWN": mode}
         loaded = load_site(site.config)
         assert loaded.settings.policy.acts("any", loaded.inventory.members("c")) is act
         assert ("only observes" in site.run("inventory").out) is not act
-        assert ("Only observed: 2 imported nodes" in site.run("status").out) is not act
+        assert ("Only observed: 3 nodes" in site.run("status").out) is not act
     site.set(policy={})
     assert set(modes(site).values()) == {"observe"}
+
+
+def test_a_node_behind_an_observed_gateway_is_only_observed(site):
+    """Its scripts would run on the gateway, and leave their receipts there."""
+    site.set(policy={"mode": "act"})
+    site.csv("JUMP")
+    old = {"via": "JUMP", "username": "svc", "password": "x", "cluster": "c"}
+    rest = {"nodes": {"OLD": old, "TWIN": {"cluster": "c"}, "OWN": {}}, "clusters": {"c": {}}}
+    site.imports(CSV, **rest)
+    assert modes(site) == dict.fromkeys(["JUMP", "OLD", "TWIN"], "observe") | {"OWN": "act"}
+    assert sorted(x.partition(": ")[2].partition(",")[0] for x in site.warnings()) == [
+        "OLD is only observed",
+        "TWIN is only observed",
+    ]
+    site.imports(CSV | {"act": True}, **rest)
+    assert (set(modes(site).values()), site.warnings()) == ({"act"}, [])
+
+
+@pytest.mark.parametrize("name", ["A.corp", "b.corp", "C"])
+def test_an_entry_under_another_name_of_an_imported_node_is_refused(site, name):
+    """It would be a second node for that machine, and one that `act` does not hold back."""
+    site.write("inventory/servers.csv", "Name,DNSHostName\nA,a.corp\nB,b.corp\nc.corp,")
+    site.write("inventory/list.json", listed({"b.corp": {}, "C": {"host": "c.corp"}}))
+    site.imports(CSV, {"ansible": "list.json"}, nodes={name: {"groups": ["iis"]}})
+    [error] = site.errors()
+    assert f"`{name}` is imported as " in error
+
+
+def test_an_ansible_file_that_is_not_imported_and_a_wrong_path_say_what_to_write(site):
+    site.write("inventory/hosts.yml", {"all": {"hosts": {"A": None}}})
+    [error] = site.errors()
+    assert "`import: [{ansible: hosts.yml}]`" in error
+    (site.folder / "inventory/hosts.yml").unlink()
+    site.imports({"csv": "inventory/servers.csv"})
+    [error] = site.errors()
+    assert error.startswith("inventory/inventory/servers.csv: ") and "is relative to" in error
 
 
 def test_an_entry_does_not_begin_to_act_when_its_source_drops_the_host(site):

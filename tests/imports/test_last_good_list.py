@@ -70,6 +70,28 @@ def test_a_list_that_would_make_the_site_invalid_is_held(site):
     assert list(site.nodes()) == ["A", "C"]
 
 
+def test_a_list_that_has_lost_its_hosts_is_held_though_it_has_gained_others(site):
+    site.csv("A", "B", "C")
+    site.imports({"csv": "servers.csv"})
+    site.nodes()
+    site.csv("a", "b", "c", "D")
+    assert list(site.nodes()) == ["a", "b", "c", "D"]
+    site.csv("a", "X", "Y", "Z")
+    assert list(site.nodes()) == ["a", "b", "c", "D"]
+    assert "has suddenly lost 3 hosts (b, c, D)" in site.run("status").out
+
+
+def test_a_list_whose_hosts_can_no_longer_be_nodes_is_held(site):
+    bad = {"host": "{{ inventory_hostname }}.corp"}
+    site.saved_list({"A": {}, "B": {}, "C": {}, "X": bad, "Y": bad})
+    site.nodes()
+    site.saved_list({"A": {}, "B": {}, "C": {}, "D": {}, "X": bad, "Y": bad})
+    assert list(site.nodes()) == ["A", "B", "C", "D"]
+    site.saved_list(dict.fromkeys("ABCDXY", bad))
+    assert list(site.nodes()) == list(site.nodes()) == ["A", "B", "C", "D"]
+    assert "`ansible_host` is a template" in site.run("status").out
+
+
 def test_a_damaged_saved_list_or_an_unusable_state_folder_costs_only_a_reading(site):
     site.imports(CSV)
     site.csv("A")
@@ -149,3 +171,23 @@ def test_an_imported_node_is_reached_with_its_password_and_changed_only_with_act
             assert site.run("retry", site.records("incident.opened")[0]["incident"]).code == 0
             assert (site.outcome(2), marks(site)) == ("resolved", 1)
     assert endpoint.password.encode() not in site.stored()
+
+
+@pytest.mark.slow
+def test_a_step_does_not_change_an_observed_node(site, pwsh):
+    (site.folder / "spool").mkdir()
+    site.add(watched(step(CURE, risk="low", node="B"), groups=["own"]))
+    site.set(policy={"mode": "act"})
+    site.csv("B")
+    touch(site, "fault")
+    with Endpoint(pwsh) as endpoint:
+        place = {"address": "127.0.0.1", "port": endpoint.port, "ssl": False, "auth": "ntlm"}
+        logon = {"username": endpoint.username, "password": endpoint.password}
+        own = {"receipt_dir": str(site.folder), "vars": {"folder": str(site.folder / "spool")}}
+        keys = {"defaults": place | logon | own, "nodes": {"A": {"groups": ["own"]}}}
+        site.imports(CSV, **keys)
+        with site.daemon():
+            assert (site.outcome(), marks(site)) == ("blocked", 0)
+            assert "B is only observed" in site.record("run.ended")["summary"]
+            site.imports(CSV | {"act": True}, **keys)
+            assert (site.outcome(2), marks(site)) == ("resolved", 1)

@@ -43,8 +43,6 @@ def files(source: Path) -> list[Path]:
 
 
 def listed(source: Path, timeout: float) -> Any:
-    if not source.exists():
-        raise SourceFailed("there is no such file")
     if source.suffix.lower() == ".json" and "_meta" in (saved := _saved(source)):
         return saved
     try:

@@ -21,10 +21,17 @@ from remediator.model.files import UnreadableFile, read_text
 from remediator.model.text import hint, one_line
 
 DISABLED = "the computer is disabled"
+COMMENTED = "its line begins with #"
 
 # Excel writes its booleans in the user's language.
-_TRUE = {"", "true", "yes", "1", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
-_FALSE = {"false", "no", "0", "falsch", "faux", "falso", "onwaar"}
+_BOOLEANS = (
+    "true/false yes/no 1/0 wahr/falsch vrai/faux verdadero/falso vero/falso verdadeiro/falso "
+    "waar/onwaar sant/falskt sand/falsk sann/usann tosi/epätosi prawda/fałsz pravda/nepravda "
+    "igaz/hamis doğru/yanliş истина/ложь"
+)
+_IS_ENABLED = {"": True} | {
+    word: at == 0 for pair in _BOOLEANS.split() for at, word in enumerate(pair.split("/"))
+}
 _LINES_ABOVE_HEADER = 30
 _DN = "distinguishedname"
 _PART_OF_DN = re.compile(r"(?:^|,)\s*(CN|OU|DC)=((?:\\.|[^,\\])*)", re.IGNORECASE)
@@ -39,20 +46,30 @@ def read_hosts(path: Path, columns: Columns) -> Contents:
     above, delimiter, header = _find_header(lines, columns)
     table = _Table(header, columns)
     hosts: dict[str, Host] = {}
-    disabled = []
+    disabled: dict[str, str] = {}
+    commented = []
     for line, cells in _rows(lines, above + 1, delimiter):
         if cells == header:  # Two exports were joined.
             continue
+        if cells[0].startswith("#"):
+            # It may be a host whose first cell is a note such as `#1 printer`, so it is counted.
+            with suppress(ValueError):
+                commented += [table.read(cells)[0].name] if any(cells[1:]) else []
+            continue
         try:
             host, is_enabled = table.read(cells)
+            folded = host.name.casefold()
+            if folded in (disabled if is_enabled else hosts):
+                raise ValueError(f"{one_line(host.name)} is both enabled and disabled; keep one")
             if is_enabled:
-                hosts[host.name.casefold()] = _joined(hosts.get(host.name.casefold()), host)
+                hosts[folded] = _joined(hosts.get(folded), host)
             else:
-                disabled.append(host.name)
+                disabled.setdefault(folded, host.name)
         except ValueError as error:
             raise SourceFailed(f"line {line}: {error}") from None
         refuse_too_many(len(hosts) + len(disabled))
-    left_out = {DISABLED: disabled} if disabled else {}
+    reasons = ((DISABLED, [*disabled.values()]), (COMMENTED, commented))
+    left_out = {reason: names for reason, names in reasons if names}
     return Contents(Listing(hosts=list(hosts.values()), left_out=left_out))
 
 
@@ -61,9 +78,13 @@ def _folded(title: str) -> str:
 
 
 def _find_header(lines: list[str], columns: Columns) -> tuple[int, str, list[str]]:
-    """The first line with a column that names the nodes: its index, its delimiter and its cells."""
+    """The first line with a column that names the nodes: its index, its delimiter and its cells.
+
+    `csv.Sniffer` refuses a single column, and would split `Name;Role, site` at the comma.
+    """
+    if not any(map(str.strip, lines)):
+        raise SourceFailed("the file is empty")
     wanted = [columns.name] if columns.name else ["Name", columns.address or "DNSHostName"]
-    widest: list[str] = []
     for above, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
         for delimiter in ",;\t|":
             with suppress(csv.Error):
@@ -71,9 +92,6 @@ def _find_header(lines: list[str], columns: Columns) -> tuple[int, str, list[str
                 cells = [cell.strip() for cell in cells]
                 if set(map(_folded, cells)) & set(map(_folded, wanted)):
                     return above, delimiter, cells
-                widest = max(widest, cells, key=len)
-    if not widest:
-        raise SourceFailed("the file is empty")
     # A file with no header could begin with a password, so its cells are not listed.
     raise SourceFailed(
         f"no column is called `{wanted[0]}`; if another column has the servers' names, "
@@ -91,7 +109,7 @@ def _rows(lines: list[str], above: int, delimiter: str) -> Iterator[tuple[int, l
             return
         except csv.Error:
             raise SourceFailed(f"line {line}: its quotes do not pair up") from None
-        if any(cells) and not cells[0].startswith("#"):
+        if any(cells):
             yield line, cells
 
 
@@ -138,11 +156,11 @@ class _Table:
                 raise ValueError(f"the port `{one_line(port, 20)}` is not a number")
             settings["port"] = int(port)
         enabled = self._cell(cells, self._enabled)
-        if enabled.casefold() not in _TRUE | _FALSE:
+        if enabled.casefold() not in _IS_ENABLED:
             raise ValueError(f"`{one_line(enabled, 20)}` is neither True nor False")
         groups = [group for at in self._groups for group in _groups(self._cell(cells, at))]
         host = Host(name=name, groups=list(dict.fromkeys(groups)), settings=settings)
-        return host, enabled.casefold() in _TRUE
+        return host, _IS_ENABLED[enabled.casefold()]
 
     def _cell(self, cells: list[str], at: int | None) -> str:
         if at is None:

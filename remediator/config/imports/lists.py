@@ -71,6 +71,17 @@ class Imported:
     def left_out(self) -> dict[str, list[str]]:
         return (self.listing.left_out if self.listing else {}) | self.unusable
 
+    @property
+    def objections(self) -> list[str]:
+        """Why a new list cannot be used, if too many hosts have changed into ones that cannot be
+        nodes. They are still listed, but would go unwatched just as if they were lost."""
+        if not (self.is_new and self.listing and (good := self.saved.good)):
+            return []
+        before = {host.name.casefold(): host for host in good.hosts}
+        changed = {k for x in self.listing.hosts if before.get(k := x.name.casefold(), x) != x}
+        lost = [x for names in self.unusable.values() for x in names if x.casefold() in changed]
+        return self.warnings(self.unusable, "left out") if _are_too_many(lost, good) else []
+
     def warnings(self, hosts_by_text: dict[str, list[str]], verb: str) -> list[str]:
         """As in `hosts.ini: left out 1 host (OLD01): the computer is disabled`."""
         name = self.source.name
@@ -87,11 +98,10 @@ def imported(entry: Import, source: Source, reading: Reading) -> Imported:
     stays = f"Its last good list, of {counted(len(good.hosts), 'host')}, stays in use"
     if now.failure:
         trouble = Trouble("failed", f"{source.name} cannot be read. {stays}. Cause: {now.failure}")
-    elif new and _has_shrunk(good, new) and not reading.accept:
-        left = {host.name for host in new.hosts}
-        lost = some_of([host.name for host in good.hosts if host.name not in left])
+    elif new and _are_too_many(lost := _missing(good, new), good) and not reading.accept:
         remedy = "If they are meant to go, run `remediate inventory --accept`."
-        trouble = Trouble("shrunk", f"{source.name} has suddenly lost {lost}. {stays}. {remedy}")
+        text = f"{source.name} has suddenly lost {some_of(lost)}. {stays}. {remedy}"
+        trouble = Trouble("shrunk", text)
     elif new and reading.objection:
         text = f"The new list in {source.name} does not fit the site. {stays}"
         trouble = Trouble("invalid", f"{text}. Correct this: {reading.objection}")
@@ -134,9 +144,13 @@ def _cannot_save(source: Source, error: OSError) -> UserError:
     )
 
 
-def _has_shrunk(good: Listing, new: Listing) -> bool:
-    lost = len(good.hosts) - len(new.hosts)
-    return lost > max(1, MOST_LOST * len(good.hosts)) or (lost > 0 and not new.hosts)
+def _missing(good: Listing, new: Listing) -> list[str]:
+    left = {host.name.casefold() for host in new.hosts}
+    return [host.name for host in good.hosts if host.name.casefold() not in left]
+
+
+def _are_too_many(lost: list[str], good: Listing) -> bool:
+    return len(lost) > max(1, MOST_LOST * len(good.hosts)) or 0 < len(lost) == len(good.hosts)
 
 
 def _is_due(source: Source, now: Saved, reading: Reading) -> bool:

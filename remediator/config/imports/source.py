@@ -13,6 +13,7 @@ from remediator.model.base import canonical, sha256
 from remediator.model.files import stamps
 
 TIMEOUT = 120.0
+_RELATIVE = "the path under `import` is relative to the file that it is written in"
 
 
 def name_in_site(path: Path, root: Path) -> str:
@@ -59,6 +60,8 @@ class Source:
     def read(self, timeout: float = TIMEOUT) -> Contents:
         """Raises `SourceFailed`."""
         try:
+            if not self.path.exists():
+                raise SourceFailed(f"there is no such file; {_RELATIVE}")
             if self.kind == "csv":
                 return csv_hosts.read_hosts(self.path, self.columns)
             output = ansible.listed(self.path, timeout)
