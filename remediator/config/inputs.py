@@ -7,6 +7,7 @@ from typing import Any
 from remediator.config.playbook import Playbook
 from remediator.config.site import Site, parse_vars
 from remediator.model.errors import UserError
+from remediator.model.json_data import DEEPEST, parse_json
 from remediator.model.text import one_line
 
 
@@ -20,6 +21,8 @@ def parse_inputs(given: Mapping[str, Any], playbook: Playbook, site: Site) -> di
     except UserError as error:
         raise UserError(str(error).replace("--var ", "vars.")) from None
     for name, value in given.items():
+        # Text may have been read as JSON, for a var whose default is a list or a map.
+        _require_storable(name, parsed[name])
         if isinstance(value, list | dict) and isinstance(parsed[name], str):
             raise UserError(f"vars.{name}: it must be text. A list or a map needs such a default.")
     return parsed
@@ -37,11 +40,16 @@ def require_input(name: str, playbook: Playbook) -> None:
 def _as_text(name: str, value: Any) -> str:
     if value is None:
         raise UserError(f"vars.{name}: give a value, or leave the var out.")
+    _require_storable(name, value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _require_storable(name: str, value: Any) -> None:
     try:
-        text = json.dumps(value, ensure_ascii=False, allow_nan=False)
-        text.encode()
-    except (ValueError, RecursionError):
-        raise UserError(f"vars.{name}: it has a character or number that is not valid.") from None
-    if "\\u0000" in text.replace("\\\\", ""):
-        raise UserError(f"vars.{name}: it has a null character.")
-    return value if isinstance(value, str) else text
+        is_unaltered = parse_json(json.dumps(value)) == value
+    except RecursionError:
+        raise UserError(f"vars.{name}: it is nested more than {DEEPEST} deep.") from None
+    except ValueError as error:
+        raise UserError(f"vars.{name}: {error}.") from None
+    if not is_unaltered:
+        raise UserError(f"vars.{name}: it has a null character, or one that is not valid.")

@@ -29,10 +29,14 @@ def check_requests(
     stores: Stores = NO_STORES,
     *,
     inherits_alert: bool = False,
+    inputs: frozenset[str] = frozenset(),
 ) -> None:
-    """`inherits_alert` is for a rung of a ladder that takes alerts."""
-    has_alert = inherits_alert or alert_conditions(playbook.trigger)
-    of_the_run = _OF_THE_RUN | {"alert"} if has_alert else _OF_THE_RUN
+    """`inherits_alert` is for a rung of a ladder that takes alerts. A caller may set `inputs`."""
+    if inherits_alert or alert_conditions(playbook.trigger):
+        outsiders = {"an alert or a step's result": _OF_THE_RUN | {"alert"}}
+    else:
+        outsiders = {"an event or a step's result": _OF_THE_RUN}
+    outsiders["one of the `inputs`"] = inputs
     for step, place, _ in playbook.every_step():
         rollbacks = [((*place, "rollback", at), each) for at, each in enumerate(step.rollback)]
         actions: list[tuple[Place, ActionKeys]] = [(place, step), *rollbacks]
@@ -41,11 +45,13 @@ def check_requests(
                 continue
             # A template that cannot be parsed is reported with all the others.
             with suppress(TemplateSyntaxError, RecursionError):
-                chosen = any(_reads(tree, of_the_run) for tree in _trees(step.for_each))
-                foreign = of_the_run | {"item"} if chosen else of_the_run
                 for key, value in keys.with_.items():
-                    typed = _typed_secret(value, playbook, stores)
-                    if cause := typed or _chosen_by_node(key, value, foreign):
+                    cause = _typed_secret(value, playbook, stores)
+                    for who, names in outsiders.items():
+                        chosen = any(_reads(tree, names) for tree in _trees(step.for_each))
+                        foreign = names | {"item"} if chosen else names
+                        cause = cause or _chosen_by(who, key, value, foreign)
+                    if cause:
                         document.report((*here, "with", key), f"`{key}` {cause}")
 
 
@@ -68,19 +74,18 @@ def _typed_secret(value: Any, playbook: Playbook, stores: Stores) -> str | None:
     )
 
 
-def _chosen_by_node(key: str, value: Any, foreign: frozenset[str]) -> str | None:
-    """Why an event or a step's result could decide where the request and its secrets go."""
-    who = "an alert" if "alert" in foreign else "an event"
+def _chosen_by(who: str, key: str, value: Any, foreign: frozenset[str]) -> str | None:
+    """Why the `foreign` names could decide where the request and its secrets go."""
     if key == "url" and is_template(value) and not _host_is_fixed(tree_of(value), foreign):
         return (
-            f"lets {who} or a step's result choose the host; write the host and a `/` first,"
+            f"lets {who} choose the host; write the host and a `/` first,"
             " as in https://lb.example.com/pools/{{ incident.key | urlencode }}"
         )
     if key == "headers" and isinstance(value, dict):
         value = [text for name, text in value.items() if name.lower() == "host"]
     if key in ("headers", "ca") and any(_reads(tree, foreign) for tree in _trees(value)):
         what = "the header Host" if key == "headers" else "whom to trust"
-        return f"lets {who} or a step's result choose {what}; write it out, or use a var"
+        return f"lets {who} choose {what}; write it out, or use a var"
     return None
 
 

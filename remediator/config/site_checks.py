@@ -10,6 +10,7 @@ from remediator.config.inventory import Node
 from remediator.config.inventory_files import InventoryFiles
 from remediator.config.playbook import Playbook
 from remediator.config.problems import Problem
+from remediator.config.request_checks import check_requests
 from remediator.config.site import Site
 from remediator.config.template_uses import DISCOVERED, RESERVED, vars_of
 from remediator.config.var_checks import ANY_NODE, TemplateChecker, TemplateFault
@@ -91,6 +92,7 @@ def check_vars(as_read: SiteAsRead, *, manual: bool) -> None:
     site = as_read.site
     _check_nodes_of_steps(as_read)
     check_rungs_of_alerts(site, as_read.playbooks)
+    _check_inputs_in_requests(as_read)
     nodes = {repr((node.groups, node.vars)): node for node in site.inventory.nodes.values()}
     somewhere = {key.rpartition(".")[2] for _, _, key in inventory_vars(as_read)}
     rungs = {name for playbook in site.playbooks.values() for name in playbook.ladder}
@@ -121,6 +123,15 @@ def check_vars(as_read: SiteAsRead, *, manual: bool) -> None:
                             "give it a default under `vars`, or set it in the inventory"
                         )
                         as_read.playbooks[way[-1].name].report(fault.use.place, cause)
+
+
+def _check_inputs_in_requests(as_read: SiteAsRead) -> None:
+    """A ladder's inputs reach its rungs, with or without a playbook's name in front."""
+    site = as_read.site
+    for top in (playbook for playbook in site.playbooks.values() if playbook.inputs):
+        for way in site.playbook_paths(top):
+            inputs = frozenset(x.removeprefix(f"{each.name}.") for x in top.inputs for each in way)
+            check_requests(as_read.playbooks[way[-1].name], way[-1], site.catalogue, inputs=inputs)
 
 
 def _check_nodes_of_steps(as_read: SiteAsRead) -> None:

@@ -21,7 +21,15 @@ from remediator.web.context import Anyone, Operator
 from remediator.web.rendering import Json
 from remediator.web.routes.api import new_router
 
+
+def _no_query(request: Request) -> None:
+    """If they were ignored, `?dry_run=true` would make a change and `?node=` would resume all."""
+    if request.query_params:
+        raise HTTPException(422, "This route takes no query. Send its fields in the body, as JSON.")
+
+
 router = new_router()
+router.dependencies.append(Depends(_no_query))
 
 LONGEST_KEY = 255
 _NO_REASON, _NO_OPTIONS = documents.Reason(), documents.UndoRequest()
