@@ -39,7 +39,7 @@ def require(site: Site, actor: Actor, right: Right, verb: str) -> Grant:
     """Where the actor has the right. Raises Forbidden if they do not have it."""
     if grant := grant_of(site, actor, right):
         return grant
-    if actor.name in site.settings.approvers:
+    if actor.known and actor.name in site.settings.approvers:
         raise Forbidden(f"{actor.name} may not {verb}. That needs `{right}` in their `may`.")
     raise _not_listed(actor, verb)
 

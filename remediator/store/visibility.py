@@ -53,9 +53,12 @@ class Visible:
         nodes, playbooks = self._grant.nodes, self._grant.playbooks
         if self._grant.is_whole_site:
             return true()
+        run = select(runs.c.id).where(runs.c.id == audit.c.run)
+        # The records of a rollout's approval carry the name of its first node.
+        on_nodes = audit.c.node.in_(nodes or ()) & ~run.where(_ROLLOUT).exists()
         return or_(
-            audit.c.node.in_(nodes or ()) if playbooks is None else false(),
-            select(runs.c.id).where(runs.c.id == audit.c.run, self.runs).exists(),
+            on_nodes if playbooks is None else false(),
+            run.where(self.runs).exists(),
             select(incidents.c.id)
             .where(incidents.c.id == audit.c.incident, self.incidents)
             .exists(),

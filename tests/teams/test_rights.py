@@ -253,3 +253,20 @@ def test_check_warns_of_rights_and_inputs_that_are_probably_mistakes(shop):
     assert not found.errors
     for part in ("`bounse`", "dba can no longer see", "no var `servce`", "has 1 who may answer"):
         assert part in text
+
+
+def test_a_rollouts_approval_is_not_among_the_records_of_its_first_node(shop):
+    spec, plan = shop.begin("bounce", "SQL1", "WEB1"), shop.ask(node="SQL1").plan
+    with shop.db.write() as tx:
+        asked = requests.ask(tx, spec, 1, plan, None, Terms())
+        requests.record(tx, asked, "vote.cast", "chief answers deny: WEB1 is busy", "chief")
+
+    def runs_in_audit(who):
+        return {x["run"] for x in shop.typed_by(who, "audit", "--json").json}
+
+    assert spec.id in runs_in_audit("chief") - runs_in_audit("dba")
+
+
+def test_an_account_that_only_has_a_persons_name_is_told_of_os_user(shop, monkeypatch):
+    monkeypatch.setenv("SUDO_USER", "dba")
+    assert "`os_user` names their account" in shop.run("status").err
