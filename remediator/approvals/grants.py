@@ -4,6 +4,7 @@ from typing import get_args
 
 from remediator.approvals.actors import Actor
 from remediator.config.people import has_teams
+from remediator.config.settings import Settings
 from remediator.config.site import Site
 from remediator.model.grant import WHOLE_SITE, Grant, Right
 from remediator.model.notices import Notice
@@ -44,16 +45,17 @@ def is_unlimited(site: Site, actor: Actor) -> bool:
     return whole and people[actor.name].max_risk is Risk.HIGH
 
 
+def views_whole_site(settings: Settings, name: str) -> bool:
+    person = settings.approvers[name]
+    is_limited = person.groups is not None or person.playbooks is not None
+    return person.has("view") and not (is_limited and has_teams(settings.approvers))
+
+
 def may_be_told(tx: Tx, site: Site, name: str, notice: Notice) -> bool:
-    """Whether a notice may go to this person's own address."""
-    settings = site.settings
+    """Whether this person may view the run, incident or node that a notice is about."""
     grant = grant_of(site, Actor(name, ""), "view")
     if grant is None or grant.is_whole_site:
         return grant is not None
     if id := notice.run or notice.incident:
         return Visible(tx, grant).has(id)
-    if notice.node:
-        return grant.has_node(notice.node)
-    # It is about the whole site, and may name any node. But it must not go unheard.
-    readers = (Actor(other, "") for other, x in settings.approvers.items() if x.notify)
-    return not (settings.routes or any(grant_of(site, x, "view") == WHOLE_SITE for x in readers))
+    return grant.has_node(notice.node)

@@ -44,6 +44,20 @@ def waiting_until(stopping: threading.Event) -> Iterator[None]:
         _stopping.reset(before)
 
 
+@contextmanager
+def waiting_for(seconds: float) -> Iterator[None]:
+    """Like `waiting_until`, for a time that all the lookups in the block share."""
+    over = threading.Event()
+    timer = threading.Timer(seconds, over.set)
+    timer.daemon = True
+    timer.start()
+    try:
+        with waiting_until(over):
+            yield
+    finally:
+        timer.cancel()
+
+
 def too_slow(what: str, timeout: float) -> str:
     return f"{what} did not answer in {format_duration(timeout)}"
 

@@ -28,11 +28,11 @@ class DirectSender:
         self._latest: Notice | None = None
 
     def send(self, settings: Settings, notice: Notice) -> None:
-        """Send to all addresses: each gets a critical notice, so each gets the recovery too."""
+        """Severity is ignored: each address gets a critical notice, and so the recovery too."""
         self.stop(0)
         self._latest = notice
         message = Message(token_hex(), notice.title, notice.severity, notice.lines)
-        every = routing.addresses(settings)
+        every = [x for x in routing.addresses(settings) if routing.may_hear_of_site(settings, x)]
         first = [each for each in every if not escalated.is_further(settings, each)] or every
         # Not under the daemon's supervisor, since a route's failure cannot be reported by that
         # route.

@@ -13,6 +13,7 @@ from remediator.config.site import Site
 from remediator.model.base import sha256
 from remediator.model.errors import UserError
 from remediator.model.notices import SEVERITIES, Notice, Severity
+from remediator.model.secret_stores import waiting_for
 from remediator.model.secrets import Secret
 from remediator.notify import escalated
 from remediator.store import tracked
@@ -22,6 +23,8 @@ from remediator.store.tables import deliveries, notices
 # More notices than this for one address, in this many seconds, are a storm.
 STORM, STORM_WITHIN = 10, 300
 DIGEST_AFTER = 60
+OTHERS_WAIT = 3.0
+"""How long a person's own address waits for the stores that hold the other routes' URLs."""
 
 
 @dataclass(frozen=True)
@@ -49,13 +52,30 @@ class Address:
 def addresses(settings: Settings) -> list[Address]:
     shared = [Address(f"notify {at}", route) for at, route in enumerate(settings.routes, start=1)]
     # With no shared route, approvers get every notice, so that none is lost.
-    is_told = any(not escalated.is_reserved(settings, each.route) for each in shared)
+    is_told = any(_hears_all(settings, each) for each in shared)
     lowest: Severity = "critical" if is_told else "info"
     return shared + [
         Address(f"approver {name}", Route(url=x.notify, groups=x.groups, severity=lowest), name)
         for name, x in settings.approvers.items()
         if x.notify
     ]
+
+
+def _hears_all(settings: Settings, address: Address) -> bool:
+    """Whether a notice about the whole site goes to this address, whoever else there is."""
+    if address.route.servicenow or escalated.is_further(settings, address):
+        return False
+    return address.approver is None or grants.views_whole_site(settings, address.approver)
+
+
+def may_hear_of_site(settings: Settings, address: Address) -> bool:
+    """Such a notice may name any node, so a team gets it only if it would otherwise go unheard."""
+    if address.approver is None:
+        return not address.route.servicenow
+    if grants.views_whole_site(settings, address.approver):
+        return True
+    is_heard = any(_hears_all(settings, each) for each in addresses(settings))
+    return settings.approvers[address.approver].has("view") and not is_heard
 
 
 def entries_for(site: Site, address: Address, node: str | None) -> list[Route]:
@@ -72,8 +92,10 @@ def sole_reader(settings: Settings, address: Address) -> str | None:
     """
     if not (address.approver and address.route.url):
         return None
-    urls = [_revealed(each.route.url) for each in addresses(settings) if each.route.url]
-    return address.approver if urls.count(_revealed(address.route.url)) == 1 else None
+    own = _revealed(address.route.url)
+    others = [x.route.url for x in addresses(settings) if x.route.url and x.label != address.label]
+    with waiting_for(OTHERS_WAIT):
+        return None if own in map(_revealed, others) else address.approver
 
 
 def _revealed(url: Secret) -> str:
@@ -148,7 +170,10 @@ def _takes(tx: Tx, site: Site, address: Address, notice: Notice) -> bool:
     if address.approver and notice.approval:
         approval = requests.find(tx, id=notice.approval)
         return approval is not None and address.approver in votes.awaited(tx, site, approval)
-    if address.approver and not grants.may_be_told(tx, site, address.approver, notice):
+    if not (notice.node or notice.run or notice.incident):
+        if not may_hear_of_site(site.settings, address):
+            return False
+    elif address.approver and not grants.may_be_told(tx, site, address.approver, notice):
         return False
     node = site.inventory.find(notice.node) if notice.node else None
     if node and not node.in_any(address.route.groups):

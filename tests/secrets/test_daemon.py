@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from sqlalchemy import event
@@ -9,6 +10,7 @@ from sqlalchemy.pool import Pool
 
 from remediator.lab.winrm.endpoint import Endpoint
 from remediator.model.secret_stores import Store
+from remediator.notify import routing
 from tests.harness import node_entry, until
 from tests.runs.playbooks import CURE, marks, step, touch, watched
 from tests.secrets.support import TOOL, Shop, python
@@ -121,3 +123,17 @@ def test_a_node_whose_password_cannot_be_read_is_reported_until_it_can(endpoint,
         clock.skipped += 5
         shop.watched("PRINT01")
     assert endpoint.account.refused == 0
+
+
+def test_a_persons_own_address_does_not_wait_for_the_store_of_another_route(tmp_path):
+    approvers = {"al": {"notify": "json://127.0.0.1:1/al"}}
+    shop = Shop(tmp_path, {}, notify=["${corp:channel}"], approvers=approvers)
+    shop.keep(channel="json://127.0.0.1:1/all")
+    shop.write("hang", "")
+    settings = shop.load().settings
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            reader = pool.submit(routing.sole_reader, settings, routing.addresses(settings)[-1])
+            assert reader.result(30) == "al"
+        finally:
+            (shop.folder / "hang").unlink()
