@@ -40,7 +40,7 @@ def init(
         out.print(Text.assemble(word, f" {path}"), soft_wrap=True)
     where = "" if settings == DEFAULT_CONFIG else f" --config {settings}"
     servers = settings.parent / "inventory" / "servers.yaml"
-    out.print(f"\nNext, list your servers in {servers}, and run:", soft_wrap=True)
+    out.print(f"\nNext, list or import your servers in {servers}, and run:", soft_wrap=True)
     out.print(f"  remediate check{where}\n  remediate doctor{where}", soft_wrap=True)
 
 

@@ -20,6 +20,7 @@ from remediator.config.site import Site
 from remediator.config.site_checks import SiteAsRead, check_vars, inventory_vars
 from remediator.config.teams_urls import teams_warnings
 from remediator.config.template_uses import DISCOVERED, conditions, uses, vars_of
+from remediator.detect.alerts import alert_conditions
 from remediator.model.errors import UserError
 from remediator.model.secrets import Secret
 from remediator.model.text import suggestion
@@ -170,6 +171,13 @@ def _log_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
                     yield as_read.playbooks[name], (*place, key), cause
 
 
+def _alert_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
+    for name, playbook in as_read.site.playbooks.items():
+        if alert_conditions(playbook.trigger) and not as_read.site.settings.web:
+            cause = "no alert can arrive, because the console is off; add `web: {}` to the settings"
+            yield as_read.playbooks[name], ("trigger",), cause
+
+
 def _template_warnings(as_read: SiteAsRead) -> Iterator[_Warning]:
     for name, playbook in as_read.site.playbooks.items():
         for use in uses(playbook):
@@ -181,6 +189,7 @@ _WARNINGS = (
     _var_warnings,
     _quorum_warnings,
     _log_warnings,
+    _alert_warnings,
     _template_warnings,
     teams_warnings,
     secret_warnings,

@@ -48,6 +48,17 @@ def test_a_new_site_passes_with_its_examples_uncommented(remediate):
     assert re.search(r"tracking-stall +exchange +act on EXCH01, EXCH02", out)
 
 
+def test_the_example_alert_needs_the_console(remediate):
+    remediate("init")
+    path = Path("playbooks/example-spooler.yaml")
+    path.write_text(re.sub(r"(?m)^trigger: .*", "", path.read_text()).replace("#   trig", "trig"))
+    Path("playbooks/tests/example-spooler.yaml").unlink()
+    code, _, err = remediate("check")
+    assert code == 0 and "no alert can arrive, because the console is off" in err
+    Path("remediator.yaml").write_text("web: {}")
+    assert remediate("check")[2] == ""
+
+
 def test_init_overwrites_nothing(remediate):
     Path(".gitignore").write_text("mine")
     assert json.loads(remediate("init", "--json")[1])["kept"] == [".gitignore"]

@@ -28,6 +28,11 @@ policy:
 # notify:
 #   - ${OPS_CHANNEL_URL}
 
+# The web console, on this computer only. Alertmanager, Grafana and Zabbix send their alerts to it,
+# with a token from `remediate token NAME --alerts`.
+# web:
+#   listen: 127.0.0.1:8470
+
 # Who may approve. If nobody is listed, anyone who can run `remediate` may approve.
 # approvers:
 #   postmaster: {os_user: postmaster}

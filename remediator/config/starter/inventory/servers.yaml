@@ -5,8 +5,10 @@
 
 # If Ansible or a CSV file already lists them, import that instead of typing them again. Write
 # `import: [{ansible: hosts.ini}]` or `import: [{csv: servers.csv}]`, and run `remediate inventory`.
+# The path is relative to this file. The daemon only observes those nodes until you add `act: true`,
+# as in `{ansible: hosts.ini, act: true}`.
 
-# Defaults apply only to the nodes in this file.
+# Defaults apply only to the nodes that this file lists or imports.
 # defaults:
 #   username: 'CORP\svc-remediate'
 #   password: ${WINRM_PASSWORD}

@@ -2,6 +2,8 @@
 #
 # An example to copy. To see what it would do, with nothing changed:
 #   remediate --playbook example-spooler --node PRINT01 --dry-run
+# To start from an alert of your monitoring, and not from a probe, write:
+#   trigger: {alert: {name: ServiceDown, labels: {service: Spooler}}}
 
 name: example-spooler
 summary: The print spooler has stopped.
