@@ -1,12 +1,14 @@
 """What the resolution of an incident's alerts means for its run."""
 
-from remediator.detect.alerts import has_lapsed
-from remediator.detect.conditions.kinds.alert_resolved import named, resolution
+from remediator.detect.alerts import awaits_resolution, has_lapsed
+from remediator.detect.conditions.kinds.alert_resolved import resolution
 from remediator.detect.verify import NOT_MEASURED, Verifier
 from remediator.engine.run import Run
+from remediator.ladder.spec import Spec
 from remediator.ladder.state import Stopped
 from remediator.model.outcomes import Outcome
 from remediator.store import alerts, operations, runs
+from remediator.store.database import Tx
 
 CLOCKS_DIFFER = 2.0
 """How many seconds before a change a resolution may be dated, and still count. Some senders round
@@ -25,10 +27,27 @@ def withdrawal(run: Run) -> Stopped | None:
     """Once a change has begun, the steps go on, and `verify` decides."""
     if run.state.changed or not (why := why_lapsed(run)):
         return None
-    # Under `all`, the others count again if the resolved one comes back.
-    alerts.release(run.tx, run.spec.incident_id or "")
+    release_if_lapsed(run)
     reason = f"Withdrawn before any change, because {why}."
     return Stopped(Outcome.NOTHING_TO_DO, reason, withdrawn=True, hearsay=True)
+
+
+def release_if_lapsed(run: Run) -> None:
+    """Under `all`, the alerts that still fire count again if the resolved one comes back."""
+    if not run.state.changed and why_lapsed(run):
+        alerts.release(run.tx, run.spec.incident_id or "")
+
+
+def release_newer_than_fix(tx: Tx, spec: Spec) -> None:
+    """A fault that came back while the run was finishing gets an incident of its own.
+
+    Its sender will not fire it anew. A `verify` that reads only the node has the last word.
+    """
+    verify = spec.playbook.verify
+    if spec.has_alerts and (verify is None or awaits_resolution(verify)):
+        fixes = [x.sent_at for x in operations.of_run(tx, spec.id) if x.rung < len(spec.rungs)]
+        if fixes:
+            alerts.release(tx, spec.incident_id or "", heard_after=max(fixes))
 
 
 def why_unverifiable(run: Run, verifier: Verifier) -> Stopped | None:
@@ -41,7 +60,7 @@ def why_unverifiable(run: Run, verifier: Verifier) -> Stopped | None:
     elif not (run.state.changed and verifier.is_hearsay(run.now)):
         return None
     elif doubtful := [alert for alert in run.alerts if alert.resolved_because]:
-        why = f"{named(doubtful)} ended only because {doubtful[0].resolved_because}"
+        why = resolution(doubtful)
     elif max(x.resolved_at or 0 for x in run.alerts) < _changed_at(run) - CLOCKS_DIFFER:
         why = f"{resolution(run.alerts)}, which was before the change"
     else:

@@ -3,7 +3,7 @@
 from remediator.approvals import requests
 from remediator.approvals.wording import subject, what_is_wrong
 from remediator.detect.alerts import awaits_resolution
-from remediator.engine import left_changes, put_back
+from remediator.engine import alerting, left_changes, put_back
 from remediator.ladder import cleanup, guards, policy, state_machine
 from remediator.ladder.spec import Spec
 from remediator.ladder.state import State, Stopped
@@ -158,7 +158,9 @@ def _end_incident(tx: Tx, spec: Spec, state: State) -> bool:
     if not spec.incident or spec.kind == "cleanup":
         return False
     if policy.closes_incident(spec, state):
-        bad = bool(state.outcome and state.outcome.needs_person) and not state.withdrawn
+        bad = bool(state.outcome and state.outcome.needs_person)
+        if state.outcome in policy.HEALTHY:
+            alerting.release_newer_than_fix(tx, spec)
         incidents.close(tx, spec.incident.id, f"Closed as {state.outcome}", needs_person=bad)
     incident = incidents.find(tx, spec.incident.id)
     return incident is not None and incident.closed_at is None

@@ -24,7 +24,9 @@ def follow_up(run: Run) -> None:
         run.drop_calls("read")
     elif why := _follow_incident(run, incident):
         run.drop_calls("read")
-        incidents.close(run.tx, incident.id, why)
+        alerting.release_if_lapsed(run)
+        # `verify` says nothing of what a cleanup has left undone, such as a node out of its pool.
+        incidents.close(run.tx, incident.id, why, needs_person=run.state.cleanup_failed)
         title, lines = f"Closed: {subject(run.spec)}", [why, audit.head_line(run.tx)]
         notice = Notice(title=title, lines=lines, node=incident.node, incident=incident.id)
         outbox.post(run.tx, notice)

@@ -77,6 +77,7 @@ def part_failed(spec: Spec, state: State, outcome: Outcome, reason: str) -> Stat
     later = [x for x in (state.owed or [])[1:] if spec.rung(x).part == "finally"]
     label = state.label(spec)
     reason = reason if reason.startswith(label) else f"{label}: {reason}"
+    state = state.but(cleanup_failed=state.cleanup_failed or outcome.needs_person)
     return _at_part(spec, _stopped(spec, state, outcome, reason).but(owed=later))
 
 

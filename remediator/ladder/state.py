@@ -122,6 +122,8 @@ class State(Model):
     putting_back: PutBack | None = None
     failure_paths: Literal["none", "rollback", "steps", "stopped"] = "none"
     """Which kind of `on_failure` is due, or `stopped` if it did not get to its end."""
+    cleanup_failed: bool = False
+    """A part of the cleanup did not get to its end, and not because somebody stopped it."""
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)

@@ -30,6 +30,14 @@ def is_measured(tx: Tx, run: str) -> bool | None:
     return bool(held[0]["detail"].get("measured", True)) if held else None
 
 
+def _closes(tx: Tx, id: str) -> list[audit.Record]:
+    return list(audit.search(tx, incident=id, kind="incident.closed"))
+
+
+def needs_person(tx: Tx, id: str) -> bool:
+    return any(x["detail"].get("needs_person") for x in _closes(tx, id))
+
+
 def of(tx: Tx, id: str) -> Closing | None:
     """None if the incident is still open."""
     incident = incidents.find(tx, id)
@@ -47,9 +55,7 @@ def of(tx: Tx, id: str) -> Closing | None:
         lines = ["Remediator made a change, but has not verified that it was the cure."]
     else:
         lines = ["Not fixed by Remediator, which has recorded no change."]
-    closed = list(audit.search(tx, incident=id, kind="incident.closed"))
-    lines += [x["summary"] for x in closed]
-    needs_person = any(x["detail"].get("needs_person") for x in closed)
+    lines += [x["summary"] for x in _closes(tx, id)]
     if run and outcome:
         lines.append(f"Its last run ended as {outcome.replace('_', ' ')}: {run.reason}")
     applied = [
@@ -60,4 +66,4 @@ def of(tx: Tx, id: str) -> Closing | None:
         for change in attempt.plan.changes
     ]
     lines += ["Changes applied, in order:", *applied] if applied else []
-    return Closing(incident, incident.closed_at, outcome, fixed, needs_person, lines)
+    return Closing(incident, incident.closed_at, outcome, fixed, needs_person(tx, id), lines)

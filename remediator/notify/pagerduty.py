@@ -12,7 +12,7 @@ from remediator.chats.base import DeliveryError
 from remediator.chats.message import Message, fitted, paragraphs
 from remediator.model.base import sha256
 from remediator.model.notices import SEVERITIES, Notice
-from remediator.notify import compose, routing
+from remediator.notify import closing, compose, routing
 from remediator.notify.apprise_urls import Url
 from remediator.notify.tracking import Delivery, Progress, Tracker
 from remediator.store import incidents, tracked
@@ -90,11 +90,13 @@ class Pager(Tracker):
 
 
 def _subject(tx: Tx, delivery: Delivery) -> str:
-    """An undo or a cleanup can need a person after its incident has closed. It pages by itself."""
+    """A run can need a person after its incident has closed. It then pages by itself."""
     notice = delivery.notice
     incident = _closed_before(tx, delivery)
-    if incident and notice.severity == "critical" and notice.run not in (None, incident.run):
-        return str(notice.run)
+    if incident and notice.run and notice.severity == "critical":
+        outlasted = notice.outcome and not closing.needs_person(tx, incident.id)
+        if notice.run != incident.run or outlasted:
+            return notice.run
     return delivery.subject or _by_title(notice)
 
 

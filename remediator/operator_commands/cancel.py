@@ -8,7 +8,7 @@ from remediator.ladder import cleanup
 from remediator.model.errors import UserError
 from remediator.operator_commands import rights
 from remediator.operator_commands.ids import runs_named
-from remediator.store import audit, controllers, incidents, operations, runs, undos
+from remediator.store import alerts, audit, controllers, incidents, operations, runs, undos
 from remediator.store.database import Database, Tx
 from remediator.store.liveness import state_lock
 
@@ -110,5 +110,8 @@ def close(db: Database, site: Site, actor: Actor, id: str, reason: str) -> str:
             raise UserError(f"{id} is a manual run, which has no incident. See `remediate cancel`.")
         closed = incidents.close(tx, incident, why, actor.name)
         runs.wake(tx, [run.id for run in named if run.kind != "cleanup"][-1])
+        fires = any(not alert.resolved for alert in alerts.of_incident(tx, incident))
     said = f"Closed {incident}." if closed else f"{incident} was closed already."
+    if fires:
+        said += " Its alert is still firing, and opens no other incident until it fires anew."
     return f"{said} {dropped}".strip()

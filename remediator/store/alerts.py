@@ -170,9 +170,10 @@ def join(tx: Tx, playbook: str, target: str, key: str, incident: str) -> None:
     tx.execute(_JOIN, _about(tx, playbook, target, key) | {"_incident": incident})
 
 
-def release(tx: Tx, incident: str) -> None:
+def release(tx: Tx, incident: str, *, heard_after: float = 0) -> None:
     """Let the incident's alerts that still fire open another, because it did nothing for them."""
-    tx.execute(update(alert_matches).where(_m.incident == incident, _FIRES).values(incident=None))
+    these = (_m.incident == incident, _FIRES.where(_a.first_heard > heard_after))
+    tx.execute(update(alert_matches).where(*these).values(incident=None))
 
 
 def unneeded(before: float, now: float) -> ColumnElement[bool]:

@@ -21,6 +21,9 @@ Effect = Literal["new", "repeat", "resolved", "late"]
 
 TWINS = 120.0
 """Two monitoring servers notice one fault up to about this many seconds apart."""
+LATEST_FIRING = 600.0
+"""Alertmanager delivers no firing this many seconds after its resolution. It does resolve an alert
+that Prometheus could not renew, and then fires it again with the old start."""
 STALE_LISTED = 10
 
 
@@ -40,6 +43,13 @@ def _is_over(start: float | None, stored: StoredAlert) -> bool:
     if stored.latest_start is None and stored.resolved_at is None:
         return _began_before(start, None, stored.resolution_heard)
     return _began_before(start, stored.latest_start, stored.resolved_at)
+
+
+def _repeats(resolution: Alert, stored: StoredAlert) -> bool:
+    """Whether a resolution's own times show that it is about a fault that is known to be over."""
+    if resolution.started_at is None:
+        return resolution.resolved_at is not None and resolution.resolved_at == stored.resolved_at
+    return _is_over(resolution.started_at, stored)
 
 
 def _later(*times: float | None) -> float | None:
@@ -67,7 +77,9 @@ class Delivery:
 
     def _fire(self, alert: Alert, known: list[StoredAlert]) -> tuple[Effect, StoredAlert]:
         start = alert.started_at
-        if over := next((x for x in reversed(known) if _is_over(start, x)), None):
+        since = self._now - LATEST_FIRING if alert.source == "alertmanager" else 0
+        ended = (x for x in reversed(known) if _is_over(start, x))
+        if over := next((x for x in ended if (x.resolution_heard or 0) >= since), None):
             return "late", self._heard(over)
         for stored in (x for x in reversed(known) if not x.resolved):
             # A much later start is a new fault, although no resolution has come for the last one.
@@ -81,15 +93,14 @@ class Delivery:
     def _resolve(self, alert: Alert, known: list[StoredAlert]) -> tuple[Effect, StoredAlert]:
         times = alert.started_at, alert.resolved_at
         ended = [x for x in known if not x.resolved and _began_before(x.started_at, *times)]
-        if alert.started_at is not None and any(_is_over(alert.started_at, x) for x in known):
+        if any(_repeats(alert, x) for x in known):
             # A repeat about an earlier fault says nothing of one whose start is not known.
             ended = [x for x in ended if x.started_at is not None]
         if ended:
             first, *_ = [self._end(stored, alert) for stored in ended]
             return "resolved", first
-        start = alert.started_at
         for stored in (x for x in known if x.resolved):
-            if _is_over(start, stored) if start is not None else alert.resolved_at is None:
+            if times == (None, None) or _repeats(alert, stored):
                 resolved_at = _later(stored.resolved_at, alert.resolved_at)
                 return "repeat", self._heard(stored, resolved_at=resolved_at)
         # The row is kept so that the firing, which may still be on its way, starts nothing.

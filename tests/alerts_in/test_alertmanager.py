@@ -3,8 +3,10 @@
 import time
 
 import pytest
+from sqlalchemy import update
 
 from remediator.model.times import iso
+from remediator.store.tables.watching import alerts
 from tests.alertmanager import alertmanager, alertmanager_pair, firing
 from tests.alerts_in.site import AlertSite
 from tests.harness import until
@@ -29,6 +31,18 @@ def test_an_alert_fires_is_repeated_resolves_and_fires_again(site):
         sender.fire("ServiceDown", **SPOOLER)
         until(lambda: [x["status"] for x in site.alerts()] == ["resolved", "firing"])
         assert sender.failed == 0
+
+
+def test_an_alert_that_prometheus_could_not_renew_comes_back_with_its_old_start(site):
+    with alertmanager(site.base, site.alert_token()[1]) as sender:
+        alert = firing("ServiceDown", **SPOOLER)
+        sender.send(alert | {"endsAt": iso(time.time() + 6)})
+        until(lambda: any(x["resolved_at"] for x in site.alerts()))
+        with site.db.write() as tx:
+            tx.execute(update(alerts).values(resolution_heard=time.time() - 3600))
+        sender.send(alert)
+        until(lambda: [x["status"] for x in site.alerts()] == ["resolved", "firing"])
+        assert len({row.started_at for row in site.rows("alerts")}) == 1
 
 
 def test_it_tries_again_until_the_database_is_back(tmp_path):

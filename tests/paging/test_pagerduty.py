@@ -9,7 +9,7 @@ from sqlalchemy import insert
 from remediator.model.notices import Notice
 from remediator.notify import routing
 from remediator.notify.direct import DirectSender
-from remediator.store import outbox, pauses, retention, tables
+from remediator.store import incidents, outbox, pauses, retention, tables
 from remediator.store.facts import NodeHealth
 from remediator.watch import reports
 from tests.approvals.support import CHANGE, HOSTILE, WEB
@@ -140,6 +140,17 @@ def test_an_undo_that_fails_after_the_close_has_an_alert_of_its_own(desk, pager)
         (f"remediator-{approval.incident}", "resolved"),
         ("remediator-r-undo", "triggered"),
     ]
+
+
+@pytest.mark.parametrize(("outcome", "more"), [("unknown", ["triggered"]), ("cancelled", [])])
+def test_a_run_that_goes_badly_after_close_has_an_alert_of_its_own(desk, pager, outcome, more):
+    approval = desk.incident()
+    desk.flush()
+    with desk.db.write() as tx:
+        incidents.close(tx, approval.incident, "Closed while its change was under way.")
+    desk.finish(approval, outcome)
+    desk.flush()
+    assert pager.statuses == ["resolved", *more]
 
 
 def test_a_node_that_is_down_pages_until_it_answers_or_is_removed(desk, pager):

@@ -99,6 +99,24 @@ def test_a_failure_that_closes_its_incident_stays_open_until_a_later_run_goes_we
     assert snow.tickets[0]["close_code"] == "No resolution provided"
 
 
+@pytest.mark.parametrize("way", ["healthy", "no playbook"])
+def test_a_failed_cleanup_pages_although_the_incident_closes(driven, pager, snow, way):
+    site, verify = driven.site, {"probe": "fault", "below": 1, "timeout": "1m"}
+    steps = [step(CURE, risk="low"), *([step(CURE, risk="high")] if way == "no playbook" else [])]
+    cleanup = {"finally": [step("param($Folder) throw 'No.'", risk="low")]}
+    site.add(watched(*steps, verify=verify, **cleanup))
+    id, run = driven.incident()
+    if way == "no playbook":
+        approval = driven.pending()
+        (site.folder / "playbooks/fix.yaml").unlink()
+        driven.reload()
+        site.vote(approval.id, "postmaster")
+    assert driven.ended(run).outcome == "failed"
+    driven.until(lambda: site.rows("incidents", id=id)[0].closed_at)
+    send(driven)
+    assert (pager.statuses, snow.tickets[0]["state"]) == (["triggered"], "1")
+
+
 @pytest.mark.parametrize("way", ["cleared by itself", "by hand", "no playbook", "no node"])
 def test_an_incident_that_closes_with_no_fix(driven, pager, snow, hook, way):
     site = driven.site

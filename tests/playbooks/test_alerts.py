@@ -97,6 +97,25 @@ def test_a_fault_that_fires_again_is_a_new_incident(play):
     play(timeline, {"incidents": 3, "outcome": ["resolved", "blocked", "resolved"]})
 
 
+@pytest.mark.parametrize(
+    ("playbook", "first"),
+    [
+        ({"verify": None, "steps": [*RESTART["steps"], {"wait": "5m"}]}, "done"),
+        ({"finally": [{"wait": "5m"}]}, "resolved"),
+    ],
+)
+def test_a_fault_that_comes_back_before_the_run_has_ended_is_not_lost(play, playbook, first):
+    timeline = [down(), CURED, down() | {"at": "4m"}]
+    expect = {"incidents": 2, "actions": "service.restart", "outcome": [first, "blocked"]}
+    play(timeline, expect, playbook)
+
+
+def test_an_alert_that_joins_before_the_change_is_dealt_with_by_it(play):
+    timeline = [down(), down(job="second") | {"at": "1m"}]
+    answers = {"service.restart": {"delay": "5m"}}
+    play(timeline, {"incidents": 1, "outcome": "done"}, {"verify": None}, answers=answers)
+
+
 def test_a_stale_alert_starts_nothing_unless_within_allows_it(play):
     timeline = [down(age="2h") | {"count": 3}]
     assert play(timeline, {"incidents": 0}).count("Nothing is done about 1 stale alert") == 1
@@ -135,6 +154,15 @@ def test_under_all_one_alerts_resolution_withdraws_the_plan(play):
     play(timeline, expect, {"trigger": trigger}, answers=answers)
     again = {"incidents": 2, "actions": "service.restart"}
     play([*timeline, down() | {"at": "9m"}], again, {"trigger": trigger}, answers=answers)
+
+
+@pytest.mark.parametrize("verify", [RESTART["verify"], None])
+def test_under_all_an_alert_that_comes_back_after_a_pause_finds_the_other(play, verify):
+    trigger = {"all": [RESTART["trigger"], {"alert": {"name": "Slow"}}]}
+    slow = {"alert": {"name": "Slow", "labels": {"service": "W3SVC"}}}
+    timeline = [{"pause": "10m"}, down(), slow, resolves("3m"), down() | {"at": "15m"}]
+    expect = {"incidents": 2, "actions": "service.restart"}
+    play(timeline, expect, {"trigger": trigger, "verify": verify})
 
 
 def test_with_a_probe_beside_it_the_fix_is_measured(play):

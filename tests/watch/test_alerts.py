@@ -179,6 +179,35 @@ def test_without_times_an_alert_is_new_after_each_resolution(shop):
     assert [x.effect for x in shop.receive(*sent)] == ["new", "repeat", "resolved", "repeat", "new"]
 
 
+@pytest.mark.parametrize(
+    ("source", "after", "effects", "incidents"),
+    [
+        ("alertmanager", 300, ["late", "late"], 0),
+        ("alertmanager", 900, ["new", "repeat"], 1),
+        ("zabbix", 900, ["late", "late"], 0),
+    ],
+)
+def test_an_alert_that_resolved_only_because_prometheus_was_cut_off(
+    shop, source, after, effects, incidents
+):
+    fires, ends = (replace(x, source=source) for x in (firing(), resolved(0, 240)))
+    shop.receive(fires)
+    shop.now += 240
+    shop.receive(ends)
+    shop.now += after
+    assert [x.effect for x in shop.receive(fires, fires)] == effects
+    assert shop.watch() == incidents
+    shop.receive(replace(ends, resolved_at=shop.now))
+    assert shop.listed(only_firing=True) == []
+
+
+def test_a_repeated_resolution_with_no_start_does_not_end_the_next_fault(shop):
+    sent = [firing(None), resolved(None, 5), resolved(None, 5), firing(None), resolved(None, 5)]
+    shop.now += 10
+    assert [x.effect for x in shop.receive(*sent)] == ["new", "resolved", "repeat", "new", "repeat"]
+    assert [x.stored.resolved for x in shop.listed()] == [False, True]
+
+
 def test_one_teams_token_cannot_resolve_anothers_alert(shop):
     shop.receive(firing(), groups=["web"])
     shop.receive(resolved(0, 5), groups=["sql"])

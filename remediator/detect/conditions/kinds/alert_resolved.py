@@ -53,4 +53,6 @@ def named(alerts: Sequence[Alert]) -> str:
 
 def resolution(alerts: Sequence[Alert]) -> str:
     """Says when alerts resolved. At least one must have."""
-    return f"{named(alerts)} resolved at {iso(max(x.resolved_at or 0 for x in alerts))}"
+    at = iso(max(x.resolved_at or 0 for x in alerts))
+    why = next((f", only because {x.resolved_because}" for x in alerts if x.resolved_because), "")
+    return f"{named(alerts)} resolved at {at}{why}"
