@@ -26,6 +26,7 @@ nav:
       - tutorial/try-the-lab.md
       - tutorial/first-playbook.md
       - tutorial/first-server.md
+      - tutorial/from-ansible-and-alertmanager.md
   - How-to guides:
       - how-to/install.md
       - how-to/connect-a-server.md
