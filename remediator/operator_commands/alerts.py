@@ -76,10 +76,6 @@ def listed(
     return _shown(tx, found, grant)
 
 
-def of_incident(tx: Tx, incident: str, grant: Grant = WHOLE_SITE) -> list[Shown]:
-    return _shown(tx, stored_alerts.of_incident(tx, incident), grant)
-
-
 def _shown(tx: Tx, found: list[StoredAlert], grant: Grant = WHOLE_SITE) -> list[Shown]:
     matches: dict[int, list[AlertMatch]] = defaultdict(list)
     for match in stored_alerts.matches_of(tx, {each.seq for each in found}):
