@@ -27,6 +27,8 @@ class Alert:
     resolved_because: str = ""
     """Set if the sender says that the alert ended for another reason than a recovery, such as
     `its rule was paused`. Such a resolution verifies nothing."""
+    latest_start: float | None = None
+    """The last of the starts, if several replicas of a sender see the fault at the same time."""
 
     def cleaned(self) -> "Alert":
         """The alert without the characters that a database refuses or a terminal obeys."""

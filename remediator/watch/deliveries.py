@@ -83,10 +83,11 @@ class Delivery:
             return "late", self._heard(over)
         for stored in (x for x in reversed(known) if not x.resolved):
             # A much later start is a new fault, although no resolution has come for the last one.
-            if start is None or start <= (stored.started_at or stored.first_heard) + TWINS:
+            twins_until = (stored.started_at or stored.first_heard) + TWINS
+            if start is None or start <= max(twins_until, stored.latest_start or 0):
                 # Zabbix raises a problem's severity under the same id.
                 texts = {"labels": alert.labels, "annotations": alert.annotations}
-                latest = _later(stored.latest_start, start)
+                latest = _later(stored.latest_start, start, alert.latest_start)
                 return "repeat", self._match(self._heard(stored, latest_start=latest, **texts))
         return "new", self._match(self._add(alert))
 
@@ -139,7 +140,7 @@ class Delivery:
             sender=self._sender,
             groups=self._groups,
             started_at=alert.started_at,
-            latest_start=alert.started_at,
+            latest_start=alert.latest_start or alert.started_at,
             resolved_at=alert.resolved_at if alert.resolved else None,
             resolved_because=alert.resolved_because if alert.resolved else "",
             first_heard=self._now,

@@ -13,6 +13,7 @@ from remediator.model.grant import Grant
 from remediator.operator_commands import alerts
 from remediator.store import controllers, incidents, retention
 from remediator.watch.scheduler import Scheduler, rules_by_unit
+from remediator.web.alert_forms import alertmanager
 from tests.harness import TestSite
 
 START = float(int(time.time()) - 86400)
@@ -164,6 +165,28 @@ def test_repeats_and_a_twin_open_nothing_after_the_incident_or_a_restart(shop):
     shop.restart()
     assert [x.effect for x in shop.receive(firing(), firing(20))] == ["repeat", "repeat"]
     assert shop.watch() == 1
+
+
+@pytest.mark.parametrize(("age", "incidents"), [(0, 1), (7200, 0)])
+def test_a_replica_of_prometheus_that_restarts_makes_no_new_fault(shop, age, incidents):
+    def deliver(**replicas):
+        labels = {"alertname": "ServiceDown", "instance": "WEB01", "service": "W3SVC"}
+        group = [
+            {"status": status, "labels": labels | {"__replica__": name}, "startsAt": START + start}
+            for name, (status, start) in replicas.items()
+        ]
+        shop.receive(*alertmanager.read({"alerts": group}).alerts)
+        count = shop.watch()
+        shop.close_all()
+        return count
+
+    assert deliver(b=("firing", -age)) == incidents
+    shop.now += 1800
+    assert deliver(a=("firing", 1800), b=("firing", -age)) == incidents
+    assert deliver(a=("firing", 1800), b=("resolved", -age)) == incidents
+    assert deliver(a=("firing", 1800)) == incidents
+    deliver(a=("resolved", 1800))
+    assert [x.stored.resolved for x in shop.listed()] == [True]
 
 
 def test_a_sender_that_never_resolves_can_fire_again(shop):

@@ -1,5 +1,8 @@
 """The webhook of Prometheus's Alertmanager. Grafana sends the same, with more fields."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, SkipValidation, ValidationError
@@ -63,7 +66,20 @@ def read(document: Any) -> Delivery:
             f"This is not the webhook of Alertmanager or Grafana: {why}"
         ) from None
     delivery = common.read_each(AlertmanagerAlert, group.alerts, group.truncatedAlerts or 0)
-    # The alerts of a replica that dies resolve, although the other replica still sees the fault.
-    firing = {alert.id for alert in delivery.alerts if not alert.resolved}
-    delivery.alerts = [x for x in delivery.alerts if not (x.resolved and x.id in firing)]
+    delivery.alerts = list(_as_replicas_agree(delivery.alerts))
     return delivery
+
+
+def _as_replicas_agree(alerts: list[Alert]) -> Iterator[Alert]:
+    """A replica that dies resolves its alerts, and one that restarts gives them a later start."""
+    firing: dict[str, list[float]] = defaultdict(list)
+    for alert in alerts:
+        if not alert.resolved:
+            firing[alert.id] += filter(None, [alert.started_at])
+    spans = {id: (min(x, default=None), max(x, default=None)) for id, x in firing.items()}
+    for alert in alerts:
+        if alert.id not in spans:
+            yield alert
+        elif not alert.resolved:
+            first, last = spans[alert.id]
+            yield replace(alert, started_at=first, latest_start=last)
