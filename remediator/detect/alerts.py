@@ -13,6 +13,14 @@ def alert_conditions(trigger: Condition | None) -> list[alert.Condition]:
     return [x for x in trigger.leaves() if isinstance(x, alert.Condition)] if trigger else []
 
 
+def needs_only_an_alert(trigger: Condition | None) -> bool:
+    """Whether every alert that the trigger takes makes it hold."""
+    if trigger and (parts := trigger.all or trigger.any):
+        taking = [part for part in parts if alert_conditions(part)]
+        return bool(trigger.any and taking) and all(map(needs_only_an_alert, taking))
+    return bool(alert_conditions(trigger))
+
+
 def awaits_resolution(verify: Condition | None) -> bool:
     return (
         any(isinstance(x, alert_resolved.Condition) for x in verify.leaves()) if verify else False

@@ -157,6 +157,13 @@ def waiting(tx: Tx) -> list[Firing]:
     ]
 
 
+def overdue(tx: Tx, heard_before: float) -> list[AlertMatch]:
+    """Of alerts that were fresh when they came and still fire, but that can now open nothing."""
+    too_late = (_a.last_heard < heard_before) | (_m.stale_at < time_of(tx))
+    left = _FIRES.where(_a.first_heard <= _m.stale_at, too_late)
+    return MATCHES.read(tx, MATCHES.select.where(_m.incident.is_(None), left).order_by(_m.alert))
+
+
 def _about(tx: Tx, playbook: str, target: str, key: str) -> dict[str, Any]:
     return {"_playbook": playbook, "_target": target, "_key": key, "now": time_of(tx)}
 

@@ -10,7 +10,7 @@ from remediator.detect.rule import Rule
 from remediator.engine.controller import Controller
 from remediator.model.alerts import Firing
 from remediator.store import alerts, controllers, incidents
-from remediator.watch import probe_health
+from remediator.watch import missed_alerts, probe_health
 from remediator.watch.held_matches import Ask, ask_at_once
 from remediator.watch.monitor import Monitor, restore
 
@@ -77,6 +77,7 @@ class Scheduler:
             if unit not in self.monitors and self._rules.get(unit)
         ]
         if new:
+            missed_alerts.report(self._db, (rule for each in new for rule in each.rules))
             with self._db.read() as tx:
                 restore(tx, new)
             self.monitors |= {monitor.unit: monitor for monitor in new}

@@ -245,8 +245,22 @@ def test_an_alert_that_was_stored_before_a_crash(shop, down_for, at_start, after
     shop.now += down_for
     shop.restart()
     assert shop.watch() == at_start
+    shop.restart()
+    shop.watch()
+    told = [x for x in shop.site.notices() if x.startswith("Nothing has been done about 1 alert")]
+    assert len(told) == 1 - at_start
     shop.receive(firing())
     assert shop.watch() == after_repeat
+
+
+def test_an_alert_that_was_stale_or_that_waits_for_another_is_not_called_missed(shop):
+    both = {"all": [{"alert": {"name": "Other"}}, {"alert": {"name": "Slow"}}]}
+    shop.site.add(RESTART | {"name": "both", "trigger": both})
+    shop.restart()
+    shop.receive(firing(-7200), replace(firing(id="b"), name="Other"))
+    shop.now += 1800
+    shop.watch()
+    assert shop.site.records("alert.missed") == []
 
 
 def test_a_storm_is_stored_whole(shop):
