@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from remediator.config.rules import rule_for
 from remediator.detect.detector import Detector
 from remediator.detect.verify import Verifier
-from remediator.ladder.spec import with_incident
+from remediator.ladder.spec import Cause, with_incident
 from remediator.model.plans import Call, Status
 from remediator.model.templates import render
 
@@ -33,7 +33,8 @@ class Story:
         matches = [match for fact in facts for match in detector.feed(fact)]
         if matches:
             evidence = list(map(asdict, matches[0].events))
-            self.context = with_incident(self.context, matches[0].key, evidence)
+            cause = Cause(id="i-1", opened_at=0, events=evidence)
+            self.context = with_incident(self.context, matches[0].key, cause)
         return bool(matches)
 
     def run(self):
