@@ -21,7 +21,8 @@ PARTS = {
 
 def what_is_wrong(spec: Spec) -> str:
     if spec.incident:
-        return spec.playbook.summary or f"The trigger of {spec.playbook.name} holds."
+        firing = (f"The alert {one_line(x['name'])} has fired." for x in spec.incident.alerts)
+        return spec.playbook.summary or next(firing, f"The trigger of {spec.playbook.name} holds.")
     started = f"{spec.actor} ran {spec.playbook.name} by hand." if spec.operator else ""
     return f"{started} {spec.playbook.summary}".strip()
 

@@ -43,6 +43,8 @@ class Json(JSONResponse):
 
 def tone(word: str) -> str:
     """The colour of a state, an outcome, a risk or a record's kind."""
+    if word == "ticket.opened":
+        return "plain"
     return _TONE_OF.get(word.rpartition(".")[2].replace(" ", "_"), "plain")
 
 

@@ -127,6 +127,9 @@ def test_an_alert_leads_to_a_verified_fix_with_one_page_and_one_ticket(site, lab
             member.resolve(alert)
         assert site.outcome() == "resolved"
         until(lambda: pager.statuses == ["resolved"] and snow.tickets[0]["state"] == "6")
+        with requests.Session() as browser:
+            browser.post(site.run("login", "on-call").out.strip(), timeout=60)
+            console = browser.get(f"{base}/incidents/{approval.incident}", timeout=60).text
 
     assert [(change.node, change.verb) for change in lab.journal] == [("WEB02", "start")]
     assert site.record("run.ended")["detail"].get("measured", True)
@@ -134,6 +137,8 @@ def test_an_alert_leads_to_a_verified_fix_with_one_page_and_one_ticket(site, lab
     assert incident.closed_at and "WEB02" in page.summary
     assert "Start" in ticket["close_notes"] and "Spooler" in ticket["close_notes"]
     assert any("approved by on-call" in note for note in ticket["notes"])
+    assert "The alert ServiceDown has fired." in console
+    assert f'{ticket["sys_id"]}" rel="noreferrer">{ticket["number"]}</a>' in console
     assert ticket["number"] in site.run("show", incident.id).out
     assert site.run("audit", "verify").code == 0
 
