@@ -119,11 +119,14 @@ def start_again(tx: Tx, site: Site, incident: incidents.Incident) -> str:
 
 
 def _trip_breaker_if_due(tx: Tx, site: Site, name: str) -> None:
+    # First, so that the rest of a storm does not count all its incidents again for each new one.
+    if any(pause.breaker for pause in pauses.in_force(tx)):
+        return
     breaker, inventory = site.settings.guards.breaker, site.inventory
     since = max(time_of(tx) - breaker.within, pauses.breaker_reset_at(tx))
     firing = incidents.firing_since(tx, since)
     everywhere = len({target for _, target in firing})
-    if everywhere < breaker.min or any(pause.breaker for pause in pauses.in_force(tx)):
+    if everywhere < breaker.min:
         return
     nodes, playbook = inventory.nodes.values(), site.playbook(name)
     fleet = len({node.unit for node in nodes})
