@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from remediator.common.background import Job, Supervisor
+from remediator.common.threads import in_background
 from remediator.config.load import load_site
 from remediator.daemon import gc_tuning
 from remediator.daemon.health import Health
@@ -27,7 +28,6 @@ from remediator.model.errors import UserError
 from remediator.notify import syslog
 from remediator.notify.dispatcher import Dispatcher
 from remediator.remote.fleet import Fleet
-from remediator.remote.pool import in_background
 from remediator.report.schedule import mail_those_due
 from remediator.store import audit, pauses, saved_pauses, site_loads
 from remediator.store.connect import connect

@@ -11,7 +11,7 @@ from concurrent.futures import wait
 from dataclasses import dataclass, field
 
 from remediator.common.background import Job, Supervisor
-from remediator.remote.pool import in_background
+from remediator.common.threads import in_background
 from remediator.store import controllers, shells
 from remediator.store.database import Database
 from remediator.store.shells import Shell

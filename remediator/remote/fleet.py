@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
+from remediator.common.threads import in_background
 from remediator.config.inventory import Inventory, Node
 from remediator.config.site import Site
 from remediator.model.calls import Diagnose
@@ -32,7 +33,7 @@ from remediator.remote.events import (
 from remediator.remote.jobs import CLOCK, ScriptJob, script_job
 from remediator.remote.operation import Sender, ask, unknown_if_pruned
 from remediator.remote.orphans import NoRecords, ShellRecords
-from remediator.remote.pool import SessionPool, Stop, in_background
+from remediator.remote.pool import SessionPool, Stop
 from remediator.remote.retries import retried
 from remediator.remote.session import Output
 from remediator.remote.stream import Interrupted, RepeatedJob, Stream, Subscription

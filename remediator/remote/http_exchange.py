@@ -15,9 +15,9 @@ from urllib.parse import urlsplit
 
 import h11
 
+from remediator.common.threads import in_background
 from remediator.remote.errors import NotSent
 from remediator.remote.http_message import Request
-from remediator.remote.pool import in_background
 
 LARGEST_ANSWER = 1_000_000
 """The most bytes that are read of an answer's body."""

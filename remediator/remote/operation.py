@@ -15,12 +15,13 @@ from typing import Any
 
 from tenacity import Retrying, retry_if_result, wait_random_exponential
 
+from remediator.common.threads import in_background
 from remediator.model.base import sha256
 from remediator.model.plans import Operation, Result, Status
 from remediator.remote import receipts
 from remediator.remote.errors import NotSent, RemoteError
 from remediator.remote.jobs import CLOCK, ScriptJob
-from remediator.remote.pool import IDLE_TIMEOUT, SessionPool, Slot, Stop, finished, in_background
+from remediator.remote.pool import IDLE_TIMEOUT, SessionPool, Slot, Stop, finished
 from remediator.remote.retries import retried
 from remediator.remote.session import Session
 

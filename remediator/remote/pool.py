@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
+from remediator.common.threads import in_background
 from remediator.config.inventory import Node
 from remediator.model.times import format_duration
 from remediator.remote.accounts import Accounts
@@ -31,21 +32,6 @@ It is long in the work lane, because an apply must outlive its controller.
 TICK = 0.1
 _QUEUE_WAIT = 5.0
 """How long a call waits behind a read before it opens a session of its own."""
-
-
-def in_background(work: Callable[[], T]) -> Future[T]:
-    """Run `work` on a new thread, so that the caller can time out even if a socket blocks."""
-    future: Future[T] = Future()
-
-    def run(future: Future[T]) -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-        del future  # It may hold an error, whose traceback holds this frame.
-
-    threading.Thread(target=run, args=[future], name="remote", daemon=True).start()
-    return future
 
 
 def finished(future: Future[T], give_up: Stop) -> bool:

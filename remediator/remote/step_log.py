@@ -7,10 +7,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
+from remediator.common.threads import in_background
 from remediator.model.base import sha256
 from remediator.remote.errors import RemoteError
 from remediator.remote.jobs import ScriptJob
-from remediator.remote.pool import SessionPool, Stop, in_background
+from remediator.remote.pool import SessionPool, Stop
 
 Keep = Callable[[str, int, Sequence[Sequence[str]]], None]
 """Takes a step's id, how many lines came before, and lines as their stream and their text."""

@@ -16,12 +16,13 @@ from functools import cache
 from itertools import count
 from typing import Any
 
+from remediator.common.threads import in_background
 from remediator.model.text import clip
 from remediator.model.times import format_duration
 from remediator.remote.accounts import Accounts
 from remediator.remote.errors import Failed, LogonRefused, NotSent, RemoteError, Unknown
 from remediator.remote.jobs import OUTPUT_LIMIT, ScriptJob, join_scripts
-from remediator.remote.pool import IDLE_TIMEOUT, SessionPool, Slot, in_background
+from remediator.remote.pool import IDLE_TIMEOUT, SessionPool, Slot
 from remediator.remote.session import Output, Session, read_answer
 
 TURN = 300.0

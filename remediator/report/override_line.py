@@ -23,7 +23,6 @@ from remediator.model.text import counted
 
 Way = Sequence[Playbook]
 _WIDEST = 2**31 - 1
-_RANK = {risk: risk.rank for risk in Risk}
 
 
 class Approved(NamedTuple):
@@ -63,19 +62,18 @@ def advise(
 ) -> Advice | None:
     """None if too few tries were approved, or if their nodes have all left the inventory."""
     stakes_of = [plan.stakes for plan in plans]
-    highest = [max(_RANK[risk] for _, risk in each) for each in stakes_of]
+    highest = [max([risk.rank for _, risk in each]) for each in stakes_of]
     for level in reversed(Risk):
-        enough = [at for at, rank in enumerate(highest) if rank >= _RANK[level]]
+        least_rank = level.rank
+        enough = [at for at, rank in enumerate(highest) if rank >= least_rank]
         if len({plans[at].incident for at in enough}) >= least:
             break
     else:
         return None
     stakes: dict[str, Risk] = {}
-    for host, risk in sorted(
-        {x for at in enough for x in stakes_of[at]}, key=lambda x: _RANK[x[1]]
-    ):
+    for host, risk in sorted({x for at in enough for x in stakes_of[at]}, key=lambda x: x[1].rank):
         if node := site.inventory.find(host):
-            stakes[node.name] = min(risk, level, key=_RANK.__getitem__)
+            stakes[node.name] = min(risk, level, key=lambda x: x.rank)
     approved_on = filter(None, map(site.inventory.find, {plan.host for plan in plans}))
     if not (names := sorted({node.name for node in approved_on if grant.has_node(node.name)})):
         return None
@@ -153,7 +151,7 @@ class _Fix:
                 f"It needs `{self._level}` for its `{cause.part}` step {cause.call.action}, which"
                 " is approved with the change and would run unasked too."
             )
-        if further := [name for name in asking if name not in approved_on]:
+        if further := sorted({*asking} - {*approved_on}):
             yield (
                 f"It names {listed(further)} because its cleanup may run there. That frees the fix"
                 f" itself there too, though nobody approved it on {listed(further)}."

@@ -5,12 +5,12 @@ A fix is one rung of one playbook. `override_line` says what would let it run un
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, func, select, union
+from sqlalchemy import ColumnElement, Row, func, select, tuple_, union
 
 from remediator.config.playbook import Playbook
 from remediator.config.site import Site
@@ -86,15 +86,14 @@ def _always_cured(tx: Tx, since: float, grant: Grant) -> dict[tuple[str, str], l
     """
     own = tries.c
     ended = (own.began_at >= since, own.ended_at.is_not(None), covered_by(grant))
-    others = select(own.playbook, own.name).distinct().where(*ended, own.effect != Effect.CURED)
-    spoilt = {tuple(row) for row in tx.execute(others)}
+    others = select(own.playbook, own.name).where(*ended, own.effect != Effect.CURED)
     asked = select(*own["playbook", "name", *_Try._fields]).order_by(own.began_at)
+    asked = asked.where(*ended, own.asked, own.incident.is_not(None))
     found: dict[tuple[str, str], list[_Try]] = defaultdict(list)
     for playbook, name, *rest in tx.execute(
-        asked.where(*ended, own.asked, own.incident.is_not(None))
+        asked.where(tuple_(own.playbook, own.name).not_in(others))
     ).all():
-        if (playbook, name) not in spoilt:
-            found[playbook, name].append(_Try(*rest))
+        found[playbook, name].append(_Try(*rest))
     return {fix: each for fix, each in found.items() if len(each) >= LEAST_TRIES}
 
 
@@ -135,7 +134,11 @@ def _judge(
         tries.c.began_at >= since,
         covered_by(grant),
     )
-    if len(own) < LEAST_TRIES or _has_failed(tx, *which):
+    if len(own) < LEAST_TRIES:
+        return
+    attempts = tx.execute(_ATTEMPTS.where(*which)).all()
+    # A try that cured may still have had an attempt that failed, or a cleanup that did.
+    if any(x.status in _WENT_WRONG for x in attempts) or _has_bad_run(tx, *which):
         return
     requests = list(_requests(tx, playbook, rung, since, grant))
     if any(each.is_refused for each in requests):
@@ -144,7 +147,7 @@ def _judge(
     given = [x for x in requests if x.state == "approved" and x.incident in waits]
     for each in given:
         waits[each.incident or ""] += each.waited
-    plans = [x for x in _approved(tx, *which) if x.incident in waits]
+    plans = [x for x in _approved(attempts) if x.incident in waits]
     quorum = max((each.quorum for each in given), default=1)
     states = Counter(each.state for each in requests)
     if advice := override_line.advise(site, grant, way, plans, quorum, LEAST_TRIES):
@@ -154,17 +157,18 @@ def _judge(
         )
 
 
-_OF_TRY = (operations.c.run == tries.c.run) & (operations.c.rung == tries.c.rung)
+_ATTEMPTS = select(
+    tries.c.incident,
+    *operations.c["step", "host", "approval"],
+    operations.c.plan["risk"].as_string(),
+    operations.c.plan["cleanup"],
+    operations.c.result["status"].as_string().label("status"),
+).join(operations, (operations.c.run == tries.c.run) & (operations.c.rung == tries.c.rung))
 
 
-def _has_failed(tx: Tx, *which: ColumnElement[bool]) -> bool:
-    """A try that cured may still have had an attempt that failed, or a cleanup that did."""
-    attempt = select(operations.c.id).where(
-        _OF_TRY, operations.c.result["status"].as_string().in_(_WENT_WRONG)
-    )
+def _has_bad_run(tx: Tx, *which: ColumnElement[bool]) -> bool:
     run = select(runs.c.id).where(runs.c.id == tries.c.run, runs.c.outcome.not_in(HEALTHY))
-    query = select(tries.c.id).where(*which, attempt.exists() | run.exists())
-    return tx.scalar(query.limit(1)) is not None
+    return tx.scalar(select(tries.c.id).where(*which, run.exists()).limit(1)) is not None
 
 
 def _requests(tx: Tx, playbook: str, rung: str, since: float, grant: Grant) -> Iterator[_Request]:
@@ -206,13 +210,8 @@ def _rung_names(tx: Tx, wanted: set[tuple[str, int]]) -> dict[tuple[str, int], s
     return names
 
 
-def _approved(tx: Tx, *which: ColumnElement[bool]) -> Iterator[Approved]:
-    plan = operations.c.plan
-    risks = plan["risk"].as_string(), plan["cleanup"]
-    query = select(tries.c.incident, operations.c.step, operations.c.host, *risks)
-    query = query.join(operations, _OF_TRY)
-    for incident, step, host, risk, cleanup in tx.execute(
-        query.where(*which, operations.c.approval.is_not(None))
-    ).all():
-        later = [Cleanup.model_validate(each) for each in cleanup or ()]
-        yield Approved(incident, step, host, Risk(risk), later)
+def _approved(attempts: Sequence[Row[Any]]) -> Iterator[Approved]:
+    for incident, step, host, approval, risk, cleanup, _ in attempts:
+        if approval is not None:
+            later = [Cleanup.model_validate(each) for each in cleanup or ()]
+            yield Approved(incident, step, host, Risk(risk), later)

@@ -39,6 +39,7 @@ from remediator.web.routes import (
     step_output,
     story,
 )
+from remediator.web.slow_parts import SlowParts
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +65,7 @@ def make_app(controller: Controller) -> ASGIApp:
     # The middleware drops a last slash. A redirect would be built without the proxy's scheme.
     app = FastAPI(title="Remediator", version="1", openapi_url=None, redirect_slashes=False)
     app.state.controller, app.state.failures = controller, Failures()
+    app.state.slow_parts = SlowParts()
     app.include_router(api.router)
     app.include_router(acting.router)
     app.include_router(audit.api_router)

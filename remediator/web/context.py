@@ -20,6 +20,7 @@ from remediator.store import access_tokens, keys, sent_forms
 from remediator.web import times
 from remediator.web.middleware import Failures
 from remediator.web.rendering import query, templates
+from remediator.web.slow_parts import SlowParts
 
 TOO_MANY = "Too many wrong links or tokens came from your address. Try again in a minute."
 
@@ -41,6 +42,9 @@ class RequestContext:
         self.web = self.site.settings.web
         self._is_secure = self.web.base.startswith("https:")
         self.zone = times.zone_named(request.cookies.get("zone", ""))
+        # `live.js` sets that cookie.
+        self.runs_scripts = "zone" in request.cookies
+        self.slow_parts: SlowParts = request.app.state.slow_parts
         self._failures: Failures = request.app.state.failures
         self._peer = request.client.host if request.client else ""
         trusted = self.web.proxy and self.web.proxy.is_at(self._peer)

@@ -7,6 +7,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from remediator.common.threads import in_background
 from remediator.config.inventory import Node
 from remediator.config.playbook import Playbook
 from remediator.config.rules import rule_for
@@ -18,7 +19,6 @@ from remediator.operator_commands.discover import identity
 from remediator.remote.errors import NotTried, RemoteError
 from remediator.remote.fleet import Fleet
 from remediator.remote.past_events import PastLog, read_past
-from remediator.remote.pool import in_background
 
 AT_ONCE_BY_GATEWAY = 2
 """A gateway allows an account few shells, and a daemon may be using some."""

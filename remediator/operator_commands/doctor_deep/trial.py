@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from remediator.actions.declaration import Catalogue
+from remediator.common.threads import in_background
 from remediator.config.site import Site
 from remediator.model.plans import Call, Operation, Plan, Result, Status
 from remediator.operator_commands.doctor_deep.report import DidNotHold, Report
 from remediator.remote.errors import RemoteError
 from remediator.remote.fleet import Fleet
-from remediator.remote.pool import in_background
 
 PATIENCE = 120.0
 """Seconds that a check waits for anything."""

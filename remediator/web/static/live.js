@@ -32,9 +32,12 @@ async function refresh() {
   return "";
 }
 
+// The console may send a page before its slow part, such as a long report, is ready.
+const isPartial = () => document.getElementById("not-ready") !== null;
+
 async function follow() {
   let heard = new Date();
-  for (;;) {
+  while (live !== undefined || isPartial()) {
     await new Promise((wake) => {
       setTimeout(wake, document.hidden ? 15 * EVERY : EVERY);
       document.onvisibilitychange = wake;
@@ -58,6 +61,6 @@ document.cookie = `zone=${ownZone}; path=/; max-age=${YEAR}; samesite=lax`;
 if (follows) {
   // Reloading must not send a form again, or show its answer again.
   history.replaceState(null, "", follows + location.hash);
-  if (zone !== ownZone) await refresh().catch(() => {});
-  if (live !== undefined) follow();
+  if (zone !== ownZone || isPartial()) await refresh().catch(() => {});
+  follow();
 }

@@ -59,6 +59,7 @@ def open_all(page, console):
     found = addresses(page, console)
     for address in found:
         assert page.goto(console.base + address).status < 500, address
+        expect(page.locator("#not-ready")).to_have_count(0)
         check(page)
     # A run's pages are the same as its incident's.
     paths = [x.partition("?")[0] for x in found]

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from playwright.sync_api import expect
 
+from remediator.web import slow_parts
 from tests.report import month
 from tests.report.nights import NODES, STALL, Nights
 from tests.web.browser.page import check, sign_in, slow_link
@@ -105,3 +106,21 @@ def test_the_report_at_a_desk(site, desktop):
     expect(times.get_by_role("columnheader", name="To resolve")).to_be_visible()
     expect(desktop.locator(".report")).not_to_contain_text("not in your own zone")
     check(desktop)
+
+
+def test_a_slow_report_fills_its_page_in_and_leaves_the_rest_alone(
+    site, phone, slow_report, monkeypatch
+):
+    monkeypatch.setattr(slow_parts, "LATER_WAIT", 0.1)
+    sign_in(phone, site, "postmaster")
+    slow_link(phone)
+    phone.goto(f"{site.base}/report?since=365d")
+    expect(phone.locator("#not-ready")).to_contain_text("is being worked out")
+    check(phone)
+    phone.locator("#groups summary").click()
+    slow_report.release()
+    expect(phone.locator("#trusted pre")).to_have_text(LINE)
+    expect(phone.locator("#not-ready")).to_have_count(0)
+    expect(phone.get_by_role("link", name=LONG_GROUP)).to_be_visible()
+    check(phone)
+    assert len(slow_report.begun) == 1
