@@ -12,7 +12,7 @@ from remediator.model.errors import NotFound, UserError
 from remediator.model.text import counted, format_size, one_line
 from remediator.model.times import iso
 from remediator.operator_commands import rights
-from remediator.operator_commands.ids import runs_named
+from remediator.operator_commands.ids import ids_named, runs_named
 from remediator.store import artifacts, audit, runs
 from remediator.store.artifacts import Artifact
 from remediator.store.database import Database, Tx, time_of
@@ -32,7 +32,7 @@ def viewable(tx: Tx, site: Site, actor: Actor, id: str) -> list[Artifact]:
     """A step may have collected files on another team's node."""
     rights.require_story(tx, site, actor, id)
     grant = rights.followable(tx, site, actor, id)
-    found = artifacts.of_runs(tx, [run.id for run in runs_named(tx, id)])
+    found = artifacts.of_runs(tx, list(ids_named(tx, id)))
     return [each for each in found if grant.has_node(each.node)]
 
 

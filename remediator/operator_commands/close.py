@@ -6,7 +6,7 @@ from remediator.engine import left_changes
 from remediator.model.errors import UserError
 from remediator.operator_commands import rights
 from remediator.operator_commands.cancel import cancel_live
-from remediator.operator_commands.ids import runs_named
+from remediator.operator_commands.ids import ids_named, incident_named, runs_named
 from remediator.operator_commands.previews import Preview, require_as_seen
 from remediator.store import alerts, incidents, operations, runs, standing_changes, undos
 from remediator.store.database import Database, Tx
@@ -16,11 +16,8 @@ _STILL_FIRING = "Its alert is still firing, and opens no other incident until it
 
 def preview_close(tx: Tx, id: str) -> Preview:
     """Raises UserError if closing would change nothing."""
-    named = runs_named(tx, id)
-    incident = incidents.find(tx, named[-1].incident or "")
-    named = runs_named(tx, incident.id) if incident else named
-    live = [run.id for run in named if not run.ended_at and run.kind != "cleanup"]
-    ids = {run.id for run in named}
+    incident = incidents.find(tx, incident_named(tx, id) or "")
+    ids = ids_named(tx, incident.id if incident else id)
     left = [each for each in operations.left(tx) if each.run in ids]
     untimed = [x for x in standing_changes.every(tx) if x.run in ids and x.due_at is None]
     left += filter(None, (operations.find(tx, each.operation) for each in untimed))
@@ -30,7 +27,9 @@ def preview_close(tx: Tx, id: str) -> Preview:
         if not left:
             raise _nothing_to_close(id)
         return Preview(lines, [x.id for x in left], changes=changes)
+    named = runs_named(tx, incident.id)
     if incident.closed_at is None:
+        live = [run.id for run in named if not run.ended_at and run.kind != "cleanup"]
         lines[:0] = [
             f"{incident.id} closes, whether or not the fault is gone. Its trigger can fire again.",
             *(f"{x} is cancelled. A change or a cleanup that has begun finishes." for x in live),
@@ -65,7 +64,7 @@ def close(
     why = f"Closed by {actor.name}{f': {reason}' if reason else ''}"
     with db.read() as tx:
         rights.require_control(tx, site, actor, id, "close an incident")
-        incident = runs_named(tx, id)[-1].incident
+        incident = incident_named(tx, id)
     if incident:
         cancel_live(db, incident, actor.name, check=check)
     with db.write() as tx:

@@ -11,10 +11,23 @@ def runs_named(tx: Tx, id: str) -> list[runs.Summary]:
 
     A run stands for its cleanups too, and a rollout for the runs on its nodes.
     """
-    if run := _run_named(tx, id):
-        return runs.with_children(tx, [run])
-    if found := runs.of_incident(tx, id):
-        return runs.with_children(tx, found)
+    return runs.with_children(tx, _without_children(tx, id))
+
+
+def ids_named(tx: Tx, id: str) -> set[str]:
+    """The ids of `runs_named`."""
+    return runs.ids_with_children(tx, _without_children(tx, id))
+
+
+def incident_named(tx: Tx, id: str) -> str | None:
+    """The incident that the id stands for or belongs to. A manual run has none."""
+    return _without_children(tx, id)[-1].incident
+
+
+def _without_children(tx: Tx, id: str) -> list[runs.Summary]:
+    run = _run_named(tx, id)
+    if found := [run] if run else runs.of_incident(tx, id):
+        return found
     raise no_such_id(id)
 
 

@@ -7,7 +7,7 @@ from remediator.engine import opening
 from remediator.ladder import policy
 from remediator.model.errors import UserError
 from remediator.operator_commands import rights
-from remediator.operator_commands.ids import rollout_named, runs_named
+from remediator.operator_commands.ids import incident_named
 from remediator.operator_commands.previews import Preview, in_the_way, require_as_seen
 from remediator.operator_commands.views import NO_DAEMON
 from remediator.store import audit, controllers, incidents, runs
@@ -35,7 +35,7 @@ def _only_plans(playbook: str) -> str:
 
 
 def _retriable(tx: Tx, site: Site, id: str) -> incidents.Incident:
-    incident = incidents.find(tx, (rollout_named(tx, id) or runs_named(tx, id)[-1]).incident or "")
+    incident = incidents.find(tx, incident_named(tx, id) or "")
     if incident is None or incident.run is None:
         raise UserError(f"{id} is not an incident's run. Repeat the command that started it.")
     if incident.closed_at is not None:

@@ -7,7 +7,7 @@ from remediator.model.errors import Conflict, UserError
 from remediator.model.plans import Result, Status
 from remediator.model.times import iso
 from remediator.operator_commands import rights
-from remediator.operator_commands.ids import runs_named
+from remediator.operator_commands.ids import ids_named
 from remediator.operator_commands.previews import Preview, require_as_seen
 from remediator.store import operations
 from remediator.store.database import Tx
@@ -53,7 +53,7 @@ def settle(
 
 
 def _unknown(tx: Tx, id: str) -> list[Attempt]:
-    named = {run.id for run in runs_named(tx, id)}
+    named = ids_named(tx, id)
     return [each for each in operations.left_unknown(tx) if each.run in named]
 
 

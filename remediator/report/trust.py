@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, func, select, tuple_, union
+from sqlalchemy import ColumnElement, func, select, tuple_, union
 
 from remediator.config.playbook import Playbook
 from remediator.config.site import Site
@@ -210,7 +210,7 @@ def _rung_names(tx: Tx, wanted: set[tuple[str, int]]) -> dict[tuple[str, int], s
     return names
 
 
-def _approved(attempts: Sequence[Row[Any]]) -> Iterator[Approved]:
+def _approved(attempts: Sequence[Sequence[Any]]) -> Iterator[Approved]:
     for incident, step, host, approval, risk, cleanup, _ in attempts:
         if approval is not None:
             later = [Cleanup.model_validate(each) for each in cleanup or ()]

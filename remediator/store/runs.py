@@ -73,6 +73,9 @@ _OWING = ROWS.select.where(_ACTIVE, runs.c.owed.is_not(None)).order_by(runs.c.st
 _CHILDREN = ROWS.select.where(runs.c.parent.in_(bindparam("parents", expanding=True))).order_by(
     runs.c.started_at
 )
+_first = select(runs.c.id).where(runs.c.id.in_(bindparam("ids", expanding=True)))
+_family = _first.cte("family", recursive=True)
+_FAMILY = select(_family.union_all(select(runs.c.id).where(runs.c.parent == _family.c.id)))
 _OTHERS = ROWS.select.where(_ACTIVE, runs.c.executor.is_distinct_from(bindparam("me")))
 _TIMERS = select(*runs.c["id", "wake_at", "executor", "unit", "in_command", "started_at"])
 _OWN = _TIMERS.where(runs.c.wake_at < NO_TIMER, runs.c.executor == bindparam("me"))
@@ -198,6 +201,11 @@ def with_children(tx: Tx, found: list[Summary]) -> list[Summary]:
     return [x for run in found for x in family(run)]
 
 
+def ids_with_children(tx: Tx, found: list[Summary]) -> set[str]:
+    """The ids of `with_children`, which are far quicker to read for a large rollout."""
+    return set(tx.scalars(_FAMILY, {"ids": [run.id for run in found]}).all())
+
+
 def children_of_each(tx: Tx, parents: list[Summary]) -> dict[str | None, list[Summary]]:
     """By the id of each parent that has any, in one query."""
     below: dict[str | None, list[Summary]] = {}
@@ -206,9 +214,9 @@ def children_of_each(tx: Tx, parents: list[Summary]) -> dict[str | None, list[Su
     return below
 
 
-def children(tx: Tx, parent: str) -> list[Summary]:
+def children(tx: Tx, parent: str, **equal: str) -> list[Summary]:
     """A rollout's runs, or the runs that did the cleanup which a run owed."""
-    return sorted(ROWS.all(tx, parent=parent), key=lambda run: run.started_at)
+    return sorted(ROWS.all(tx, parent=parent, **equal), key=lambda run: run.started_at)
 
 
 def open_cleanup(tx: Tx, id: str) -> Summary | None:

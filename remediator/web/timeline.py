@@ -19,7 +19,6 @@ from remediator.store import (
     browsing,
     incidents,
     operations,
-    rollouts,
     runs,
     tables,
     tracked,
@@ -66,8 +65,6 @@ class Story:
     """The rollout that a run is part of, or the run whose cleanup it does, if it may be seen."""
     cleanups: Sequence[Summary]
     """The runs that do the cleanup which a run owed."""
-    members: Sequence[rollouts.Standing]
-    """A rollout's nodes, each with its run."""
     neighbours: Neighbours
     approvals: Sequence[requests.Approval]
     operations: Sequence[operations.Attempt]
@@ -88,8 +85,7 @@ def story(tx: Tx, site: Site, grant: Grant, id: str) -> Story:
     incident = incidents.find(tx, id)
     own = runs.with_children(tx, runs.of_incident(tx, id)) if incident else [runs.get(tx, id)]
     spec = runs.spec_of(tx, own[-1].id) if own else None
-    children = [] if incident else runs.children(tx, id)
-    cleanups = [run for run in children if run.kind == "cleanup"]
+    cleanups = [] if incident else runs.children(tx, id, kind="cleanup")
     told_runs = [*own, *cleanups]
     column = tables.audit.c
     about = column.incident == id if incident else column.run.in_([x.id for x in told_runs])
@@ -112,8 +108,7 @@ def story(tx: Tx, site: Site, grant: Grant, id: str) -> Story:
     kinds = _group_repeats(events)
     entries = [Entry(seconds(x["at"]), record=x) for x in records] + kinds[:EVENTS_SHOWN]
 
-    asking = [run.id for run in (*own, *children)]
-    asked = requests.ROWS.select.where(tables.approvals.c.run.in_(asking))
+    asked = requests.ROWS.select.where(tables.approvals.c.run.in_(runs.ids_with_children(tx, own)))
     parent = None if incident else own[0].parent
     return Story(
         id=id,
@@ -124,7 +119,6 @@ def story(tx: Tx, site: Site, grant: Grant, id: str) -> Story:
         spec=spec,
         parent=parent if parent and Visible(tx, grant).has(parent) else None,
         cleanups=cleanups,
-        members=rollouts.by_node(tx, spec) if spec and spec.rollout else [],
         neighbours=around.within(grant) if incident else Neighbours(),
         approvals=requests.ROWS.read(tx, asked.order_by(tables.approvals.c.asked_at)),
         operations=[each for run in told_runs for each in operations.of_run(tx, run.id)],

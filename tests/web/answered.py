@@ -15,7 +15,7 @@ from remediator.operator_commands.run import RunOptions, spec_to_run
 from remediator.operator_commands.where import Where
 from remediator.simulation.playbooks.nodes import ScriptedNodes
 from remediator.store import facts, runs
-from tests.harness import until
+from tests.harness import PATIENCE, until
 from tests.web.console import NODES, Console, Html
 
 QUEUE = {"probe": "queue.local", "every": "0.25s"}
@@ -56,6 +56,8 @@ class _Nodes(ScriptedNodes):
 
 
 class Answered(Console):
+    patience = PATIENCE
+
     def __init__(self, folder, nodes=NODES, database=None, **settings):
         super().__init__(folder, nodes, database)
         for playbook in PLAYBOOKS:
@@ -76,12 +78,13 @@ class Answered(Console):
     def until(self, condition):
         def stepped():
             self._engine.tick()
-            if not (found := condition()) and self._calls:
+            while not (found := condition()) and self._calls:
                 call = self._calls.pop(0)
                 self._engine.answer(call, self.executor.make_call(call))
+                self._engine.tick()
             return found
 
-        return until(stepped)
+        return until(stepped, self.patience)
 
     def incident(self, playbook="ladder", key="", events=(), node="MAIL1", samples=()):
         """Returns the request that its run comes to."""

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from remediator.ladder.guards import Pause
-from remediator.store import pauses
+from remediator.store import browsing, pauses
 from tests.web.answered import Answered
 from tests.web.browser.page import check, double_tap, sign_in, slow_link
 
@@ -140,3 +140,25 @@ def test_a_rollout_leads_to_its_runs_and_back(phone, site):
     phone.locator("#facts").get_by_role("link", name=approval.run).click()
     phone.locator("#facts").get_by_role("link", name=approval.id).click()
     expect(phone.locator("#standing .good")).to_contain_text("The run ended as done")
+
+
+def test_a_large_rollout_lists_its_nodes_by_outcome_and_in_pages(phone, tmp_path):
+    names = [f"MAIL{number:02}" for number in range(browsing.PAGE + 2)]
+    nodes = {name: {"address": "127.0.0.1", "groups": ["queues"]} for name in names}
+    with Answered(tmp_path, nodes).served() as site:
+        approval = site.by_hand("restart", group="queues")
+        site.run("pause", "--node", names[1], "--reason", "Patching")
+        site.client().post(site.link(approval, "postmaster"), data={"choice": "approve"})
+        site.ended(approval.run)
+        sign_in(phone, site, "deputy")
+        phone.goto(f"{site.base}/runs/{approval.run}")
+        listed = phone.locator("#member-list b")
+        expect(listed).to_have_text(names[:-2])
+        expect(phone.locator("#states a")).to_have_text(
+            ["All 52", "Blocked 1", "Done 1", "Not run 50"]
+        )
+        phone.get_by_role("link", name="Next").click()
+        expect(listed).to_have_text(names[-2:])
+        phone.get_by_role("link", name="Blocked 1").click()
+        expect(listed).to_have_text([names[1]])
+        check(phone)
