@@ -68,10 +68,10 @@ def find(site: Site, cases: list[Case], rungs: list[RungHistory]) -> Iterator[Fi
             kind="rung-never-helps",
             title=f"{rung} never cures {playbook}",
             evidence=[
-                f"It was applied and measured {failed} times, and the fault stayed each time."
-                + f" Another {unclear} of its {failed + unclear} tries had no clear result."
+                f"It was applied and measured {failed:,} times, and the fault stayed each time."
+                + f" Another {unclear:,} of its {failed + unclear:,} tries had no clear result."
                 * bool(unclear),
-                *(f"{cure} then cured {count} of them." for cure, count in cures),
+                *(f"{cure} then cured {count:,} of them." for cure, count in cures),
             ],
             fix=fix,
             cases=[f"{in_utc(case.opened)} on {case.node} ({case.id})" for case in own],

@@ -142,15 +142,21 @@ def test_a_rollout_leads_to_its_runs_and_back(phone, site):
     expect(phone.locator("#standing .good")).to_contain_text("The run ended as done")
 
 
-def test_a_large_rollout_lists_its_nodes_by_outcome_and_in_pages(phone, tmp_path):
-    names = [f"MAIL{number:02}" for number in range(browsing.PAGE + 2)]
+def test_the_nodes_of_a_large_rollout_bury_neither_its_plan_nor_its_failures(phone, tmp_path):
+    names = [f"MAILSERVER{number:02}" for number in range(browsing.PAGE + 2)]
     nodes = {name: {"address": "127.0.0.1", "groups": ["queues"]} for name in names}
     with Answered(tmp_path, nodes).served() as site:
         approval = site.by_hand("restart", group="queues")
         site.run("pause", "--node", names[1], "--reason", "Patching")
-        site.client().post(site.link(approval, "postmaster"), data={"choice": "approve"})
+        open_request(phone, site, approval)
+        expect(phone.locator("#plan li", has_text="Spooler")).to_be_in_viewport()
+        assert names[-1] not in phone.locator("#plan").inner_text()
+        check(phone)
+        phone.locator("#plan summary").first.click()
+        assert ", ".join(names) in phone.locator("#plan").inner_text()
+        phone.locator("#approve").click()
         site.ended(approval.run)
-        sign_in(phone, site, "deputy")
+
         phone.goto(f"{site.base}/runs/{approval.run}")
         listed = phone.locator("#member-list b")
         expect(listed).to_have_text(names[:-2])
