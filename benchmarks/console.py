@@ -1,12 +1,13 @@
 """How long the console's pages take over a large state, on SQLite."""
 
 import tempfile
-from functools import partial
+import time
 from pathlib import Path
 
 from benchmarks import Figures
-from benchmarks.commands import timed
 from benchmarks.history import NODES, fill
+from remediator.approvals import votes
+from remediator.approvals.actors import Actor
 from remediator.daemon.gc_tuning import own_collector
 from remediator.model.facts import Sample
 from remediator.store import facts, step_logs
@@ -21,7 +22,8 @@ def _site(folder: Path) -> Answered:
     nodes = {x: {"address": "127.0.0.1", "groups": y} for x, y in zip(NODES, groups, strict=True)}
     team = {"may": ["view", "approve"], "groups": ["site7"]}
     everything = {"may": ["view", "approve", "pause", "run"]}
-    return Answered(folder, nodes, approvers={"deputy": everything, "team": team})
+    people = {"deputy": everything, "team": team}
+    return Answered(folder, nodes, approvers=people, guards={"at_once": 100})
 
 
 def _pages(site: Answered) -> dict[str, str]:
@@ -64,25 +66,59 @@ def _pages(site: Answered) -> dict[str, str]:
     }
 
 
-def _get(client: Client, path: str) -> None:
-    client.get(path).raise_for_status()
+def _rollouts(site: Answered) -> dict[str, str]:
+    """One rollout over every node has ended, and another waits for its approval."""
+    site.patience = 1200
+    # The history has spent the budget of a few nodes.
+    done = site.by_hand("restart", group="queues", batch="100%", max_failures=len(NODES))
+    with site.db.write() as tx:
+        votes.cast(tx, site.site, done.id, Actor("deputy", "console"), "approve", "")
+    site.ended(done.run)
+    assert len(site.rows("runs", parent=done.run, dry_run=False)) == len(NODES)
+    asked = site.by_hand("stop", group="queues")
+    return {
+        "a rollout to 1,000 nodes, waiting": f"/runs/{asked.run}",
+        "its request for approval": f"/approvals/{asked.id}",
+        "a rollout to 1,000 nodes, ended": f"/runs/{done.run}",
+        "its decided request": f"/approvals/{done.id}",
+    }
+
+
+def _opened(client: Client, path: str) -> tuple[float, float | None]:
+    """The milliseconds until the page came, and until it was filled in, if it had to be."""
+    began, took = time.perf_counter(), []
+    while True:
+        answer = client.get(path)
+        took.append(1000 * (time.perf_counter() - began))
+        answer.raise_for_status()
+        if 'id="not-ready"' not in answer.text:
+            return took[0], took[-1] if took[1:] else None
+
+
+def _figures(name: str, client: Client, path: str) -> Figures:
+    """After one request that is not counted."""
+    times = [_opened(client, path) for _ in range(REPEATS + 1)][1:]
+    figures = {name: ([came for came, _ in times], "ms")}
+    if any(filled for _, filled in times):
+        figures[f"{name}, until it is filled in"] = ([x or came for came, x in times], "ms")
+    return figures
 
 
 def measure() -> Figures:
+    figures: Figures = {}
     with tempfile.TemporaryDirectory() as folder:
         site = _site(Path(folder))
-        pages = _pages(site)
+        pages = _pages(site) | _rollouts(site)
         # The daemon, which serves the console, collects garbage in this way.
         with site.served(), own_collector():
             whole, team = site.signed_in("deputy"), site.signed_in("team")
             whole.headers.update(site.with_token().headers)
-            figures = {
-                f"Console: {name}": timed(partial(_get, whole, path), REPEATS)
-                for name, path in pages.items()
-            }
-            for name in ("overview", "approvals", "incidents", "audit records"):
-                figures[f"Console, for a team with 100 nodes: {name}"] = timed(
-                    partial(_get, team, pages[name]), REPEATS
+            whole.cookies["zone"] = team.cookies["zone"] = "Europe/Berlin"
+            for name, path in pages.items():
+                figures |= _figures(f"Console: {name}", whole, path)
+            for name in ("overview", "approvals", "incidents", "runs", "audit records"):
+                figures |= _figures(
+                    f"Console, for a team with 100 nodes: {name}", team, pages[name]
                 )
         site.db.close()
     return figures
