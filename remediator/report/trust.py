@@ -86,7 +86,7 @@ def _always_cured(tx: Tx, since: float, grant: Grant) -> dict[tuple[str, str], l
     """
     own = tries.c
     ended = (own.began_at >= since, own.ended_at.is_not(None), covered_by(grant))
-    others = select(own.playbook, own.name).where(*ended, own.effect != Effect.CURED)
+    others = select(own.playbook, own.name).distinct().where(*ended, own.effect != Effect.CURED)
     asked = select(*own["playbook", "name", *_Try._fields]).order_by(own.began_at)
     asked = asked.where(*ended, own.asked, own.incident.is_not(None))
     found: dict[tuple[str, str], list[_Try]] = defaultdict(list)
