@@ -1,5 +1,7 @@
 """The list of commands, and the one place where an error becomes an exit code."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -33,13 +35,6 @@ from remediator.cli.common import err
 from remediator.cli.help import Command, Group
 from remediator.model.errors import UserError
 
-app = typer.Typer(
-    cls=Group,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
 
 def _print_version(asked: bool) -> None:
     if asked:
@@ -47,7 +42,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def remediate(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
@@ -100,11 +94,36 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         control.settle,
     ],
 }
-for panel, commands in COMMANDS.items():
-    for command in commands:
-        app.command(cls=Command, rich_help_panel=panel)(command)
+_BRIEF = {"status", "pause", "resume", "check", "playbooks", "inventory"}
+"""They keep nearly all that they make, and soon end, so collecting garbage would only slow them."""
+
+
+def _app_with(commands: dict[str, list[Callable[..., None]]]) -> typer.Typer:
+    made = typer.Typer(
+        cls=Group,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    made.callback()(remediate)
+    for panel, functions in commands.items():
+        for function in functions:
+            made.command(cls=Command, rich_help_panel=panel)(function)
+    return made
+
+
+app = _app_with(COMMANDS)
 app.add_typer(playbooks.new, name="new", rich_help_panel="Set up")
 app.add_typer(audit.app, name="audit", rich_help_panel="See what is happening")
+
+
+def _app_for(name: str) -> typer.Typer:
+    """Typer builds the options of every command that it has, even to run only one."""
+    for panel, functions in COMMANDS.items():
+        for function in functions:
+            if function.__name__.replace("_", "-") == name:
+                return _app_with({panel: [function]})
+    return app
 
 
 def _expand_shorthand(arguments: list[str]) -> list[str]:
@@ -118,11 +137,14 @@ def _expand_shorthand(arguments: list[str]) -> list[str]:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Without `arguments`, it takes those of the process, which ends when the command does."""
+    words = _expand_shorthand(sys.argv[1:] if arguments is None else arguments)
+    name = words[0] if words else ""
+    if arguments is None and name in _BRIEF:
+        gc.disable()
+        atexit.register(gc.freeze)  # Python would collect once more as it ends.
     try:
-        app(
-            _expand_shorthand(sys.argv[1:] if arguments is None else arguments),
-            prog_name="remediate",
-        )
+        _app_for(name)(words, prog_name="remediate")
     except UserError as error:
         err.print(str(error), soft_wrap=True)
         sys.exit(2)

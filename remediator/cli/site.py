@@ -108,18 +108,18 @@ def _show_watching(site: "Site") -> None:
     """What the daemon would do with this site, which is the thing most easily got wrong."""
     heads = "Playbook", "Groups", "The daemon would"
     table = Table(*(Column(x, overflow="fold") for x in heads), box=None, pad_edge=False)
-    nodes, unused = site.inventory.nodes.values(), 0
+    inventory, unused = site.inventory, 0
     for name, playbook in sorted(site.playbooks.items()):
         if not playbook.trigger:
             continue
-        has_nodes = any(node.in_any(playbook.groups) for node in nodes)
-        if not has_nodes and name not in site.own:
+        nodes = inventory.in_any(playbook.groups)
+        if not nodes and name not in site.own:
             unused += 1
             continue
         does = doing(site.nodes_by_mode(playbook, nodes))
-        in_use = [x for x in playbook.groups or [] if any(node.in_any([x]) for node in nodes)]
+        in_use = [x for x in playbook.groups or [] if inventory.in_any([x])]
         groups = "all nodes" if playbook.groups is None else ", ".join(in_use or playbook.groups)
-        idle = "watch no node (mode: off)" if has_nodes else "watch no node"
+        idle = "watch no node (mode: off)" if nodes else "watch no node"
         table.add_row(name, groups, does or idle, style="" if does else "dim")
     if table.row_count:
         out.print(table)

@@ -7,7 +7,7 @@ from copy import copy
 from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -89,6 +89,33 @@ def _keys(option: Any) -> dict[str, Any] | None:
 def _inside(options: tuple[Any, ...], container: type) -> Any:
     """The type of the values in the list or dict among `options`, or None if there is none."""
     return next((get_args(each)[-1] for each in options if get_origin(each) is container), None)
+
+
+def _is_one_word(options: tuple[Any, ...], place: Place) -> bool:
+    is_word = Secret in options or Path in options or place[-1:] in (("username",), ("os_user",))
+    is_argument = place[:1] == ("secrets",) and "command" in place[2:]
+    return is_word and not is_argument
+
+
+class _Type(NamedTuple):
+    """What a field's type allows. It is worked out once, and not for each value."""
+
+    options: tuple[Any, ...]
+    keys: dict[str, Any] | None
+    entry: Any
+    """The type of a dict's values."""
+    element: Any
+    """The type of a list's items."""
+    words: tuple[Any, ...]
+    """The values of a `Literal` that is the first option."""
+
+
+@cache
+def _type_of(annotation: Any) -> _Type:
+    options = _options(annotation)
+    keys = next((keys for keys in map(_keys, options) if keys is not None), None)
+    words = get_args(options[0]) if get_origin(options[0]) is Literal else ()
+    return _Type(options, keys, _inside(options, dict), _inside(options, list), words)
 
 
 class Document:
@@ -203,9 +230,7 @@ class Document:
         self.problems.append(Problem(self.path, item.line, text))
 
     def _convert(self, item: Item, annotation: Any, place: tuple[str | int, ...]) -> Any:
-        options = _options(annotation)
-        keys = next((keys for keys in map(_keys, options) if keys is not None), None)
-        entry, element = _inside(options, dict), _inside(options, list)
+        options, keys, entry, element, words = _type_of(annotation)
         if item.empty:
             if NoneType in options and element and place[-1] in ("groups", "nodes", "playbooks"):
                 self.report(
@@ -220,7 +245,7 @@ class Document:
         if element and not (entry and isinstance(item.value, dict)):
             return self._convert(item, element, place)
         if isinstance(item.value, str):
-            return self._scalar(item, item.value, options, place)
+            return self._scalar(item, item.value, options, words, place)
         if MARK in item.value:
             self.report(
                 (*place, MARK), f"the key `{MARK}` is reserved; write ${{NAME}} for a secret"
@@ -251,18 +276,16 @@ class Document:
             self._reported.add((*place, near or key))
         self.report((*place, key), cause)
 
-    def _scalar(self, item: Item, text: str, options: tuple[Any, ...], place: Place) -> Any:
-        is_word = (
-            Secret in options or Path in options or place[-1:] in (("username",), ("os_user",))
-        )
-        is_argument = place[:1] == ("secrets",) and "command" in place[2:]
-        if is_word and not is_argument and item.style == '"' and not text.isprintable():
+    def _scalar(
+        self, item: Item, text: str, options: tuple[Any, ...], words: tuple[Any, ...], place: Place
+    ) -> Any:
+        if item.style == '"' and not text.isprintable() and _is_one_word(options, place):
             cause = "a backslash inside double quotes starts an escape (\\t is a tab)"
             self.report(place, f"{cause}; put the value in single quotes")
         if self.root and (mistake := mistake_in(text, self.stores)):
             self.report(place, mistake)
             return None
-        if self.root and pattern_for(self.stores).search(text):
+        if self.root and "${" in text and pattern_for(self.stores).search(text):
             text = anchored(text, self.root)
             if is_in_stores(text, self.stores):
                 return self._from_store(item, text, options, place)
@@ -287,8 +310,8 @@ class Document:
             if not item.style and text.lower() in ("yes", "no", "on", "off"):
                 self.ambiguous[tuple(place)] = text
             return text if item.style else infer_scalar(text)
-        if get_origin(options[0]) is Literal:
-            return text.lower() if text.lower() in get_args(options[0]) else text
+        if words:
+            return text.lower() if text.lower() in words else text
         # pydantic converts text to a number or a boolean, unless the key also accepts text.
         return infer_scalar(text) if str in options and {int, float} & set(options) else text
 

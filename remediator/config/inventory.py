@@ -130,9 +130,9 @@ class Node(ConnectionSettings):
 
     def in_any(self, groups: list[str] | None) -> bool:
         """Whether the node is in any of the groups. Always true if `groups` is None."""
-        return groups is None or any(
-            mine.casefold() == group.casefold() for mine in self.groups for group in groups
-        )
+        if groups is None:
+            return True
+        return not set(map(str.casefold, self.groups)).isdisjoint(map(str.casefold, groups))
 
 
 class ObservedNode(Node):
@@ -178,6 +178,19 @@ class Inventory:
         return members
 
     @cached_property
+    def _of_group(self) -> dict[str, dict[int, Node]]:
+        """The nodes of each case-folded group, by their place in the inventory."""
+        members: dict[str, dict[int, Node]] = {}
+        for at, node in enumerate(self.nodes.values()):
+            for group in node.groups:
+                members.setdefault(group.casefold(), {})[at] = node
+        return members
+
+    @cached_property
+    def _vars_of_group(self) -> dict[str, dict[str, Any]]:
+        return {name.casefold(): group.vars for name, group in self.groups.items()}
+
+    @cached_property
     def gateways(self) -> set[str]:
         return {node.via for node in self.nodes.values() if node.via}
 
@@ -219,8 +232,17 @@ class Inventory:
             first.setdefault(self.target(node, scope), node)
         return list(first.values())
 
+    def in_any(self, groups: list[str] | None) -> list[Node]:
+        """The nodes for which `Node.in_any` is true, found without asking each."""
+        if groups is None:
+            return list(self.nodes.values())
+        found: dict[int, Node] = {}
+        for group in groups:
+            found |= self._of_group.get(group.casefold(), {})
+        return [found[at] for at in sorted(found)]
+
     def in_group(self, group: str) -> list[Node]:
-        if nodes := [node for node in self.nodes.values() if node.in_any([group])]:
+        if nodes := self.in_any([group]):
             return nodes
         raise UserError(f"No node is in the group {group}.")
 
@@ -247,8 +269,8 @@ class Inventory:
 
     def var_layers(self, node: Node) -> list[dict[str, Any]]:
         """The vars of each of the node's groups, and then the node's own. Later layers win."""
-        groups = {name.casefold(): group for name, group in self.groups.items()}
-        of_groups = [groups[name].vars for name in map(str.casefold, node.groups) if name in groups]
+        groups = self._vars_of_group
+        of_groups = [groups[name] for name in map(str.casefold, node.groups) if name in groups]
         return [*of_groups, node.vars]
 
     def with_secrets_of(self, node: Node, other: str | None) -> Node:

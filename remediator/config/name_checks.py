@@ -1,6 +1,7 @@
 """Checks that what a template reads can exist where the template stands."""
 
-from functools import cache
+from dataclasses import replace
+from functools import cache, lru_cache
 
 from jinja2 import TemplateSyntaxError, nodes
 
@@ -16,11 +17,18 @@ def tree_of(source: str) -> nodes.Template:
     return templates.environment.parse(source)
 
 
+@lru_cache(maxsize=4096)
+def _findings(use: Use) -> Findings:
+    """Loading and `check` both ask, and the playbooks of a large site are much alike."""
+    return Findings(tree_of(use.source), use)
+
+
 def findings(use: Use) -> Findings:
     """Raises TemplateError if the template cannot be parsed."""
     source = templates.braced(use.source) if use.read is templates.holds else use.source
+    source = source if templates.is_template(source) else ""
     try:
-        return Findings(tree_of(source if templates.is_template(source) else ""), use)
+        return _findings(replace(use, place=tuple(use.place), source=source))
     except TemplateSyntaxError as error:
         raise TemplateError(f"not a valid template: {error.message}") from None
     except RecursionError:

@@ -112,6 +112,11 @@ def _keys_set(layers: Iterable[Terms]) -> dict[str, Any]:
     return {key: getattr(x, key) for x in layers for key in keys & x.model_fields_set}
 
 
+def _allowed(mode: Mode, node: Node) -> Mode:
+    """No key can make the daemon act on an imported node that is only observed."""
+    return "observe" if mode == "act" and node.only_observed else mode
+
+
 class Policy(Terms):
     overrides: list[Override] = []
     """Exceptions for some groups, nodes or playbooks. An override can set any of the `policy` keys
@@ -122,15 +127,19 @@ class Policy(Terms):
         return [self, *self.overrides]
 
     def terms(self, playbook: str, node: Node, rung: str | None = None) -> Terms:
-        """Each key comes from the last matching override that sets it.
-
-        No key can make the daemon act on an imported node that is only observed.
-        """
+        """Each key comes from the last matching override that sets it."""
         layers = [self, *(each for each in self.overrides if each.matches(playbook, node, rung))]
         keys = _keys_set(layers)
-        if node.only_observed and keys.get("mode") == "act":
-            keys["mode"] = "observe"
+        if "mode" in keys:
+            keys["mode"] = _allowed(keys["mode"], node)
         return Terms().model_copy(update=keys)
+
+    def mode_on(self, playbook: str, node: Node) -> Mode:
+        """The `mode` of `terms`. A large site is asked for this alone, very many times."""
+        for each in reversed(self.overrides):
+            if "mode" in each.model_fields_set and each.matches(playbook, node):
+                return _allowed(each.mode, node)
+        return _allowed(self.mode, node)
 
     def terms_of_rung(
         self, playbook: str, rung: str, node: Node, within: Iterable[str] = ()
@@ -166,4 +175,4 @@ class Policy(Terms):
 
     def acts(self, playbook: str, nodes: Iterable[Node]) -> bool:
         """A cluster is changed only if the mode is `act` on every member."""
-        return all(self.terms(playbook, node).mode == "act" for node in nodes)
+        return all(self.mode_on(playbook, node) == "act" for node in nodes)

@@ -33,12 +33,11 @@ def unusable(
     site: Site, documents: dict[str, Document], theirs: dict[str, list[str]]
 ) -> dict[str, str]:
     """Why each playbook is left out, of those that `affected` found."""
-    nodes = site.inventory.nodes.values()
     used = [
         playbook
         for name, playbook in site.playbooks.items()
         if name in site.own
-        or (name in theirs and playbook.groups and any(x.in_any(playbook.groups) for x in nodes))
+        or (name in theirs and playbook.groups and site.inventory.in_any(playbook.groups))
     ]
     wanted = {name for playbook in used for name in (playbook.name, *playbook.ladder)}
     left_out: dict[str, str] = {}

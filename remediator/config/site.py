@@ -68,7 +68,7 @@ class Site:
         groups."""
         if not node.in_any(playbook.groups):
             return "off"
-        return self.settings.policy.terms(playbook.name, node).mode
+        return self.settings.policy.mode_on(playbook.name, node)
 
     def acts(self, playbook: Playbook, node: Node) -> bool:
         """Whether the policy lets an incident on the node make changes."""
@@ -120,6 +120,24 @@ class Site:
             name: first.setdefault((own[name], clusters.get(node.cluster or "")), name)
             for name, node in inventory.nodes.items()
         }
+
+    @cached_property
+    def _triggered(self) -> dict[str | None, dict[int, Playbook]]:
+        """The playbooks with a trigger, by case-folded group and then by their place in the site.
+        Those for all nodes are under None."""
+        found: dict[str | None, dict[int, Playbook]] = {}
+        for at, playbook in enumerate(self.playbooks.values()):
+            groups = [None] if playbook.groups is None else map(str.casefold, playbook.groups)
+            for group in groups if playbook.trigger else ():
+                found.setdefault(group, {})[at] = playbook
+        return found
+
+    def triggered_on(self, nodes: Iterable[Node]) -> list[Playbook]:
+        """The playbooks with a trigger whose groups hold any of the nodes, whatever the mode."""
+        found = dict(self._triggered.get(None, {}))
+        for group in {group.casefold() for node in nodes for group in node.groups}:
+            found |= self._triggered.get(group, {})
+        return [found[at] for at in sorted(found)]
 
     def origin(self, name: str) -> Literal["shipped", "site", "replacement"]:
         if name not in self.own:
@@ -184,7 +202,10 @@ class Site:
         for playbook in reversed(way):
             merged |= playbook.vars
         for layer in [*self.inventory.var_layers(node), given or {}]:
-            merged |= {key: value for key, value in layer.items() if "." not in key}
+            plain = {key: value for key, value in layer.items() if "." not in key}
+            merged |= plain
+            if len(plain) == len(layer):
+                continue
             for prefix in (f"{playbook.name}." for playbook in way):
                 merged |= {
                     k.removeprefix(prefix): v for k, v in layer.items() if k.startswith(prefix)
@@ -193,7 +214,13 @@ class Site:
 
 
 def node_context(node: Node) -> dict[str, Any]:
-    return node.model_dump(include={"name", "address", "groups", "cluster", "via"})
+    return {
+        "name": node.name,
+        "address": node.address,
+        "groups": list(node.groups),
+        "cluster": node.cluster,
+        "via": node.via,
+    }
 
 
 def parse_vars(pairs: Sequence[str], playbook: Playbook, site: Site) -> dict[str, Any]:

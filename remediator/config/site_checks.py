@@ -9,6 +9,7 @@ from remediator.config.alert_checks import check_rungs_of_alerts, is_ladders_ale
 from remediator.config.document import Document, Place
 from remediator.config.inventory import Node
 from remediator.config.inventory_files import InventoryFiles
+from remediator.config.node_kinds import NodeKinds
 from remediator.config.playbook import Playbook
 from remediator.config.problems import Problem
 from remediator.config.request_checks import check_requests
@@ -104,36 +105,35 @@ def check_vars(as_read: SiteAsRead, *, manual: bool) -> None:
     _check_nodes_of_steps(as_read)
     check_rungs_of_alerts(site, as_read.playbooks)
     _check_inputs_in_requests(as_read)
-    nodes = {repr((node.groups, node.vars)): node for node in site.inventory.nodes.values()}
-    somewhere = {key.rpartition(".")[2] for _, _, key in inventory_vars(as_read)}
+    kinds = NodeKinds(site.inventory)
     rungs = {name for playbook in site.playbooks.values() for name in playbook.ladder}
     checker_of = cache(lambda name: TemplateChecker(site.playbooks[name], site.catalogue))
     for top in site.playbooks.values():
         # A rung may take a var from its ladder.
         strict = bool(top.trigger) or (manual and top.name not in rungs)
         strict &= as_read.inventory.complete
-        members = [node for node in nodes.values() if node.in_any(top.groups)]
-        if top.name in as_read.as_shipped and not members:
+        if top.name in as_read.as_shipped and not site.inventory.in_any(top.groups):
             continue
         for way in site.playbook_paths(top):
-            for node in [ANY_NODE, *_distinct(members, vars_of(way[-1]))]:
-                watched = node is not ANY_NODE and top.trigger
-                context = site.context(way, node)
-                for fault in checker_of(way[-1].name).faults(context):
+            checker, document = checker_of(way[-1].name), as_read.playbooks[way[-1].name]
+            for alike in [[ANY_NODE], *kinds.on(way, checker.names)]:
+                node = alike[0]
+                for fault in checker.faults(site.context(way, node)):
                     if is_ladders_alert(top, fault):
                         continue
                     if not fault.missing:
                         _report_fault(as_read, way, node, fault)
                     elif fault.missing in top.inputs and not top.trigger:
                         continue  # Whoever starts the run must give it.
-                    elif strict and fault.missing not in somewhere:
-                        as_read.playbooks[way[-1].name].report(fault.use.place, fault.cause)
-                    elif strict and watched:
-                        cause = (
-                            f"`{fault.missing}` has no value for {node.name}; "
-                            "give it a default under `vars`, or set it in the inventory"
-                        )
-                        as_read.playbooks[way[-1].name].report(fault.use.place, cause)
+                    elif strict and not kinds.is_set_anywhere(fault.missing):
+                        document.report(fault.use.place, fault.cause)
+                    elif strict and top.trigger and node is not ANY_NODE:
+                        for each in _distinct(alike, checker.names):
+                            cause = (
+                                f"`{fault.missing}` has no value for {each.name}; "
+                                "give it a default under `vars`, or set it in the inventory"
+                            )
+                            document.report(fault.use.place, cause)
 
 
 def _check_inputs_in_requests(as_read: SiteAsRead) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from jinja2 import TemplateSyntaxError, meta, nodes
@@ -53,7 +53,7 @@ class Use:
         `alert` only in a playbook that takes alerts, so that older vars keep those names."""
         return RESERVED | self.sees
 
-    @property
+    @cached_property
     def names(self) -> NamesRead:
         """The names that the template reads. Raises TemplateError if it cannot be parsed."""
         if self.read is holds:
@@ -123,7 +123,8 @@ def _condition(place: Place, leaf: ConditionKeys, sees: frozenset[str]) -> Itera
         if key in leaf.model_fields_set and getattr(leaf, key) is not None:
             yield Use((*place, key.rstrip("_")), getattr(leaf, key), read, sees)
     for key, pattern in leaf.patterns.items():
-        yield from _values((*place, key), pattern.model_dump(exclude={"where"}), sees)
+        written = {name: x for name, x in vars(pattern).items() if name != "where"}
+        yield from _values((*place, key), written, sees)
         if pattern.where:
             yield Use((*place, key, "where"), pattern.where, holds, sees | {"event"})
     if isinstance(leaf, ProbeKeys):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from remediator.actions.declaration import Catalogue, Definition, Parameter
@@ -10,7 +11,6 @@ from remediator.config.parameters import type_mismatch
 from remediator.config.playbook import Playbook
 from remediator.config.template_uses import RESERVED, Use, conditions, uses
 from remediator.detect.conditions.keys import ProbeKeys
-from remediator.model.base import canonical
 from remediator.model.secrets import is_in_store, names_in
 from remediator.model.templates import NeedsStore, TemplateError, holds
 from remediator.model.text import hint
@@ -33,13 +33,20 @@ class TemplateChecker:
 
     def __init__(self, playbook: Playbook, catalogue: Catalogue) -> None:
         self.uses = [(use, _parameter(playbook, catalogue, use)) for use in uses(playbook)]
-        self.tried: set[str] = set()
+        self.tried: set[tuple[int, str]] = set()
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The vars that the templates read."""
+        return set().union(*(use.names.read - use.given_by_run for use, _ in self.uses))
 
     def faults(self, context: Mapping[str, Any]) -> Iterator[TemplateFault]:
-        for use, parameter in self.uses:
+        for at, (use, parameter) in enumerate(self.uses):
             names = use.names
+            values = {name: context[name] for name in names.read if name in context}
+            if (tried := (at, repr(values))) in self.tried:
+                continue
             lacking = names.needed - use.given_by_run - context.keys()
-            values = {name: context[name] for name in names.read & context.keys()}
             for name in sorted(lacking):
                 near = hint(name, context.keys() - RESERVED)
                 yield TemplateFault(use, f"unknown variable `{name}`{near}", missing=name)
@@ -48,10 +55,9 @@ class TemplateChecker:
             secrets = list(names_in(values))
             if lacking or names.read & use.given_by_run or not all(map(is_in_store, secrets)):
                 continue
-            cache_key = canonical([use.place, values])
-            if (use.read is holds and not secrets) or cache_key in self.tried:
+            self.tried.add(tried)
+            if use.read is holds and not secrets:
                 continue
-            self.tried.add(cache_key)
             key = next(step for step in reversed(use.place) if isinstance(step, str))
             try:
                 value = use.read(use.source, context)

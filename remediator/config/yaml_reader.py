@@ -139,11 +139,11 @@ class _Builder:
                     line, f"`*` starts an alias, but no anchor has its name; {_QUOTE}"
                 )
             item = replace(self.anchors[event.anchor], line=line)
-            self.count(item, item.values, depth)
+            self.count(line, item.values, depth + item.depth)
             return item
         if getattr(event, "tag", None) not in (None, _TEXT):
             raise self.refuse(line, f"`!` starts a tag, and tags are not read; {_QUOTE}")
-        self.count(Item(line, ""), 1, depth)
+        self.count(line, 1, depth)
         if isinstance(event, yaml.ScalarEvent):
             item = self.scalar(event, line)
         else:
@@ -152,13 +152,13 @@ class _Builder:
             self.anchors[event.anchor] = item
         return item
 
-    def count(self, item: Item, values: int, depth: int) -> None:
+    def count(self, line: int, values: int, depth: int) -> None:
         self.values += values
-        if depth + item.depth > MOST_DEPTH:
-            raise self.refuse(item.line, _TOO_DEEP)
+        if depth > MOST_DEPTH:
+            raise self.refuse(line, _TOO_DEEP)
         if self.values > MOST_VALUES:
             cause = f"more than {MOST_VALUES:,} values, counting what aliases stand for"
-            raise self.refuse(item.line, f"{cause}; split the file")
+            raise self.refuse(line, f"{cause}; split the file")
 
     def scalar(self, event: yaml.ScalarEvent, line: int) -> Item:
         style = event.style or ("'" if event.tag == _TEXT else "")
@@ -171,20 +171,23 @@ class _Builder:
         return Item(line, event.value, style, length=len(event.value))
 
     def collection(self, start: yaml.NodeEvent, line: int, depth: int) -> Item:
-        parts = []
+        parts, values, length, below = [], 1, 0, 0
         for event in self.events:
             if not isinstance(event, yaml.NodeEvent):
                 break
-            parts.append(self.item(event, depth + 1))
-        length = sum(part.length for part in parts)
+            parts.append(part := self.item(event, depth + 1))
+            values += part.values
+            length += part.length
+            if part.depth > below:
+                below = part.depth
         if length > MOST_BYTES:
             raise self.refuse(line, f"aliases make this more than {MOST_BYTES >> 20} MB of text")
         return Item(
             line,
             self.mapping(parts) if isinstance(start, yaml.MappingStartEvent) else parts,
-            values=1 + sum(part.values for part in parts),
+            values=values,
             length=length,
-            depth=1 + max((part.depth for part in parts), default=0),
+            depth=1 + below,
         )
 
     def mapping(self, parts: list[Item]) -> dict[str, Item]:

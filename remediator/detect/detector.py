@@ -19,13 +19,13 @@ class Detector:
         self._by_event: dict[str, _Index] = {}
         self._by_sample: dict[tuple[str, str], list[Tracker]] = defaultdict(list)
         self._by_heard: dict[str, list[Tracker]] = defaultdict(list)
-        self._scheduled = [each for each in self.trackers.values() if each.trigger.timers]
+        self._scheduled = [each for each in self.trackers.values() if each.rule.is_scheduled]
         self._closed: dict[tuple[Tracker, str], float] = {}
         for tracker in self.trackers.values():
             self._index(tracker)
 
     def _index(self, tracker: Tracker) -> None:
-        rule, trigger = tracker.rule, tracker.trigger
+        rule = tracker.rule
         for probe in rule.probes:
             self._by_sample[rule.target, probe.key].append(tracker)
         kinds = {(id, f.source.casefold()) for f in rule.filters for id in f.ids or (None,)}
@@ -33,7 +33,7 @@ class Detector:
             index = self._by_event.setdefault(node, {})
             for id, source in kinds:
                 index.setdefault(id, {}).setdefault(source, []).append(tracker)
-            if trigger.needs_silence:
+            if rule.needs_silence:
                 self._by_heard[node].append(tracker)
 
     def feed(self, fact: Fact) -> list[Match]:
@@ -102,5 +102,6 @@ class Detector:
 
     def faults(self) -> dict[str, str]:
         """For each playbook, why the last event that `where` or `per` failed on was left out."""
-        faulty = (each for each in self.trackers.values() if each.trigger.matcher.fault)
-        return {tracker.rule.playbook.name: tracker.trigger.matcher.fault for tracker in faulty}
+        return {
+            each.rule.playbook.name: each.fault for each in self.trackers.values() if each.fault
+        }

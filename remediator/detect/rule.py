@@ -1,6 +1,7 @@
 """A rule is one playbook's trigger on one node or cluster, with the events and probes it needs."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
 
 from remediator.actions.declaration import Catalogue
@@ -9,10 +10,11 @@ from remediator.detect.conditions.events import LATE
 from remediator.detect.playbook import Detectable
 from remediator.model.errors import UserError
 from remediator.model.facts import EventFilter, Probe
+from remediator.model.secrets import names_in
 from remediator.model.templates import Context, duration
 
 
-@dataclass
+@dataclass(slots=True)
 class Rule:
     playbook: Detectable
     target: str
@@ -25,6 +27,7 @@ class Rule:
     needs_silence: bool = field(init=False)
     """Whether the trigger can match because an event did not come."""
     takes_alerts: bool = field(init=False)
+    is_scheduled: bool = field(init=False)
     horizon: float = field(init=False)
     """How many seconds of history are needed to rebuild the trigger's state."""
     cooldown: float = field(init=False)
@@ -38,7 +41,18 @@ class Rule:
         self.filters, self.probes = trigger.filters, trigger.probes
         self.needs_silence = trigger.needs_silence
         self.takes_alerts = bool(trigger.receivers)
+        self.is_scheduled = bool(trigger.timers)
         self.horizon = trigger.root.span + LATE
+
+    def on(self, target: str, nodes: Sequence[str], context: Context) -> "Rule":
+        """The rule for another target, whose context gives the trigger the same values."""
+        other = copy(self)
+        other.target, other.nodes, other.context = target, nodes, context
+        return other
+
+    @property
+    def has_secrets(self) -> bool:
+        return any(names_in([x for name, x in self.context.items() if name != "node"]))
 
     @property
     def needs_watching(self) -> bool:

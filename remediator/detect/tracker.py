@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf, nextafter
 
+from remediator.detect.check_tree import CheckTree
 from remediator.detect.conditions.check import CheckResult, CheckState
 from remediator.detect.conditions.events import LATE
 from remediator.detect.rule import Rule
@@ -27,13 +28,27 @@ _NO_HISTORY = _History()
 class Tracker:
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
-        self.trigger = rule.trigger()
         self._histories: dict[str, _History] = {}
         self._prune_above = 64
+        # Reading a secret can fail, and that must not happen while a fact is being matched.
+        self._trigger = rule.trigger() if rule.has_secrets else None
+
+    @property
+    def trigger(self) -> CheckTree:
+        """It is built on first use, because most rules of a large site never get a fact."""
+        if self._trigger is None:
+            self._trigger = self.rule.trigger()
+        return self._trigger
+
+    @property
+    def fault(self) -> str:
+        """Why the last event that `where` or `per` failed on was left out."""
+        return self._trigger.matcher.fault if self._trigger else ""
 
     def event(self, event: Event) -> list[Match]:
-        self.trigger.add_event(event)
-        key = self.trigger.counted_for
+        trigger = self.trigger
+        trigger.add_event(event)
+        key = trigger.counted_for
         matches = [] if key is None else self.look(key, event.time)
         if self.rule.playbook.per and self._size() > self._prune_above:
             self._forget(event.time)

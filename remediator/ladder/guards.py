@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from croniter import croniter
-
 from remediator.config.inventory import Node
 from remediator.config.settings import Allowance, Settings, Window
 from remediator.ladder.pauses import Pause
@@ -148,6 +146,8 @@ def window_end(window: Window, now: float) -> float | None:
     """When the window that is open now ends, or None if the window is not open."""
     # `get_prev` looks strictly before its start, and a window includes its first second.
     after = datetime.fromtimestamp(int(now) + 1, ZoneInfo(window.zone))
+    from croniter import croniter  # Slow to import, and most sites have no window.
+
     end: float = croniter(window.start, after).get_prev(datetime).timestamp() + window.lasts
     return end if now < end else None
 

@@ -145,12 +145,16 @@ def is_reference(value: Any) -> bool:
     return isinstance(value, Reference)
 
 
+_CONTAINERS = (dict, list)
+
+
 def _references_in(value: Any) -> Iterator[Reference]:
     if is_reference(value):
         yield value
-    elif isinstance(value, dict | list):
+    elif isinstance(value, _CONTAINERS):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _references_in(item)
+            if isinstance(item, _CONTAINERS):
+                yield from _references_in(item)
 
 
 def names_in(value: Any) -> Iterator[str]:

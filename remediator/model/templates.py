@@ -21,6 +21,7 @@ Evaluator = Callable[[Any, Context], Any]
 """Evaluates a key's value. Raises TemplateError if the result has the wrong type for the key."""
 
 _WHOLE = re.compile(r"\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
+_JINJAS_WORDS = {"true", "false", "none", "not", "self"}
 
 
 class TemplateError(UserError):
@@ -128,7 +129,17 @@ def _with_references(value: Any, names: Mapping[str, str]) -> Any:
     return Reference(parts) if len(parts) > 1 else value
 
 
+@cache
+def _only_name(source: str) -> str | None:
+    """The var that a template such as `{{ limit }}` stands for."""
+    found = re.fullmatch(r"\{\{ *([A-Za-z_][A-Za-z0-9_]*) *\}\}", source)
+    return found[1] if found and found[1].lower() not in _JINJAS_WORDS else None
+
+
 def _render(source: str, context: Context) -> Any:
+    # Most templates are of this kind, and a large site renders them for every node.
+    if (var := _only_name(source)) and type(value := context.get(var)) in (str, int, float, bool):
+        return value
     placeholders = {name: _placeholder() for name in set(names_in(context))}
     try:
         result = _run(_template, source, reveal(context, placeholders))

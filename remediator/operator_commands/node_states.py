@@ -13,11 +13,11 @@ from remediator.config.rules import rule_for
 from remediator.config.site import Site
 from remediator.model.errors import UserError
 from remediator.model.grant import Grant
+from remediator.model.reboots import REBOOTING
 from remediator.store import controllers, facts, unreadable_probes
 from remediator.store.database import Tx, time_of
 from remediator.store.facts import NodeHealth
 from remediator.store.unreadable_probes import UnreadableProbe
-from remediator.watch.reports import is_rebooting
 
 Condition = Literal[
     "down",
@@ -97,7 +97,7 @@ def worst_first(states: list[NodeState]) -> list[NodeState]:
 
 def _of_watched(health: NodeHealth | None, is_blind: bool, heard_since: float | None) -> Condition:
     """`heard_since` is None if no daemon works. A fault stays until a watcher has seen it end."""
-    if health and not (health.up or is_rebooting(health)):
+    if health and not (health.up or health.trouble.startswith(REBOOTING)):
         return "down" if health.tried else "not tried"
     if health is None or heard_since is None:
         return "not watched"
@@ -113,7 +113,8 @@ def watching(site: Site, node: Node) -> Iterator[tuple[Playbook, Node]]:
 
     If a cluster is the target, one member for which the playbook is on has them all watched.
     """
-    for playbook in filter(lambda playbook: playbook.trigger, site.playbooks.values()):
+    unit = site.inventory.members(node.cluster) if node.cluster else [node]
+    for playbook in site.triggered_on(unit):
         target = site.inventory.target(node, playbook.scope)
         members = [node] if target == node.name else site.inventory.members(target)
         if first := next((x for x in members if site.mode(playbook, x) != "off"), None):

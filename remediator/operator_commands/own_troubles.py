@@ -25,7 +25,6 @@ from remediator.store import (
     tables,
 )
 from remediator.store.database import Tx, time_of
-from remediator.watch import missed_alerts
 
 FAILING_JOBS = "daemon.jobs"
 """The kind of audit record in which a daemon lists its jobs that keep failing."""
@@ -119,7 +118,7 @@ def of_connections(tx: Tx, site: Site, grant: Grant) -> Iterator[Concern]:
         if details:
             shown = _few(details) if grant.is_whole_site else [_WITHHELD]
             yield Concern(kind, "warning", title, shown)
-    if missed := _recent(tx, missed_alerts.KIND, grant):
+    if missed := _recent(tx, "alert.missed", grant):
         yield Concern("missed_alerts", "warning", "Alerts were not acted on in time", _few(missed))
 
 

@@ -47,6 +47,9 @@ else:
 class Condition(_EveryKey):
     """Exactly one kind of condition with its keys, or `all`, or `any`."""
 
+    # A slot, because pydantic would compare, copy and write any other attribute.
+    __slots__ = ("_leaf",)
+
     all: list["Condition"] | None = Field(default=None, min_length=1)
     any: list["Condition"] | None = Field(default=None, min_length=1)
 
@@ -76,9 +79,17 @@ class Condition(_EveryKey):
 
     def leaf(self) -> ConditionKeys:
         """The condition as the model of its own kind. Do not call this for `all` or `any`."""
-        kind = next(kind for name, kind in KINDS.items() if getattr(self, name) is not None)
-        given = {key: getattr(self, key) for key in self.model_fields_set & set(kind.model_fields)}
-        return kind.model_validate(given, by_name=True)
+        leaf: ConditionKeys | None = getattr(self, "_leaf", None)
+        if leaf is None:
+            kind = next(kind for name, kind in KINDS.items() if getattr(self, name) is not None)
+            given = {
+                key: getattr(self, key) for key in self.model_fields_set & {*kind.model_fields}
+            }
+            leaf = kind.model_validate(given, by_name=True)
+            if "with_" in given:  # Loading settles each `yes` and `no` in it, for both models.
+                leaf = leaf.model_copy(update={"with_": given["with_"]})
+            object.__setattr__(self, "_leaf", leaf)
+        return leaf
 
     def leaves(self) -> Iterator[ConditionKeys]:
         if parts := self.all or self.any:

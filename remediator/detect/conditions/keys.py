@@ -67,7 +67,7 @@ class ConditionKeys(Model):
 
     @property
     def patterns(self) -> dict[str, EventPattern]:
-        return {key: value for key, value in self if isinstance(value, EventPattern)}
+        return {key: x for key, x in vars(self).items() if isinstance(x, EventPattern)}
 
 
 class ProbeKeys(ConditionKeys):

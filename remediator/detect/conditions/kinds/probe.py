@@ -64,7 +64,7 @@ class Condition(ProbeKeys):
         return f"the probe {probe} {' and '.join(limits)}{lasting}"
 
     def check(self, context: CheckContext) -> "ProbeCheck":
-        given = {key: value for key, value in self if key in _LIMITS and value is not None}
+        given = {key: value for key in _LIMITS if (value := getattr(self, key)) is not None}
         return ProbeCheck(
             self.probe_in(context, self.for_, self.within),
             Limits(**{key: number(value, context.variables) for key, value in given.items()}),
