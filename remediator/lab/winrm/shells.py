@@ -127,6 +127,22 @@ class Shell:
         for tag in ("Data", "DataAck", "CommandAck", "SignalAck", "CloseAck"):
             self._packets.pop((tag, guid.lower()), None)
 
+    def empty(self) -> bool:
+        """Closes the runspaces and keeps the process, unless something may still be running."""
+        if self.requests > 1 or not all(each.done for each in list(self.commands.values())):
+            return False
+        try:
+            self.send("Close", POOL)
+        except WsmanFault:
+            return False
+        self.commands.clear()
+        return True
+
+    def begin_again(self, idle_timeout: float) -> None:
+        self._packets.clear()
+        self.idle_timeout = idle_timeout
+        self.began = self.used = time.monotonic()
+
     def close(self) -> None:
         assert self.process.stdin
         self.process.kill()
@@ -136,10 +152,18 @@ class Shell:
 
 
 class WinRmService:
+    reuses_processes = False
+    """Whether a new shell may take over the process of one that its client closed while idle.
+
+    That is many times quicker, but unlike on Windows, the shell inherits the process's environment
+    variables and compiled types. Its runspaces, with their variables and functions, are new.
+    """
+
     def __init__(self, command: list[str], env: dict[str, str], limits: Limits, user: str) -> None:
         self.shells: dict[str, Shell] = {}
         self.chooses_ids = False
         """Whether to ignore the ids that a client gives shells and commands, as WinRM 2.0 does."""
+        self._emptied: list[Shell] = []
         self._user = user
         self._command = command
         self._env = env
@@ -156,6 +180,8 @@ class WinRmService:
         with self._lock:
             while self.shells:
                 self.shells.popitem()[1].close()
+            while self._emptied:
+                self._emptied.pop().close()
 
     def _expire(self) -> None:
         while not self._stopped.wait(0.25):
@@ -193,8 +219,20 @@ class WinRmService:
             raise messages.over_quota(2150859173, "Create")
         name = self._id(request.findall(".//rsp:Shell", NS)[0].get("ShellId"))
         idle_timeout = messages.seconds(request.findtext(".//rsp:IdleTimeOut", "PT7200S", NS))
-        self.shells[name] = Shell(self._command, self._env, idle_timeout)
+        if self._emptied:
+            self.shells[name] = self._emptied.pop()
+            self.shells[name].begin_again(idle_timeout)
+        else:
+            self.shells[name] = Shell(self._command, self._env, idle_timeout)
         return name
+
+    def _delete(self, name: str, shell: Shell) -> None:
+        if not (is_emptied := self.reuses_processes and shell.empty()):
+            shell.close()
+        with self._lock:
+            # It is no longer listed if the server was restarted meanwhile.
+            if self.shells.pop(name, None) and is_emptied:
+                self._emptied.append(shell)
 
     def _id(self, proposed: str | None) -> str:
         return proposed if proposed and not self.chooses_ids else messages.new_id()
@@ -235,9 +273,7 @@ class WinRmService:
                     shell.send("Signal", shell.commands[id].guid)
                 return "<rsp:SignalResponse/>"
             case "Delete":
-                shell.close()
-                with self._lock:
-                    self.shells.pop(name, None)
+                self._delete(name, shell)
                 return ""
             case "Get":
                 return self._describe(name, shell, MemoryUsed="60MB", ChildProcesses=0)
