@@ -2,20 +2,25 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The summary lists failures and errors, and says why a test was left out.
 PYTEST := $(BIN)/pytest -rfEs --dist loadfile
+# More than there are cores, because tests spend much of their time waiting.
+WORKERS ?= 4
+# Where this is set, each command that a test starts would compile its source again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all simulate chaos floors bench docs diagrams manual lint
+.PHONY: demo test test-all every-test test-tools simulate chaos floors bench docs diagrams manual lint
 
 demo: .venv/installed
 	$(BIN)/remediate demo
 
 test: .venv/installed
-	$(PYTEST) -n 3 -m "not system and not slow"
+	$(PYTEST) -n $(WORKERS) -m "not system and not slow"
 
-# The Kerberos bindings are built from source, which takes many minutes if optimised.
-test-all: test .venv-synapse/installed
-	CFLAGS=-O0 $(BIN)/pip install --quiet --editable ".[kerberos]"
-	$(PYTEST) -n 2 -m "system or slow"
-	$(MAKE) simulate
+test-all: every-test simulate
+
+every-test: test-tools
+	$(PYTEST) -n $(WORKERS) --durations 20
+
+test-tools: .venv/kerberos .venv-synapse/installed
 
 # With no option, CI's seeds. MINUTES=60 or SEEDS=5000 runs more, from FIRST. SEED=7 replays one.
 simulate: .venv/installed
@@ -41,7 +46,7 @@ floors:
 	$(FLOORS)/uv pip install --quiet --python $(FLOORS)/python --constraint .venv-floors/lowest.txt \
 		--editable ".[ansible,vault,evt]" aiosmtpd hypothesis jsonschema prometheus-client psrpcore \
 		psutil pytest pytest-timeout trustme websockets
-	PATH="$(CURDIR)/$(FLOORS):$$PATH" $(FLOORS)/pytest -rfEs -m "not slow" $(addprefix tests/, \
+	PATH="$(CURDIR)/$(FLOORS):$$PATH" $(FLOORS)/pytest -rfEs $(addprefix tests/, \
 		approvals/test_slack.py approvals/test_slow_chats.py approvals/test_teams.py \
 		cli/test_audit.py cli/test_help.py config/test_commands.py config/test_templates.py \
 		imports/test_ansible.py ladder/test_guards.py releases/test_upgrade.py \
@@ -72,6 +77,11 @@ lint: .venv/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+# The Kerberos bindings are built from source, which takes many minutes if optimised.
+.venv/kerberos: .venv/installed
+	CFLAGS=-O0 $(BIN)/pip install --quiet --editable ".[kerberos]"
 	touch $@
 
 # The Matrix server for the tests, apart from the product's own dependencies.

@@ -1,0 +1,19 @@
+"""Shares the test files among the workers, so that all of them finish at about the same time."""
+
+from xdist.scheduler import LoadFileScheduling
+
+LONGEST = ("wine/", "chaos/", "packaging/", "simulation/", "examples/", "incidents/")
+
+
+class Scheduler(LoadFileScheduling):
+    """Hands out whole files, so that each lab is made once, and begins with the longest."""
+
+    def _split_scope(self, nodeid):
+        # Each worker that ran one of these would first have to set up a Wine prefix of its own.
+        return "tests/wine/" if nodeid.startswith("tests/wine/") else super()._split_scope(nodeid)
+
+    def _assign_work_unit(self, node):
+        for scope in reversed(list(self.workqueue)):
+            if scope.removeprefix("tests/").startswith(LONGEST):
+                self.workqueue.move_to_end(scope, last=False)
+        super()._assign_work_unit(node)
