@@ -5,7 +5,8 @@ import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
+from html import escape
 
 from remediator.lab.base import Part, Refusal, Row, ServerBase, answers, wmi_class
 
@@ -24,6 +25,7 @@ _STALE = (
     " over after the query result was created."
 )
 _ZONE = timezone(timedelta(hours=-5))
+_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True)
@@ -167,7 +169,7 @@ class EventLogs(Part):
         self.meanwhile("next", query.xpath)
         if query.is_stale:
             raise Refusal(_STALE, "EventLogReadingException")
-        return [_row(query.log, record - query.log.oldest) for record in query.take(count)]
+        return [_event_record(query.log, record) for record in query.take(count)]
 
     @answers("events.close")
     def close_query(self, handle: int) -> None:
@@ -246,3 +248,39 @@ def _row(log: Log, position: int) -> Row:
         "entry_type": entry_type,
         "instance": severity << 30 | entry.id,
     }
+
+
+def _event_record(log: Log, record: int) -> Row:
+    entry = log.entries[record - log.oldest]
+    written = _EPOCH + timedelta(milliseconds=int(entry.time * 1000))
+    return {
+        "RecordId": record,
+        "Id": entry.id,
+        "Level": _LEVELS[entry.level][0],
+        "ProviderName": entry.source,
+        "MachineName": f"{entry.computer.lower()}.lab.example",
+        # .NET turns a time that has an offset into local time.
+        "TimeCreated": written.isoformat(),
+        "Properties": [{"Value": value} for value in entry.params],
+        "LabMessage": entry.message,
+        "LabXml": _xml(entry),
+    }
+
+
+def _xml(entry: Entry) -> str:
+    """EventData names a value with an attribute, and UserData with an element of its own."""
+    texts = map(escape, entry.params)
+    if not entry.names:
+        fields = "".join(f"<Data>{text}</Data>" for text in texts)
+    else:
+        form = "<{0}>{1}</{0}>" if entry.user_data else "<Data Name='{0}'>{1}</Data>"
+        fields = "".join(map(form.format, entry.names, texts))
+    # Exchange's own channels put their fields under UserData.
+    if entry.user_data or entry.source.startswith("Microsoft-Exchange-"):
+        data = f"<UserData><EventXML xmlns='myNs'>{fields}</EventXML></UserData>"
+    else:
+        data = f"<EventData>{fields}</EventData>"
+    return (
+        "<Event xmlns='http://schemas.microsoft.com/win/2004/08/events/event'><System>"
+        f"<Provider Name='{entry.source}'/><EventID>{entry.id}</EventID></System>{data}</Event>"
+    )

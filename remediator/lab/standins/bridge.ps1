@@ -5,8 +5,8 @@ $global:PSModuleAutoLoadingPreference = 'None'
 Import-Module Microsoft.PowerShell.Utility, Microsoft.PowerShell.Management, Microsoft.PowerShell.Security -Global
 $env:PSModulePath = $env:LAB_MODULES, (Join-Path $PSHOME Modules) -ne $null -join [IO.Path]::PathSeparator
 
-# Asks the model of this server, or of $Computer. A list comes back one item at a time.
-function global:Invoke-Lab([string]$Call, [hashtable]$Arguments = @{}, [string]$Computer, $Credential) {
+# Asks the model of this server, or of $Computer, and gives its reply as JSON.
+function global:Send-Lab([string]$Call, [hashtable]$Arguments, [string]$Computer, $Credential) {
     $question = @{ node = $env:LAB_NODE; computer = $Computer; call = $Call; arguments = $Arguments; credential = $null }
     if ($Credential) { $question.credential = $Credential.UserName, $Credential.GetNetworkCredential().Password }
     # A connection for each question: a stopped pipeline then leaves no answer for the next to read.
@@ -17,6 +17,12 @@ function global:Invoke-Lab([string]$Call, [hashtable]$Arguments = @{}, [string]$
         $line = [IO.StreamReader]::new($client.GetStream()).ReadLine()
     } finally { $client.Dispose() }
     if (-not $line) { throw "The lab's model failed on $Call." }
+    $line
+}
+
+# The reply's value. A list comes back one item at a time.
+function global:Invoke-Lab([string]$Call, [hashtable]$Arguments = @{}, [string]$Computer, $Credential) {
+    $line = Send-Lab $Call $Arguments $Computer $Credential
     $keepText = $PSVersionTable.PSVersion -ge '7.5' ? @{ DateKind = 'String' } : @{}
     $reply = ConvertFrom-Json $line @keepText
     if ($reply.error) {

@@ -13,50 +13,66 @@ function global:Invoke-LabEventLog([string]$Call, [hashtable]$Arguments = @{}) {
     }
 }
 
+# Classes, which .NET fills from JSON, because an object that a script puts together costs more
+# than all that Remediator does with an event.
+class LabEventRecord {
+    [long]$RecordId
+    [int]$Id
+    [byte]$Level
+    [string]$ProviderName
+    [string]$MachineName
+    [datetime]$TimeCreated
+    [Collections.Generic.KeyValuePair[string, string][]]$Properties
+    hidden [string]$LabMessage
+    hidden [string]$LabXml
+
+    [string] FormatDescription() {
+        if ($null -eq $this.LabMessage) { throw [IO.IOException]::new('The description string for parameter reference (%1) could not be found') }
+        return $this.LabMessage
+    }
+
+    [string] ToXml() { return $this.LabXml }
+
+    [void] Dispose() { }
+}
+
+class LabEventReply {
+    [LabEventRecord[]]$value
+    [string]$error
+}
+
+class LabEventReader {
+    [int]$BatchSize = 64
+    hidden [int]$Handle
+    hidden [LabEventRecord[]]$Batch = @()
+    hidden [int]$At
+    hidden [bool]$Ended
+
+    # It fetches a batch at a time, and cannot be read again once it has given its end.
+    [LabEventRecord] ReadEvent() {
+        if ($this.At -ge $this.Batch.Length) { $this.Fetch() }
+        return $this.Batch[$this.At++]
+    }
+
+    hidden [void] Fetch() {
+        if ($this.Ended) { throw [InvalidOperationException]::new() }
+        [string]$json = Send-Lab events.next @{ handle = $this.Handle; count = $this.BatchSize }
+        $reply = [Text.Json.JsonSerializer]::Deserialize($json, [LabEventReply], [Text.Json.JsonSerializerOptions]::Default)
+        if ($reply.error) { throw [IO.IOException]::new($reply.error) }
+        $this.Batch = $reply.value
+        $this.At = 0
+        $this.Ended = -not $this.Batch.Length
+    }
+
+    [void] Dispose() { Invoke-Lab events.close @{ handle = $this.Handle } }
+}
+
 $global:LabEventMethods = @{
     Nothing = [psscriptmethod]::new('Dispose', {})
     GetLogInformation = [psscriptmethod]::new('GetLogInformation', {
         param([string]$name, [ValidateSet('LogName')]$pathType)
         $found = Invoke-LabEventLog events.extent @{ name = $name }
         [pscustomobject]@{ OldestRecordNumber = $found.count ? $found.oldest : $null; RecordCount = $found.count }
-    })
-    Close = [psscriptmethod]::new('Dispose', { Invoke-Lab events.close @{ handle = $this.Handle } })
-    FormatDescription = [psscriptmethod]::new('FormatDescription', {
-        $this.Text ?? $(throw [IO.IOException]::new('The description string for parameter reference (%1) could not be found'))
-    })
-    # EventData names a value with an attribute, and UserData with an element of the provider's own.
-    # Exchange's own channels put their fields under UserData.
-    ToXml = [psscriptmethod]::new('ToXml', {
-        $at = 0
-        $fields = -join @(foreach ($property in $this.Properties) {
-                $name, $text = $this.Names[$at++], [Security.SecurityElement]::Escape($property.Value)
-                if (-not $name) { "<Data>$text</Data>" }
-                elseif ($this.UserData) { "<$name>$text</$name>" }
-                else { "<Data Name='$name'>$text</Data>" }
-            })
-        $data = $this.UserData -or $this.ProviderName -like 'Microsoft-Exchange-*' ? "<UserData><EventXML xmlns='myNs'>$fields</EventXML></UserData>" : "<EventData>$fields</EventData>"
-        "<Event xmlns='http://schemas.microsoft.com/win/2004/08/events/event'><System><Provider Name='$($this.ProviderName)'/><EventID>$($this.Id)</EventID></System>$data</Event>"
-    })
-    # It fetches a batch at a time, and cannot be read again once it has given its end.
-    ReadEvent = [psscriptmethod]::new('ReadEvent', {
-        if ($this.Ended) { throw [InvalidOperationException]::new() }
-        if ($this.At -ge $this.Batch.Count) {
-            $this.Batch = @(Invoke-LabEventLog events.next @{ handle = $this.Handle; count = $this.BatchSize })
-            $this.At = 0
-            if (-not $this.Batch) { $this.Ended = $true; return $null }
-        }
-        $row = $this.Batch[$this.At++]
-        $record = [pscustomobject]@{
-            RecordId = [long]$row.record; Id = [int]$row.id; Level = [byte]$row.level; ProviderName = $row.source
-            MachineName = "$($row.computer.ToLower()).lab.example"; Text = $row.message
-            Names = @($row.names); UserData = $row.user_data
-            TimeCreated = [DateTimeOffset]::FromUnixTimeMilliseconds($row.time).LocalDateTime
-            Properties = @(foreach ($value in $row.params) { [pscustomobject]@{ Value = $value } })
-        }
-        $record.PSObject.Methods.Add($LabEventMethods.FormatDescription)
-        $record.PSObject.Methods.Add($LabEventMethods.ToXml)
-        $record.PSObject.Methods.Add($LabEventMethods.Nothing)
-        $record
     })
 }
 
@@ -76,8 +92,5 @@ $LabTypes['System.Diagnostics.Eventing.Reader.EventLogQuery'] = {
 $LabTypes['System.Diagnostics.Eventing.Reader.EventLogReader'] = {
     param($query)
     $handle = Invoke-LabEventLog events.open @{ name = $query.Path; xpath = $query.Query; oldest = -not $query.ReverseDirection }
-    $reader = [pscustomobject]@{ Handle = $handle; BatchSize = 64; Batch = @(); At = 0; Ended = $false }
-    $reader.PSObject.Methods.Add($LabEventMethods.ReadEvent)
-    $reader.PSObject.Methods.Add($LabEventMethods.Close)
-    $reader
+    [LabEventReader]@{ Handle = $handle }
 }

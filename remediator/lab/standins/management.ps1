@@ -39,7 +39,7 @@ function global:New-PSSession {
         return $PSCmdlet.WriteError([Management.Automation.ErrorRecord]::new($failure, 'PSSessionOpenFailed', 'OpenError', $null))
     }
     $state = [initialsessionstate]::CreateDefault2()
-    foreach ($function in Get-Item Function:Invoke-Lab, Function:Invoke-LabExchange, Function:Add-LabExchangeCommands) {
+    foreach ($function in Get-Item Function:Send-Lab, Function:Invoke-Lab, Function:Invoke-LabExchange, Function:Add-LabExchangeCommands) {
         $state.Commands.Add([Management.Automation.Runspaces.SessionStateFunctionEntry]::new($function.Name, $function.Definition))
     }
     $runspace = [runspacefactory]::CreateRunspace($state)
