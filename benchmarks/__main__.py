@@ -23,6 +23,7 @@ NAMES = (
     "discover",
     "console",
     "takeover",
+    "backlog",
 )
 
 

@@ -88,6 +88,7 @@ def catch_up(case: Case, events: int, profile: str) -> Figures:
         with site.daemon():
             start = until(lambda: reached(site))
         server.endpoint.service.end_shells()
+        server.events.queries.clear()
         fill(server, events, case.one_in)
 
         with site.daemon() as daemon:

@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict
 STORED = object()
 """The validation context which says that a model is being read from storage, not newly made."""
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
 
 class Model(BaseModel):
     model_config = ConfigDict(
@@ -32,7 +34,7 @@ class Model(BaseModel):
 
 def canonical(value: Any) -> str:
     """The canonical JSON text of a value, for hashing and comparing."""
-    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return _CANONICAL.encode(value)
 
 
 def sha256(text: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from remediator.config.inventory import Inventory, Node
@@ -12,7 +13,7 @@ from remediator.model.text import one_line, printable
 from remediator.remote.jobs import ScriptJob, join_scripts, script_job
 from remediator.remote.session import Output
 
-PAGE_EVENTS = 500
+PAGE_EVENTS = 1000
 TEXT_LIMIT = 4000
 """The most characters kept of an event's message, and of each of its parameters."""
 PARAM_LIMIT = 50
@@ -141,7 +142,7 @@ def read_batch(
             if before:
                 batch.bookmarks[key] = before
             continue
-        for line in answer["events"]:
+        for line in chain.from_iterable(lines.split("\0") for lines in answer["events"]):
             event = _unpack(node, name, line)
             event.time = _corrected(event.time, batch.skew, before or reached, now)
             batch.events.append(event)
@@ -178,9 +179,9 @@ def _logs(filters: Iterable[EventFilter], bookmarks: Bookmarks) -> dict[str, dic
 
 
 def _unpack(node: str, log: str, line: str) -> Event:
-    record, written, id, level, xml, source, computer, message, *params = map(
-        printable, line.split("\x1f")
-    )
+    record, written, id, level, xml, source, computer, message, *params = [
+        text if text.isprintable() else printable(text) for text in line.split("\x1f")
+    ]
     at = int(written) / 1000
     level = _LEVELS.get(level, "information")
     said = (tuple(params), message)

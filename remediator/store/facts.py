@@ -1,7 +1,7 @@
 """What was seen on nodes: events with their bookmarks, samples, and whether each node answers."""
 
 import heapq
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from functools import cache
@@ -79,23 +79,26 @@ def add_events(
         return [], []
     digests = [_digest(unit, event) for event in events]
     stored = {tuple(row) for row in tx.execute(_ALIKE, {"digests": list(set(digests))})}
-    held: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    held: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for digest, holder, _ in stored:
-        held[digest][holder] += 1
+        held[digest][holder] = held[digest].get(holder, 0) + 1
 
     rows = []
     by_standing: defaultdict[str, list[Event]] = defaultdict(list)
     for digest, event in zip(digests, events, strict=True):
         if (digest, held_by, event.record) in stored:
             continue
-        if held[digest][held_by] < max(held[digest].values(), default=0):
+        counts = held[digest]
+        here = counts.get(held_by, 0)
+        if counts and here < max(counts.values()):
             standing = "copy"
         else:
             standing = "late" if event.time < late_before else "counted"
-        held[digest][held_by] += 1
+        counts[held_by] = here + 1
         by_standing[standing].append(event)
-        own = {"digest": digest, "held_by": held_by, "standing": standing}
-        rows.append(_row(event) | own | {"data": event.data or None})
+        row = _row(event)
+        row.update(digest=digest, held_by=held_by, standing=standing, data=event.data or None)
+        rows.append(row)
     if rows:
         tx.execute(_insert(tables.events), rows)
     return by_standing["counted"], by_standing["late"]
@@ -163,7 +166,7 @@ def _digest(unit: str, event: Event) -> str:
 
 
 def _row(fact: Event | Sample) -> dict[str, Any]:
-    return {each.name: getattr(fact, each.name) for each in fields(fact)}
+    return {name: getattr(fact, name) for name in fact.__slots__}
 
 
 def _span(since: float, until: float | None) -> dict[str, float]:

@@ -33,21 +33,27 @@ $readers += @{
         $entries = $log.handle.Entries
         $oldest = (Get-ClassicEnd $log).record
         $deadline = $watch.Elapsed.TotalSeconds + $pageSeconds
+        $reached = $null
+        $wanted = @{}
+        $levels = @{ 1 = 2; 2 = 3 }
         for ($record = $first; $record -le $last; $record++) {
             $entry = $entries.get_Item($record - $oldest)
             if ($entry.Index -ne $record) {
                 # Positions shift whenever a full log drops its oldest records.
-                if ($record -gt $first) { return Get-ClassicMark $previous }
-                throw 'The log is being overwritten faster than it is read.'
+                if ($record -eq $first) { throw 'The log is being overwritten faster than it is read.' }
+                break
             }
             $id = $entry.InstanceId -band 0xFFFF
-            if (Test-Wanted $log $entry.Source $id) {
-                $level = @{ 1 = 2; 2 = 3 }[[int]$entry.EntryType]
-                Add-Event $page $record $entry.TimeGenerated $id $level `
-                    $entry.Source $entry.MachineName $entry.Message @($entry.ReplacementStrings)
+            $source = $entry.Source
+            $kind = "$id $source"
+            if ($null -eq $wanted[$kind]) { $wanted[$kind] = Test-Wanted $log $source $id }
+            if ($wanted[$kind]) {
+                $level = $levels[[int]$entry.EntryType]
+                , @($record, $entry.TimeGenerated, $id, $level, '', $source, $entry.MachineName, $entry.Message, @($entry.ReplacementStrings))
             }
-            if ($page.full -or $watch.Elapsed.TotalSeconds -gt $deadline) { return Get-ClassicMark $entry }
-            $previous = $entry
+            $reached = $entry
+            if ($page.full -or $watch.Elapsed.TotalSeconds -gt $deadline) { break }
         }
+        if ($reached -and $record -le $last) { $page.stopped = Get-ClassicMark $reached }
     }
 }

@@ -21,17 +21,6 @@ function Find-Mark($log, [string]$xpath, [bool]$backwards) {
     } finally { $results.Dispose() }
 }
 
-function Add-Record($page, $found) {
-    # A message whose file is missing or broken must not block the log.
-    try { $message = $found.FormatDescription() } catch { $message = '' }
-    $values = @(foreach ($property in @($found.Properties)) { if ($property) { , $property.Value } })
-    # Only the XML has the values' names. The controller reads them, as it does from an export.
-    try { $xml = $found.ToXml() -replace '(?s)^.*?</System>', '' } catch { $xml = '' }
-    if ($xml -cnotmatch 'Name=|<UserData') { $xml = '' }
-    Add-Event $page $found.RecordId $found.TimeCreated $found.Id $found.Level `
-        $found.ProviderName $found.MachineName $message $values $xml
-}
-
 function Get-PageQuery($log, $known, $last) {
     $tests = "EventRecordID>=$($known.record) and EventRecordID<=$last"
     $ids = @($log.filters | ForEach-Object { $_.ids } | Sort-Object -Unique)
@@ -54,26 +43,42 @@ $readers += @{
     # The query asks for the known record too. If that does not come first, the log has wrapped or
     # been cleared since it was looked at, and the results would silently lack records.
     Read = { param($log, $page, $first, $last, $known)
-        $reached = $null
+        $record = $null
         $count = 0
+        $wanted = @{}
+        $system = [regex]'(?s)^.*?</System>'
+        $names = [regex]'Name=|<UserData'
         $results = Open-Query $log (Get-PageQuery $log $known $last) $false
         try {
             while (-not $page.full -and $count -le $PageEvents) {
                 try { $found = $results.ReadEvent() } catch {
                     # The query has gone stale. What it gave still counts, and a new one finds the gap.
-                    if ($reached.record -ge $first) { return $reached }
+                    if ($record -ge $first) { break }
                     throw
                 }
-                if (-not $found) { break }
+                if (-not $found) { $record = $null; break }
                 try {
-                    $reached = Get-RecordMark $found
-                    if (-not $count -and ($reached.record -ne $known.record -or $reached.stamp -ne $known.stamp)) { break }
+                    $record = $found.RecordId
+                    $time = $found.TimeCreated
+                    $id = $found.Id
+                    if (-not $count -and ($record -ne $known.record -or (Get-RecordMark $found).stamp -ne $known.stamp)) { break }
                     $count++
-                    if ($reached.record -ge $first -and (Test-Wanted $log $found.ProviderName $found.Id)) { Add-Record $page $found }
+                    $source = $found.ProviderName
+                    $kind = "$id $source"
+                    if ($null -eq $wanted[$kind]) { $wanted[$kind] = Test-Wanted $log $source $id }
+                    if ($record -ge $first -and $wanted[$kind]) {
+                        # A message whose file is missing or broken must not block the log.
+                        try { $message = $found.FormatDescription() } catch { $message = '' }
+                        $values = @(foreach ($property in @($found.Properties)) { if ($property) { , $property.Value } })
+                        # Only the XML has the values' names. The controller reads them, as it does from an export.
+                        try { $xml = $found.ToXml() -replace $system, '' } catch { $xml = '' }
+                        if ($xml -cnotmatch $names) { $xml = '' }
+                        , @($record, $time, $id, $found.Level, $xml, $source, $found.MachineName, $message, $values)
+                    }
                 } finally { $found.Dispose() }
             }
         } finally { $results.Dispose() }
         if (-not $count) { throw 'The log is being overwritten faster than it is read.' }
-        if ($found) { $reached }
+        if ($record) { $page.stopped = New-Mark $record $time $id }
     }
 }

@@ -8,17 +8,19 @@
 #   Open            a text that changes whenever the log does
 #   Oldest, Newest  that record's mark, or nothing in an empty log
 #   At              the mark of one record, if it is still there
-#   Read            adds a range's wanted events to a page; returns a mark if it stopped short.
-#                   It also gets the mark of a record that was just seen at or before the range's start.
+#   Read            outputs a range's wanted events for Add-Events, until $page.full. If it stops
+#                   short, it puts a mark in $page.stopped. It also gets the mark of a record that
+#                   was just seen at or before the range's start.
+#
+# No function is called for each record, because a call costs more than all else that a record needs.
 param($Logs, $Progress, $Wait, $PageEvents, $QueryIds, $TextLimit, $ParamLimit)
 
 $watch = [Diagnostics.Stopwatch]::StartNew()
 $readers = @()
 $lookEvery = 400        # milliseconds
-$pageCharacters = 200000
+$pageCharacters = 400000
 $xmlCharacters = 200000 # Windows keeps an event to 64 KB, but its XML is longer.
 $pageSeconds = 5        # The classic log is filtered here, record by record.
-$separator = [string][char]31
 $epoch = New-Object DateTime 1970, 1, 1
 
 function Get-Clock { Get-Date }
@@ -41,21 +43,29 @@ function Test-Wanted($log, $source, $id) {
 }
 
 # One string an event, which travels many times faster than an object.
-function Add-Event($page, $record, $time, $id, $level, $source, $computer, $message, $values, [string]$xml) {
-    $texts = @([string]$source, [string]$computer, [string]$message)
-    if ($values.Count -gt $ParamLimit) { $values = @($values[0..($ParamLimit - 1)]) + '[cut]' }
-    $fields = foreach ($text in $texts + $values) {
-        if ($text -is [byte[]]) { $text = [BitConverter]::ToString($text).Replace('-', '') }
-        $text = [string]$text
-        if ($text.Length -gt $TextLimit) { $text = $text.Substring(0, $TextLimit) + ' [cut]' }
-        $text -replace '[\x00\x1f]', ' '
+function Add-Events($page) {
+    begin {
+        $separator = [string][char]31
+        $unsafe = [regex]'[\x00\x1f]'
+        $start = $epoch.Ticks
+        $characters = 0
+        $lines = $page.events
     }
-    if ($xml.Length -gt $xmlCharacters) { $xml = $xml.Substring(0, $xmlCharacters) }
-    $xml = $xml -replace '[\x00\x1f]', ' '
-    $line = (@("$record", "$(Get-Milliseconds $time)", "$id", "$level", $xml) + $fields) -join $separator
-    [void]$page.events.Add($line)
-    $page.characters += $line.Length
-    $page.full = $page.events.Count -ge $PageEvents -or $page.characters -ge $pageCharacters
+    process {
+        $record, $time, $id, $level, $xml, $source, $computer, $message, $values = $_
+        if ($xml.Length -gt $xmlCharacters) { $xml = $xml.Substring(0, $xmlCharacters) }
+        if ($values.Count -gt $ParamLimit) { $values = @($values[0..($ParamLimit - 1)]) + '[cut]' }
+        $texts = foreach ($text in @($source, $computer, $message) + $values) {
+            if ($text -is [byte[]]) { $text = [BitConverter]::ToString($text).Replace('-', '') }
+            $text = [string]$text
+            if ($text.Length -gt $TextLimit) { $text.Substring(0, $TextLimit) + ' [cut]' } else { $text }
+        }
+        $ticks = $time.ToUniversalTime().Ticks - $start
+        $milliseconds = ($ticks - $ticks % 10000) / 10000
+        $line = @($record, $milliseconds, $id, $level, $xml) + $texts -replace $unsafe, ' ' -join $separator
+        $characters += $line.Length
+        if ($lines.Add($line) + 1 -ge $PageEvents -or $characters -ge $pageCharacters) { $page.full = $true }
+    }
 }
 
 function Close-Log($log) {
@@ -89,7 +99,7 @@ function Read-Log($log) {
     $state = Open-Log $log
     if ($state -eq $log.state) { return }
     $reader = $log.reader
-    $page = @{ events = New-Object Collections.ArrayList; characters = 0; full = $false }
+    $page = @{ events = New-Object Collections.ArrayList; full = $false }
     $cleared = $false
     $lost = 0
     $mark = $newest = & $reader.Newest $log
@@ -107,14 +117,16 @@ function Read-Log($log) {
             $first = $known.record
             if ($first -gt $record) { $lost = $first - $record - 1 } else { $cleared = $true }
         }
-        $stopped = & $reader.Read $log $page $first $newest.record $known
-        if ($stopped) { $mark = $stopped }
+        & $reader.Read $log $page $first $newest.record $known | Add-Events $page
+        if ($page.stopped) { $mark = $page.stopped }
     }
     $log.state = $state
     $log.record = $mark.record
     $log.stamp = $mark.stamp
+    # Each string costs a call to pack, so the lines go as one, with a NUL between them.
+    $lines = @(if ($page.events.Count) { $page.events -join [char]0 })
     $log.answer = @{
-        events = $page.events.ToArray(); cleared = $cleared; lost = "$lost"; more = $mark.record -lt $newest.record
+        events = $lines; cleared = $cleared; lost = "$lost"; more = $mark.record -lt $newest.record
     }
     $page.events.Count -or $cleared -or $lost -or $log.answer.more
 }

@@ -62,11 +62,11 @@ $readers += @{
             if (Test-Wanted $log $found.SourceName ([int]$found.EventCode)) {
                 $level = @{ 1 = 2; 2 = 3 }[[int]$found.EventType]
                 $values = @($found.InsertionStrings | Where-Object { $null -ne $_ })
-                Add-Event $page $found.RecordNumber (ConvertFrom-WmiTime $found.TimeGenerated) $found.EventCode `
-                    $level $found.SourceName $found.ComputerName $found.Message $values
+                $time = ConvertFrom-WmiTime $found.TimeGenerated
+                , @($found.RecordNumber, $time, $found.EventCode, $level, '', $found.SourceName, $found.ComputerName, $found.Message, $values)
             }
             if ($page.full) { break }
         }
-        Get-WmiMark $found
+        $page.stopped = Get-WmiMark $found
     }
 }
