@@ -2,7 +2,7 @@
 
 They run no PowerShell: each reads the request in a pipeline, and answers as our script would.
 `python -m benchmarks.light_nodes COUNT FOLDER` prints an inventory as one line of JSON, and then
-obeys lines of `event NUMBER` and `hang NUMBER`.
+obeys lines of `event NUMBER`, `hang NUMBER`, `wake NUMBER` and `restart NUMBER`.
 """
 
 import asyncio
@@ -15,6 +15,7 @@ import struct
 import sys
 import time
 import xml.etree.ElementTree as ET
+from collections.abc import Coroutine, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -26,12 +27,21 @@ import trustme
 
 from benchmarks.rig import EVENT_ID, SOURCE
 from remediator.lab.winrm.logon import Account, Logon
-from remediator.lab.winrm.messages import NS, WsmanFault, action_of, operation_timeout, timed_out
+from remediator.lab.winrm.messages import (
+    NS,
+    WsmanFault,
+    action_of,
+    not_found,
+    operation_timeout,
+    timed_out,
+)
 
 _NAMESPACES = " ".join(f'xmlns:{prefix}="{uri}"' for prefix, uri in NS.items())
 _FRAGMENT, _MESSAGE = struct.Struct(">QQBI"), struct.Struct("<II32s")
 _WHOLE, _TO_CLIENT, _OUTPUT, _STATE = 3, 1, 0x41004, 0x41006
 _COMPLETED = b'<Obj RefId="0"><MS><I32 N="PipelineState">4</I32></MS></Obj>'
+_END_OF_INPUT, _SHORT_TURN = 0x41003, 0.5
+_objects = itertools.count(100)
 
 
 class Shell:
@@ -44,20 +54,38 @@ class Shell:
         while pool.next_event():
             pass
         self.greeting = b"".join(payload.data for payload in iter(pool.data_to_send, None))
-        self.tasks: list[asyncio.Task[None]] = []
-        self.outputs: asyncio.Queue[bytes] | None = None
-        """The fragments that the running pipeline has written."""
-        self.turn_began = 0.0
-        self._ids = b""
-        self._objects = itertools.count(100)
+        self.pipelines: dict[str, Pipeline] = {}
+        self.watch: Pipeline | None = None
 
-    def begin(self, fragment: bytes) -> dict[str, Any]:
+
+class Pipeline:
+    def __init__(self, fragment: bytes) -> None:
         *_, self._ids = _MESSAGE.unpack_from(fragment, _FRAGMENT.size)
-        self.outputs = asyncio.Queue()
-        return _read(_content(fragment).findall(".//Obj[@N='V']")[0])
+        self.outputs: asyncio.Queue[bytes] = asyncio.Queue()
+        self.taken = False
+        """Whether a fix has taken the shell of this watch."""
+        self.turn_began = 0.0
+        self._tasks: list[asyncio.Task[None]] = []
+        self._turn: asyncio.TimerHandle | None = None
+
+    def begin_turn(self, seconds: float, jobs: Iterable[Coroutine[Any, Any, None]] = ()) -> None:
+        self.turn_began = time.monotonic()
+        self._tasks += map(asyncio.create_task, jobs)
+        self.end_turn_in(_SHORT_TURN if self.taken else seconds)
+
+    def end_turn_in(self, seconds: float) -> None:
+        if self._turn:
+            self._turn.cancel()
+        end = partial(self.report, "end 0 0 0", self.turn_began)
+        self._turn = asyncio.get_running_loop().call_later(seconds, end)
+
+    def stop(self) -> None:
+        for each in filter(None, [*self._tasks, self._turn]):
+            each.cancel()
+        self._tasks, self._turn = [], None
+        self.outputs.put_nowait(self._fragment(_STATE, _COMPLETED))
 
     def write(self, output: bytes, *, last: bool = False) -> None:
-        assert self.outputs
         written = self._fragment(_OUTPUT, b"<BA>%s</BA>" % base64.b64encode(output))
         self.outputs.put_nowait(written + (self._fragment(_STATE, _COMPLETED) if last else b""))
 
@@ -68,7 +96,7 @@ class Shell:
 
     def _fragment(self, kind: int, content: bytes) -> bytes:
         message = _MESSAGE.pack(_TO_CLIENT, kind, self._ids) + content
-        return _FRAGMENT.pack(next(self._objects), 0, _WHOLE, len(message)) + message
+        return _FRAGMENT.pack(next(_objects), 0, _WHOLE, len(message)) + message
 
 
 def _content(fragment: bytes) -> ET.Element:
@@ -96,6 +124,11 @@ class Node:
     def write_event(self) -> None:
         self._log.append(time.time())
         self._written.set()
+
+    def restart(self) -> None:
+        while self._shells:
+            if watch := self._shells.popitem()[1].watch:
+                watch.stop()
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         logon = Logon(self._account)
@@ -146,45 +179,53 @@ class Node:
             )
         name = request.findtext(".//w:Selector[@Name='ShellId']", "", NS)
         if action == "Delete":
-            for task in self._shells.pop(name).tasks if name in self._shells else ():
-                task.cancel()
+            if (gone := self._shells.pop(name, None)) and gone.watch:
+                gone.watch.stop()
             return ""
-        shell = self._shells[name]
+        if not (shell := self._shells.get(name)):
+            raise not_found("shell")
+        named = request.find(".//*[@CommandId]")
+        id = "" if named is None else named.attrib["CommandId"]
         if action == "Command":
-            id = request.findall(".//*[@CommandId]")[0].attrib["CommandId"]
-            asked = shell.begin(base64.b64decode(request.findtext(".//rsp:Arguments", "", NS)))
-            if "MaxWritten" not in asked:
-                shell.write(await self._answer(asked), last=True)
+            fragment = base64.b64decode(request.findtext(".//rsp:Arguments", "", NS))
+            pipeline = shell.pipelines[id] = Pipeline(fragment)
+            asked = _read(_content(fragment).findall(".//Obj[@N='V']")[0])
+            if "MaxWritten" in asked:
+                shell.watch = pipeline
+            else:
+                pipeline.write(await self._answer(asked), last=True)
             return f"<rsp:CommandResponse><rsp:CommandId>{id}</rsp:CommandId></rsp:CommandResponse>"
         if action == "Send":
-            turn = _read(_content(base64.b64decode(request.findtext(".//rsp:Stream", "", NS))))
-            shell.turn_began = time.monotonic()
-            shell.tasks += [
-                asyncio.create_task(self._repeat(shell, jobs["Id"], job))
-                for jobs in turn["Add"]
-                for job in jobs["Jobs"]
-            ]
-            end = partial(shell.report, "end 0 0 0", shell.turn_began)
-            asyncio.get_running_loop().call_later(float(turn["Seconds"]), end)
+            fragment = base64.b64decode(request.findtext(".//rsp:Stream", "", NS))
+            self._take_input(shell.pipelines[id], fragment)
             return "<rsp:SendResponse/>"
         if action == "Signal":
-            shell.outputs = None
+            del shell.pipelines[id]
             return "<rsp:SignalResponse/>"
         fragments = shell.greeting
-        if shell.outputs:
+        if id:
             try:
-                fragments = await asyncio.wait_for(shell.outputs.get(), operation_timeout(request))
+                async with asyncio.timeout(operation_timeout(request)):
+                    fragments = await shell.pipelines[id].outputs.get()
             except TimeoutError:
                 raise timed_out() from None
         stream = f'<rsp:Stream Name="stdout">{base64.b64encode(fragments).decode()}</rsp:Stream>'
         return f"<rsp:ReceiveResponse>{stream}</rsp:ReceiveResponse>"
 
-    async def _repeat(self, shell: Shell, jobs: str, job: dict[str, Any]) -> None:
+    def _take_input(self, watch: Pipeline, fragment: bytes) -> None:
+        if _MESSAGE.unpack_from(fragment, _FRAGMENT.size)[1] == _END_OF_INPUT:
+            watch.stop()
+            return
+        turn = _read(_content(fragment))
+        jobs = [self._repeat(watch, x["Id"], job) for x in turn["Add"] for job in x["Jobs"]]
+        watch.begin_turn(float(turn["Seconds"]), jobs)
+
+    async def _repeat(self, watch: Pipeline, jobs: str, job: dict[str, Any]) -> None:
         (step,) = job["Steps"]
         await asyncio.sleep(float(job["Due"]))
-        while True:
+        while not watch.taken or job["Stateful"] == "true":
             began = time.monotonic()
-            shell.report(f"answer {jobs} {job['Id']} 0", began, await self._answer(step["Request"]))
+            watch.report(f"answer {jobs} {job['Id']} 0", began, await self._answer(step["Request"]))
             await asyncio.sleep(float(job["Every"]))
 
     async def _answer(self, request: dict[str, Any]) -> bytes:
@@ -192,7 +233,13 @@ class Node:
         return json.dumps({"value": value, "soiled": 0, "now": time.time()}).encode()
 
     async def _value(self, request: dict[str, Any]) -> Any:
-        if "Receipt" in request:
+        if "Shell" in request:
+            watch = self._shells[request["Shell"]].watch
+            assert watch
+            watch.taken = True
+            watch.end_turn_in(_SHORT_TURN)
+            return True
+        if "Mode" in request:
             return {"status": "applied", "summary": "The script ran to its end."}
         parameters = request.get("Parameters", {})
         if "Logs" not in parameters:
@@ -205,7 +252,9 @@ class Node:
                 await asyncio.wait_for(self._written.wait(), float(parameters["Wait"]))
         parameters["Progress"], log["record"] = {"begun": True}, len(self._log)
         events = [
-            "\x1f".join(map(str, (record, int(1000 * at), EVENT_ID, 2, SOURCE, self.name, "", at)))
+            "\x1f".join(
+                map(str, (record, int(1000 * at), EVENT_ID, 2, "", SOURCE, self.name, "", at))
+            )
             for record, at in enumerate(self._log[seen:], seen + 1)
         ]
         read = {"events": events, "record": str(len(self._log)), "stamp": ""}
@@ -234,10 +283,13 @@ async def main(count: int, folder: Path) -> None:
     print(json.dumps({"defaults": defaults | logon, "nodes": entries}), flush=True)
     while line := await asyncio.to_thread(sys.stdin.readline):
         order, number = line.split()
-        if order == "hang":
-            nodes[int(number)].hangs = True
+        node = nodes[int(number)]
+        if order == "event":
+            node.write_event()
+        elif order == "restart":
+            node.restart()
         else:
-            nodes[int(number)].write_event()
+            node.hangs = order == "hang"
 
 
 if __name__ == "__main__":

@@ -71,9 +71,10 @@ class Job:
         self._lasting, self._longest_wait = lasting, longest_wait
         self._failing_since = self._began = math.inf
         self._backoff = 0.0
-        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self._thread: threading.Thread | None = None
 
     def start(self) -> Self:
+        self._thread = threading.Thread(target=self._run, name=self.name, daemon=True)
         self._thread.start()
         return self
 
@@ -82,12 +83,12 @@ class Job:
         self.join(timeout)
 
     def join(self, timeout: float | None = None) -> None:
-        if self.is_alive:
+        if self._thread and self.is_alive:
             self._thread.join(timeout)
 
     @property
     def is_alive(self) -> bool:
-        return self._thread.is_alive()
+        return bool(self._thread and self._thread.is_alive())
 
     @property
     def trying_since(self) -> float:
@@ -112,24 +113,30 @@ class Job:
     def _run(self) -> None:
         self._supervisor.jobs.add(self)
         while not self.stopping.is_set():
-            self._began = time.monotonic()
-            try:
-                pause = self._step()
-            except BaseException as error:  # A library may even call sys.exit.
-                self._record_failure(error)
-                self.stopping.wait(self._backoff)
-                continue
-            if self.error:
-                log.info("%s works again.", self.name)
-            self._forget_failures()
-            self._began = math.inf
+            pause = self._attempt()
             if pause is None:
                 break
-            if not self.stopping.is_set():
+            if self.error:
+                self.stopping.wait(pause)
+            elif not self.stopping.is_set():
                 self._wait(pause)
         else:
             self._finish()
         self._supervisor.jobs.discard(self)
+
+    def _attempt(self) -> float | None:
+        """Take one step. If it fails, `error` is set and the pause is the backoff."""
+        self._began = time.monotonic()
+        try:
+            pause = self._step()
+        except BaseException as error:  # A library may even call sys.exit.
+            self._record_failure(error)
+            return self._backoff
+        if self.error:
+            log.info("%s works again.", self.name)
+        self._forget_failures()
+        self._began = math.inf
+        return pause
 
     def _finish(self) -> None:
         try:

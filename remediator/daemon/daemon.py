@@ -1,7 +1,6 @@
 """The daemon: takes its locks, starts its jobs, watches its share of the fleet, stops cleanly."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -40,12 +39,8 @@ from remediator.watch.watcher import Watcher
 log = logging.getLogger(__name__)
 
 RENEW_EVERY = 1.0
-# Starting a large fleet's watchers all at once would overload the controller, and their calls would
-# keep returning in bursts afterwards.
-STARTS_PER_ROUND = 4
-# Above this share of a core, a round starts only one monitor's watchers, because contention for the
-# GIL slows every transaction.
-BUSY = 0.5
+STARTS_PER_ROUND = 200
+"""How many units get their watchers in one round, which must stay short."""
 
 
 class Daemon:
@@ -64,7 +59,6 @@ class Daemon:
         self._heartbeat = Heartbeat(self.controller)
         self._stop_asked = False
         self._watchers: dict[Monitor, list[Watcher]] = {}
-        self._cpu = math.inf
         self._renew_at = 0.0
 
     def stop(self) -> None:
@@ -181,21 +175,15 @@ class Daemon:
         syslog.forward(self._db, self.controller.site.settings.audit.syslog)
 
     def _start_some_watchers(self) -> None:
-        before, self._cpu = self._cpu, time.process_time()
-        count = 1 if self._cpu - before > BUSY * POLL else STARTS_PER_ROUND
+        if len(self._watchers) == len(self._scheduler.monitors):
+            return
         unwatched = (x for x in self._scheduler.monitors.values() if x not in self._watchers)
-        for monitor in list(islice(unwatched, count)):
+        for monitor in list(islice(unwatched, STARTS_PER_ROUND)):
             rest = (self.fleet, monitor.db, monitor.deliver, self.controller.supervisor)
-            self._watchers[monitor] = [
-                Watcher(x, monitor.rules_of(x), *rest) for x in monitor.watched
-            ]
-            try:
-                for watcher in self._watchers[monitor]:
-                    watcher.start()
-            except RuntimeError:  # The system has no thread to spare. A later round tries again.
-                self._stop_watchers([monitor])
-                raise
-            gc_tuning.size_for(len(self._scheduler.monitors))
+            watchers = [Watcher(x, monitor.rules_of(x), *rest) for x in monitor.watched]
+            for watcher in watchers:
+                watcher.start()
+            self._watchers[monitor] = watchers
 
     def _stop_watchers(self, monitors: Iterable[Monitor]) -> None:
         leaving = [watcher for each in monitors for watcher in self._watchers.pop(each, ())]

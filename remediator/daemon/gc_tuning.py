@@ -1,4 +1,4 @@
-"""Tunes garbage collection and thread switching for thousands of threads and sessions."""
+"""Keeps garbage collection, which stops every thread, short in a daemon with thousands of nodes."""
 
 import gc
 import sys
@@ -6,40 +6,48 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+LONGEST_PAUSE = 0.02
 GROWTH = 1.25
-LONGEST = 3600.0
-"""The most seconds between full collections, in case a few dead objects hold much memory."""
+SETTLED_AFTER = 600.0
+"""Seconds in which a daemon opens its sessions, and so grows with no garbage."""
 _NEVER = 2**31 - 1
 
 
 class Collector:
-    """Decides when to run a full garbage collection, which stops every thread.
+    """Collects the oldest generation, and freezes what is left once that takes too long.
 
-    Python runs one when enough objects have reached the oldest generation, even if nearly all were
-    freed since, as with everything that a watch call holds for a minute. This class waits until
-    memory use grows instead.
+    Frozen objects are not looked at again, but are still freed when nothing refers to them. Only a
+    cycle among them stays, so everything is looked at once more if memory use grows.
     """
 
     def __init__(self) -> None:
-        self._kept, self._at = sys.getallocatedblocks(), time.monotonic()
+        self._settled_at = time.monotonic() + SETTLED_AFTER
+        self._kept = 0
 
     def collect_if_due(self) -> None:
-        if sys.getallocatedblocks() > GROWTH * self._kept or time.monotonic() > self._at + LONGEST:
-            gc.collect()
-            self._kept, self._at = sys.getallocatedblocks(), time.monotonic()
+        if time.monotonic() < self._settled_at:
+            self._kept = sys.getallocatedblocks()
+        elif sys.getallocatedblocks() > GROWTH * self._kept:
+            gc.unfreeze()
+            self._collect()
+            self._kept = sys.getallocatedblocks()
+        if gc.get_count()[2]:
+            self._collect()
+
+    def _collect(self) -> None:
+        began = time.thread_time()
+        gc.collect()
+        if time.thread_time() - began > LONGEST_PAUSE:
+            gc.freeze()
 
 
 @contextmanager
 def own_collector() -> Iterator[Collector]:
     thresholds = gc.get_threshold()
     gc.set_threshold(*thresholds[:2], _NEVER)
+    gc.freeze()
     try:
         yield Collector()
     finally:
+        gc.unfreeze()
         gc.set_threshold(*thresholds)
-
-
-def size_for(monitors: int) -> None:
-    # Each thread that waits for the GIL wakes this often. At Python's default of 5 ms, a few
-    # hundred waiting threads leave a busy machine no time for the thread that holds the GIL.
-    sys.setswitchinterval(max(0.005, monitors / 10_000))

@@ -6,14 +6,17 @@ import sys
 import xml.etree.ElementTree as ET
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from pypsrp.exceptions import AuthenticationError, WinRMTransportError
+from pypsrp.shell import WinRS
 from pypsrp.wsman import NAMESPACES
 from requests import Response
 
+from remediator.common.loop import in_thread
 from remediator.config.inventory import Node
 from remediator.model.text import one_line
 from remediator.remote.accounts import Accounts
@@ -101,6 +104,15 @@ class Connection(Envelopes):
                 raise self._account.refuse(self._node.name) from None
         self._logged_on = True
         return answer
+
+    async def await_output(self, shell: WinRS, command: str) -> bytes | None:
+        try:
+            return await super().await_output(shell, command)
+        except AuthenticationError:
+            if self._handshake:
+                return None
+        refusal = self._account.refuse(self._node.name)
+        raise await in_thread(partial(after_refusal, self._node, self._credential, refusal))
 
     def create(self, *arguments: Any, **options: Any) -> ET.Element:
         """WinRM 2.0 chooses a shell's id itself, and gives it only as a selector.

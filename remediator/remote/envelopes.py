@@ -7,17 +7,26 @@ the same three requests for ever.
 import random
 import uuid
 import xml.etree.ElementTree as ET
+from base64 import b64decode
 from collections.abc import Callable
+from copy import copy
+from http import HTTPStatus
 from typing import Any
+from xml.sax.saxutils import quoteattr
 
-from pypsrp.exceptions import WinRMError, WinRMTransportError, WSManFaultError
-from pypsrp.wsman import NAMESPACES, OptionSet, SelectorSet, WSMan
+from pypsrp.exceptions import AuthenticationError, WinRMError, WinRMTransportError, WSManFaultError
+from pypsrp.shell import WinRS
+from pypsrp.wsman import NAMESPACES, OptionSet, SelectorSet, WSMan, WSManAction
 from requests import PreparedRequest, Request, Session
 
+from remediator.remote.long_poll import LongPoll
 from remediator.remote.weak_methods import weakly
 
 _SOAP = NAMESPACES["s"]
 _RANDOM = random.Random()
+_NO_OUTPUT_YET = 2150858793
+_KEEP_ALIVE = OptionSet()
+_KEEP_ALIVE.add_option("WSMAN_CMDSHELL_OPTION_KEEPALIVE", "True")
 
 
 class Envelopes(WSMan):
@@ -26,6 +35,7 @@ class Envelopes(WSMan):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._envelopes: dict[str, tuple[bytes, bytes, bytes]] = {}
+        self._long_poll: LongPoll | None = None
 
     def invoke(
         self,
@@ -37,6 +47,50 @@ class Envelopes(WSMan):
         timeout: int | None = None,
         **_: Any,
     ) -> ET.Element:
+        body = "" if resource is None else ET.tostring(resource, encoding="unicode")
+        id, message = self._message(action, resource_uri, body, option_set, selector_set, timeout)
+        try:
+            answer = self.transport.send(
+                message, retries_on_read_timeout=0, timeout=timeout + 2 if timeout else None
+            )
+        except WinRMTransportError as error:
+            raise self._fault_in(error.response_text) or error from None
+        return _answer_to(id, answer)
+
+    async def await_output(self, shell: WinRS, command: str) -> bytes | None:
+        """One Receive, as `WinRS.receive` sends it. None if it must be sent on a new connection."""
+        body = (
+            f'<rsp:Receive xmlns:rsp="{NAMESPACES["rsp"]}"><rsp:DesiredStream'
+            f" CommandId={quoteattr(command)}>stdout</rsp:DesiredStream></rsp:Receive>"
+        )
+        id, message = self._message(
+            WSManAction.RECEIVE, shell.resource_uri, body, _KEEP_ALIVE, shell._selector_set, None
+        )
+        if not self._long_poll:
+            self._long_poll = LongPoll(self.transport)
+        if not (reply := await self._long_poll.post(message)):
+            return None
+        if reply.status == HTTPStatus.UNAUTHORIZED:
+            raise AuthenticationError("it no longer accepts this connection's logon")
+        if reply.status != HTTPStatus.OK:
+            text = reply.content.decode(errors="replace")
+            if not (fault := self._fault_in(text)):
+                raise WinRMTransportError("http", reply.status, text)
+            if fault.code != _NO_OUTPUT_YET:
+                raise copy(fault)  # A raised error that its own frame holds is a reference cycle.
+            return b""
+        streams = _answer_to(id, reply.content).iterfind(".//rsp:Stream", NAMESPACES)
+        return b"".join(b64decode(stream.text or "") for stream in streams)
+
+    def _message(
+        self,
+        action: str,
+        resource_uri: str,
+        body: str,
+        option_set: OptionSet | None,
+        selector_set: SelectorSet | None,
+        timeout: int | None,
+    ) -> tuple[str, bytes]:
         sets = [each.values if each else None for each in (option_set, selector_set)]
         key = repr((action, resource_uri, sets, timeout))
         if key not in self._envelopes:
@@ -46,18 +100,7 @@ class Envelopes(WSMan):
         start, middle, end = self._envelopes[key]
         # The id need not be secret, and asking the system for random bytes costs a thread switch.
         id = str(uuid.UUID(int=_RANDOM.getrandbits(128), version=4)).upper()
-        body = "" if resource is None else ET.tostring(resource, encoding="unicode")
-        message = b"".join([start, id.encode(), middle, body.encode(), end])
-        try:
-            answer = self.transport.send(
-                message, retries_on_read_timeout=0, timeout=timeout + 2 if timeout else None
-            )
-        except WinRMTransportError as error:
-            raise self._fault_in(error.response_text) or error from None
-        envelope = ET.fromstring(answer)
-        if envelope.findtext("s:Header/wsa:RelatesTo", namespaces=NAMESPACES) != f"uuid:{id}":
-            raise WinRMError("The node answered a different request from the one that was sent.")
-        return envelope
+        return id, b"".join([start, id.encode(), middle, body.encode(), end])
 
     def _fault_in(self, text: str) -> WSManFaultError | None:
         """None for anything but a SOAP fault, such as a web server's page."""
@@ -73,6 +116,13 @@ class Envelopes(WSMan):
         if code.isdecimal() and not isinstance(fault.code, int):
             return WSManFaultError(int(code), fault.machine, fault.reason, None, None, None)
         return fault
+
+
+def _answer_to(id: str, answer: bytes) -> ET.Element:
+    envelope = ET.fromstring(answer)
+    if envelope.findtext("s:Header/wsa:RelatesTo", namespaces=NAMESPACES) != f"uuid:{id}":
+        raise WinRMError("The node answered a different request from the one that was sent.")
+    return envelope
 
 
 def _split(id: str, header: ET.Element) -> tuple[bytes, bytes, bytes]:

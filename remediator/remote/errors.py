@@ -20,6 +20,17 @@ class NotTried(LogonRefused):
     """No logon was tried, because other nodes refused the same password."""
 
 
+class Interrupted(NotSent):
+    """A watch was ended on purpose, and a new one can begin at once."""
+
+    def __init__(self, message: str = "The watch was interrupted.") -> None:
+        super().__init__(message)
+
+
+class Moved(Interrupted):
+    """A fix has taken the watch's shell, and a new one is open and waits for the next watch."""
+
+
 class Failed(RemoteError):
     """The script ran, and reported an error."""
 

@@ -3,14 +3,12 @@
 import math
 import threading
 import time
-from collections.abc import Iterable, Sequence
-from concurrent.futures import wait
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-from remediator.common.threads import in_background
 from remediator.config.inventory import Inventory, Node
 from remediator.config.site import Site
 from remediator.model.calls import Diagnose
@@ -20,7 +18,7 @@ from remediator.model.plans import Call, Operation, Plan, Result, Status
 from remediator.model.scripts import OWN_SCRIPT
 from remediator.remote import actions, collecting, http_request, own_scripts, step_log
 from remediator.remote.accounts import Accounts
-from remediator.remote.errors import Failed, NotSent, RemoteError, Unknown
+from remediator.remote.errors import Failed, Interrupted, NotSent, RemoteError, Unknown
 from remediator.remote.events import (
     Batch,
     Bookmarks,
@@ -36,15 +34,16 @@ from remediator.remote.orphans import NoRecords, ShellRecords
 from remediator.remote.pool import SessionPool, Stop
 from remediator.remote.retries import retried
 from remediator.remote.session import Output
-from remediator.remote.stream import Interrupted, RepeatedJob, Stream, Subscription
+from remediator.remote.stream import Stream
+from remediator.remote.subscription import RepeatedJob, Subscription
 from remediator.remote.weak_methods import weakly
 
 OWNER = Probe("cluster.owner")
 PROBE_TIMEOUT = 60.0
 PLAN_TIMEOUT = 180.0
 CLOSE_TIMEOUT = 5.0
-MAX_WARM = 100
-"""The most nodes whose work session is kept open. A thousand would cost a quarter of a core."""
+CLOSES_A_SECOND, LONGEST_CLOSE = 100, 30.0
+"""A large fleet gets longer. The next daemon deletes any shells that are left."""
 
 
 def _never() -> bool:
@@ -63,7 +62,6 @@ class Fleet:
         self._lock = threading.Lock()
         self._pools: dict[str, SessionPool] = {}
         self._streams: dict[str, Stream] = {}
-        self._kept_warm: set[str] = set()
         self._senders: dict[str, Sender] = {}
         self._owners: dict[str, str] = {}
         self._closed = threading.Event()
@@ -81,28 +79,35 @@ class Fleet:
             pools, self._pools = self._pools.values(), {}
             while self._streams:
                 self._streams.popitem()[1].close()
-        wait([in_background(pool.retire) for pool in pools], CLOSE_TIMEOUT)
+        for pool in pools:
+            pool.retire()
+        seconds = min(CLOSE_TIMEOUT + len(pools) / CLOSES_A_SECOND, LONGEST_CLOSE)
+        deadline = time.monotonic() + seconds
+        for pool in pools:
+            pool.wait_until_closed(deadline)
 
     def hang_up(self, node: str) -> None:
         """Close a node's idle session now, for a command that has finished with the node."""
         with self._lock:
             pool = self._pools.get(node)
         if pool:
-            wait([in_background(pool.retire)], CLOSE_TIMEOUT)
+            pool.retire()
+            pool.wait_until_closed(time.monotonic() + CLOSE_TIMEOUT)
 
     def update(self, site: Site) -> None:
         """Switch to a reloaded site. Only nodes whose entries changed lose their sessions."""
         with self._lock:
             site.stores.succeed(self.site.stores)
             self.site = site
-            self._kept_warm.clear()
             for name, pool in list(self._pools.items()):
                 if site.inventory.nodes.get(name) != pool.node:
                     if stream := self._streams.pop(name, None):
                         stream.close()
-                    in_background(self._pools.pop(name).retire)
+                    self._pools.pop(name).retire()
 
-    def subscribe(self, node: str, jobs: Sequence[RepeatedJob]) -> Subscription:
+    def subscribe(
+        self, node: str, jobs: Sequence[RepeatedJob], wake: Callable[[], None], *, for_fixes: bool
+    ) -> Subscription:
         """Have the node repeat these jobs. A gateway's stream also serves those behind it."""
         pool = self._pool(entry := self.node(node))
         host = pool.node.name
@@ -110,11 +115,12 @@ class Fleet:
         with self._lock:
             if self._pools.get(host) is not pool:
                 raise Interrupted  # A reload or a shutdown came just now.
-            subscription = Subscription(entry.name, jobs, self.accounts)
-            if not ((stream := self._streams.get(host)) and stream.join(subscription)):
+            subscription = Subscription(entry.name, jobs, self.accounts, wake)
+            stream = self._streams.get(host)
+            if not (stream and stream.join(subscription, for_fixes=for_fixes)):
                 if stream:
                     stream.close()
-                self._streams[host] = Stream(pool, subscription, shared=shared)
+                self._streams[host] = Stream(pool, subscription, shared=shared, for_fixes=for_fixes)
         return subscription
 
     def _withdraw_passwords(self) -> None:
@@ -124,17 +130,6 @@ class Fleet:
         for stream in streams:
             for subscription in stream.subscriptions:
                 subscription.close_if_held_off()
-
-    def keep_warm(self, node: str) -> None:
-        """Open or refresh the session that a fix would need, in the background, ignoring errors."""
-        entry = self.node(node)
-        with self._lock:
-            if len(self._kept_warm) < MAX_WARM:
-                self._kept_warm.add(node)
-        if node in self._kept_warm and not self._pool(entry).is_working():
-            # Run a trivial script, so that the node has already loaded what scripts need.
-            job = actions.probe_job(self.site, entry, Probe("warmth", script="0"))
-            in_background(lambda: self._read(entry, replace(job, second_hop=None), PROBE_TIMEOUT))
 
     def run(
         self,
@@ -332,7 +327,7 @@ class Fleet:
         if result.status in (Status.RUNNING, Status.LOST):
             self._read_log(pool, operation.plan, operation.id)
         if pool is not usual:
-            in_background(pool.retire)
+            pool.retire()
         return unknown_if_pruned(operation, result)
 
     def _pool_as_planned(self, plan: Plan, usual: SessionPool) -> SessionPool:

@@ -1,8 +1,10 @@
 """Builds the jobs that check and run a playbook's own script, for a step or for a probe."""
 
+import math
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from remediator.config.inventory import Inventory, Node
@@ -27,6 +29,14 @@ def step_job(inventory: Inventory, node: Node, keys: Mapping[str, Any], id: str)
     parts = ("folder", "running", "log", "value", "apply_own", "receipt")
     job = _job(inventory, node, keys, parts, Log=step_log.request(id), Value=VALUE_LIMITS)
     return replace(job, begun=threading.Event())
+
+
+@cache
+def empty_step_job() -> ScriptJob:
+    """A step that does nothing, and leaves no receipt and no log."""
+    inventory = Inventory({"none": (node := Node(name="none", address="invalid"))})
+    job = step_log.without_file(step_job(inventory, node, {"script": "$null"}, ""))
+    return replace(job, request=job.request | {"Mode": "bare", "Expires": math.inf})
 
 
 def probe_job(inventory: Inventory, node: Node, keys: Mapping[str, Any]) -> ScriptJob:

@@ -1,4 +1,4 @@
-"""The session pool of one node: one for the watch, one kept open for work, and more when busy."""
+"""The session pool of one node: one for the watch, one kept a while for work, more when busy."""
 
 import threading
 import time
@@ -13,12 +13,12 @@ from remediator.config.inventory import Node
 from remediator.model.times import format_duration
 from remediator.remote.accounts import Accounts
 from remediator.remote.connection import Connection
-from remediator.remote.errors import NotSent, Unknown
+from remediator.remote.errors import NotSent, RemoteError, Unknown
 from remediator.remote.jobs import ScriptJob
 from remediator.remote.orphans import Orphans, ShellRecords
 from remediator.remote.session import Output, Session
 
-Lane = Literal["work", "watch"]
+Lane = Literal["work", "watch", "closing"]
 Stop = Callable[[], bool]
 T = TypeVar("T")
 
@@ -50,6 +50,8 @@ class Slot:
     brief: bool
     """True for a read, which is worth queueing behind, and which ends soon after it is stopped."""
     session: Session | None
+    handed_over: bool = False
+    """True once a watch's shell belongs to the work lane. The watch must then not delete it."""
 
 
 class SessionPool:
@@ -59,6 +61,7 @@ class SessionPool:
         self._changed = threading.Condition()
         self._warm: Session | None = None
         self._slots: list[Slot] = []
+        self._offered: Slot | None = None
         self._records = records
         self._orphans = Orphans(node.name, records)
         self._retired = False
@@ -119,10 +122,6 @@ class SessionPool:
             raise Unknown(f"{self.node.name} did not answer in {waited}; the script was stopped.")
         raise NotSent(f"{self.node.name} opened no session in {waited}. Check that it is up.")
 
-    def is_working(self) -> bool:
-        with self._changed:
-            return any(slot.lane == "work" for slot in self._slots)
-
     def acquire(self, lane: Lane, give_up: Stop, *, brief: bool) -> Slot:
         queue_until = time.monotonic() + _QUEUE_WAIT
         while not give_up():
@@ -145,17 +144,62 @@ class SessionPool:
         return waited_enough or not any(slot.brief for slot in in_lane)
 
     def ready(self, slot: Slot, idle_timeout: float) -> Session:
-        """The slot's session, opened or renewed if need be."""
-        if old := slot.session:
+        """A session for a work slot: the one that it has, the watch's, or a new one."""
+        if old := slot.session or self._take_over(slot, idle_timeout):
             fits = old.reusable and old.idle_timeout >= idle_timeout
             # A change must not start in a shell that another controller is about to delete. A new
             # shell is safe, because the change's operation is already stored.
             if fits and (slot.brief or self._records.is_ours(old.shell_id)):
                 return old
             old.disconnect(self._orphans)
+        return self.open(slot, idle_timeout, for_changes=True)
+
+    def open(self, slot: Slot, idle_timeout: float, *, for_changes: bool) -> Session:
         slot.session = Session(self.node, self._accounts, idle_timeout)
-        slot.session.open(self._orphans, for_changes=slot.lane == "work")
+        runspaces = 2 if for_changes and slot.lane == "watch" else 1
+        slot.session.open(self._orphans, for_changes=for_changes, runspaces=runspaces)
         return slot.session
+
+    def offer(self, watch: Slot) -> None:
+        """Let the next call that has no session take over this watch's shell."""
+        with self._changed:
+            self._offered = watch
+
+    def withdraw(self, watch: Slot) -> bool:
+        """End the offer for good. Returns whether the shell is still the watch's, to release."""
+        with self._changed:
+            if self._offered is watch:
+                self._offered = None
+            return not watch.handed_over
+
+    def _take_over(self, slot: Slot, idle_timeout: float) -> Session | None:
+        """The watch's shell, once no probe runs in it and none will.
+
+        Only the node's sole call may try. Any other would be slow anyway, and the watch's next
+        shell must have room.
+        """
+        with self._changed:
+            watch = self._offered
+            alone = not (self._warm or any(x.lane == "work" and x is not slot for x in self._slots))
+        if not (watch and watch.session and alone) or watch.session.idle_timeout < idle_timeout:
+            return None
+        session = watch.session.second()
+        try:
+            granted = session.run(ScriptJob(("take_over",), {"Shell": session.shell_id})).value
+        except RemoteError as error:
+            if not error.transient and not session.busy:
+                session.hang_up()
+                raise
+            # The node may have stopped its probes. So the shell is taken, only to be closed.
+            granted = True
+            session.abandon()
+        with self._changed:
+            if granted and self._offered is watch:
+                self._offered, watch.handed_over, slot.session = None, True, session
+                self._free(watch)
+                return session
+        session.hang_up()
+        return None
 
     def release(self, slot: Slot) -> None:
         """Keep the session open if it is reusable and needed. Otherwise close it, even if busy."""
@@ -172,15 +216,20 @@ class SessionPool:
         in_background(lambda: self._end(slot))
 
     def drop_expired(self) -> None:
-        """Without this, every node that was ever fixed would hold on to memory and a socket."""
+        """Without this, a node that was fixed would keep a second PowerShell for half an hour."""
         with self._changed:
             if self._warm and not self._warm.reusable:
-                self._warm.disconnect(self._orphans)
-                self._warm = None
+                self._close_idle()
+
+    def _close_idle(self) -> None:
+        self._slots.append(slot := Slot("closing", True, self._take_warm()))
+        in_background(lambda: self._end(slot))
 
     def _end(self, slot: Slot) -> None:
         if slot.session and slot.session.has_shell:
             slot.session.close(self._orphans)
+            self._close_orphans()
+        elif slot.lane == "closing":
             self._close_orphans()
         self._free(slot)
 
@@ -203,12 +252,14 @@ class SessionPool:
                 self._orphans.close(connection)
 
     def retire(self) -> None:
-        """Close the idle session, and each of the others when it is released."""
+        """Begin to close the idle session, and close each of the others when it is released."""
         with self._changed:
             self._retired = True
-            idle = self._take_warm()
-        if idle:
-            idle.close(self._orphans)
-        self._close_orphans()
+            if self._warm or self._orphans:
+                self._close_idle()
+
+    def wait_until_closed(self, deadline: float) -> None:
+        """Does not wait for the shell of a change, nor past `deadline` on the monotonic clock."""
         with self._changed:
-            self._changed.wait_for(lambda: not any(slot.brief for slot in self._slots), 60)
+            left = max(deadline - time.monotonic(), 0)
+            self._changed.wait_for(lambda: not any(slot.brief for slot in self._slots), left)

@@ -2,19 +2,18 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 from pypsrp.complex_objects import ObjectMeta, PSInvocationState
-from pypsrp.messages import PipelineInput
 from pypsrp.powershell import PowerShell, RunspacePool
 
 from remediator.config.inventory import Node
 from remediator.model.text import clip
 from remediator.remote.accounts import Accounts
-from remediator.remote.clixml import Input, PipelineSerializer
+from remediator.remote.clixml import PipelineSerializer
 from remediator.remote.connection import Connection
 from remediator.remote.diagnosis import diagnose, was_rejected
 from remediator.remote.errors import Failed, NotSent, Unknown
@@ -63,9 +62,13 @@ def read_answer(
     raise Failed(clip(answer["error"], OUTPUT_LIMIT))
 
 
-def _poll(pipeline: PowerShell) -> None:
+def poll(pipeline: PowerShell) -> None:
     pipeline.poll_invoke()
-    # Discard these streams, so that a script that writes a lot to them cannot fill memory.
+    forget_messages(pipeline)
+
+
+def forget_messages(pipeline: PowerShell) -> None:
+    """So that a script that writes a lot to these streams cannot fill memory."""
     for stream in ("information", "warning", "verbose", "debug", "progress"):
         getattr(pipeline.streams, stream).clear()
 
@@ -94,6 +97,11 @@ class Session:
         return self._pool is not None
 
     @property
+    def runspaces(self) -> RunspacePool:
+        assert self._pool
+        return self._pool
+
+    @property
     def reusable(self) -> bool:
         return self._warm and not self._dirty and self._commands < MAX_COMMANDS
 
@@ -105,15 +113,16 @@ class Session:
         """Mark the session as not reusable. Safe to call from any thread."""
         self._abandoned = True
 
-    def open(self, orphans: Orphans, *, for_changes: bool) -> None:
+    def open(self, orphans: Orphans, *, for_changes: bool, runspaces: int) -> None:
+        """`runspaces` is how many pipelines the shell can run at once."""
+
         def record(pool: RunspacePool) -> None:
             self.shell_id = str(pool.shell.id)
             orphans.record(self.shell_id, self.idle_timeout, for_changes=for_changes)
 
         try:
             connection = Connection(self.node, self._accounts)
-            pool = RunspacePool(connection, idle_timeout=int(self.idle_timeout))
-            pool._serializer = pool._fragmenter.serializer = PipelineSerializer()
+            pool = self._new_pool(connection, runspaces)
             record(pool)
             # Close orphaned shells first, since they count against the node's quota.
             orphans.close(connection)
@@ -136,6 +145,33 @@ class Session:
         self._connected = True
         self._used = time.monotonic()
 
+    def _new_pool(self, connection: Connection, runspaces: int) -> RunspacePool:
+        sizes: dict[str, Any] = {"min_runspaces": runspaces, "max_runspaces": runspaces}
+        pool = RunspacePool(connection, idle_timeout=int(self.idle_timeout), **sizes)
+        pool._serializer = pool._fragmenter.serializer = PipelineSerializer()
+        return pool
+
+    def second(self) -> "Session":
+        """The same shell over a connection of its own. It sends nothing until it runs a job."""
+        first, other = self.runspaces, Session(self.node, self._accounts, self.idle_timeout)
+        connection = Connection(self.node, self._accounts)
+        for name in ("session_id", "max_envelope_size", "max_payload_size"):
+            setattr(connection, name, getattr(first.connection, name))
+        pool = other._pool = self._new_pool(connection, first.max_runspaces)
+        for name in ("id", "state", "protocol_version", "_key_exchanged", "_exchange_key"):
+            setattr(pool, name, getattr(first, name))
+        pool.shell = copy(first.shell)
+        pool.shell.wsman = connection
+        pool._serializer.cipher = first._serializer.cipher
+        # The two number their messages apart.
+        pool._fragmenter.outgoing_counter = 2**32
+        other.shell_id, other._commands = self.shell_id, self._commands + 1
+        return other
+
+    def hang_up(self) -> None:
+        """Close the connection, and leave the shell to its other session."""
+        self.runspaces.connection.close()
+
     def run(self, job: ScriptJob) -> Output:
         """Blocks for as long as the job runs and the node answers."""
         assert self._pool
@@ -152,7 +188,7 @@ class Session:
             if job.begun:
                 job.begun.set()
             while pipeline.state == PSInvocationState.RUNNING:
-                _poll(pipeline)
+                poll(pipeline)
         except Exception as error:
             pipeline.runspace_pool.pipelines.clear()  # Breaks a reference cycle with the pool.
             if pipeline.state == PSInvocationState.NOT_STARTED and was_rejected(error):
@@ -166,40 +202,6 @@ class Session:
         output = read_answer(answer, job, self._accounts, began, took)
         return replace(output, attached=pipeline.output[-2]) if pipeline.output[1:] else output
 
-    def stream(
-        self,
-        script: str,
-        request: dict[str, Any],
-        inputs: Iterator[Any],
-        take: Callable[[bytes], bool],
-    ) -> None:
-        """Run one script until `inputs` ends. The session is of no use afterwards.
-
-        `take` gets each output, and returns whether it is the last for the current input.
-        """
-        assert self._pool
-        pool, pipeline = self._pool, PowerShell(self._pool)
-        self._connected, self.busy = False, True
-        try:
-            pipeline.add_script(script, use_local_scope=True)
-            pipeline.add_parameter("Request", request)
-            # Given this, pypsrp opens the pipeline's input and does not close it.
-            pipeline.begin_invoke(nothing for nothing in [None])
-            for each in inputs:
-                message = PipelineInput(Input(each))
-                for fragment in pool._fragmenter.fragment(message, pool.id, pipeline.id):
-                    pool.shell.send("stdin", fragment, command_id=pipeline._command_id)
-                while True:
-                    while not pipeline.output and pipeline.state == PSInvocationState.RUNNING:
-                        _poll(pipeline)
-                    first = pipeline.output.pop(0) if pipeline.output else None
-                    if take(self._packed(pipeline, first)):
-                        break
-        except Exception as error:
-            raise diagnose(error, self.node, sent=False) from None
-        finally:
-            pool.pipelines.clear()
-
     def request(self, job: ScriptJob) -> dict[str, Any]:
         """What the job's wrapper is given, with any password encrypted for this session."""
         assert self._pool
@@ -210,7 +212,7 @@ class Session:
         return job.request | {"Username": hop.username, "Password": password}
 
     def _finish(self, pipeline: PowerShell) -> bytes:
-        packed = self._packed(pipeline, pipeline.output[-1] if pipeline.output else None)
+        packed = self.packed(pipeline, pipeline.output[-1] if pipeline.output else None)
         # If closing fails, the answer is still valid, but the session is not used again.
         with suppress(Exception):
             pipeline.close()
@@ -218,7 +220,7 @@ class Session:
             self._used = time.monotonic()
         return packed
 
-    def _packed(self, pipeline: PowerShell, output: object) -> bytes:
+    def packed(self, pipeline: PowerShell, output: object) -> bytes:
         if isinstance(output, bytes):
             return output
         if output == "ConstrainedLanguage":

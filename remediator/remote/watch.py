@@ -1,7 +1,7 @@
 """The watch on one node: its events and its probes' readings, as they come."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,12 +10,12 @@ from remediator.model.text import one_line
 from remediator.model.times import format_duration
 from remediator.remote import actions
 from remediator.remote import fleet as fleets
-from remediator.remote.errors import Failed, NotSent, RemoteError, Unknown
+from remediator.remote.errors import Failed, Interrupted, NotSent, RemoteError, Unknown
 from remediator.remote.events import Batch, Bookmarks, events_job, read_batch
 from remediator.remote.fleet import OWNER, Fleet, member_called
 from remediator.remote.jobs import CLOCK, ScriptJob
 from remediator.remote.session import Output
-from remediator.remote.stream import Answer, Interrupted, RepeatedJob
+from remediator.remote.subscription import Answer, RepeatedJob
 
 GATEWAY_LOOK_EVERY = 2.0
 """Seconds between reads of the logs of a node behind a gateway. Each is a logon, so none waits."""
@@ -54,12 +54,18 @@ class Watch:
         schedule: Sequence[Scheduled],
         *,
         wait: float,
+        wake: Callable[[], None] = lambda: None,
+        for_fixes: bool = False,
     ) -> None:
-        """If no wanted event comes, a batch with none comes every `wait` seconds."""
+        """If no wanted event comes, a batch with none comes every `wait` seconds.
+
+        `wake` is called when there is news. With `for_fixes`, a fix may take the watch's shell.
+        """
         self._fleet, self._site, self._node = fleet, fleet.site, fleet.node(node)
         self._filters, self._bookmarks, self._schedule = filters, bookmarks, schedule
         self._patience = wait + fleets.PROBE_TIMEOUT + _MARGIN
         self._waited = 0.0
+        self._resting_since: float | None = None
         self._owners: dict[int, Sample] = {}
         every, wait = (GATEWAY_LOOK_EVERY, 0) if self._node.via else (0, wait)
         logs = events_job(self._site.inventory, self._node, filters, bookmarks, wait)
@@ -69,7 +75,7 @@ class Watch:
         for each, steps in zip(schedule, self._steps, strict=True):
             sent, only_owner = _sendable(steps), each.owner == "needed"
             jobs.append(RepeatedJob(sent, fleets.PROBE_TIMEOUT, each.every, each.due, only_owner))
-        self._subscription = fleet.subscribe(node, jobs)
+        self._subscription = fleet.subscribe(node, jobs, wake, for_fixes=for_fixes)
 
     def close(self) -> None:
         self._subscription.close()
@@ -80,7 +86,7 @@ class Watch:
         Raises `RemoteError` if the watch has broken, and `Interrupted` if it only needs renewing.
         A new watch then goes on from the bookmarks of the last batch.
         """
-        began = time.monotonic()
+        began, self._resting_since = self._resting_since or time.monotonic(), None
         answer = self._subscription.next(max(min(timeout, self._patience - self._waited), 0))
         self._waited += time.monotonic() - began
         self._follow_reload()
@@ -89,6 +95,11 @@ class Watch:
         if self._waited >= self._patience:
             raise Unknown(f"{self._node.name} said nothing in {format_duration(self._waited)}.")
         return self._reading(answer) if answer else None
+
+    def rest(self) -> float:
+        """For a reader that waits to be woken: the most seconds until it must call `next` again."""
+        self._resting_since = time.monotonic()
+        return max(self._patience - self._waited, 0) if self._subscription.rest() else 0
 
     def _follow_reload(self) -> None:
         if self._site is self._fleet.site:

@@ -1,6 +1,7 @@
 """The processes that carry out runs, and the leases that divide the fleet among daemons."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, insert, update
@@ -74,7 +75,7 @@ def renew_leases(db: Database, id: str, units: Iterable[str]) -> dict[str, Lease
     with db.read() as tx:
         among = {id, *daemons(tx)}
         held = {lease.unit: lease for lease in _LEASES.all(tx, controller=id)}
-    mine = [s for s in units if len(among) == 1 or _assigned_daemon(s, among) == id]
+    mine = _share(id, frozenset(among), tuple(units))
     if new := [unit for unit in mine if unit not in held]:
         with db.write() as tx:
             epochs = {lease.unit: lease.epoch for lease in _LEASES.all(tx)}
@@ -82,6 +83,11 @@ def renew_leases(db: Database, id: str, units: Iterable[str]) -> dict[str, Lease
             tx.execute(_RELEASE, [{"unit": unit} for unit in new])
             tx.execute(_TAKE, [held[unit]._asdict() for unit in new])
     return {unit: held[unit] for unit in mine}
+
+
+@lru_cache(maxsize=4)
+def _share(id: str, among: frozenset[str], units: tuple[str, ...]) -> list[str]:
+    return [unit for unit in units if len(among) == 1 or _assigned_daemon(unit, among) == id]
 
 
 def _assigned_daemon(unit: str, daemons: Iterable[str]) -> str:

@@ -9,28 +9,34 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from secrets import token_hex
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, create_engine, event, inspect, make_url, text
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from remediator.config.settings import Settings
 from remediator.model.base import Model
 from remediator.model.errors import UserError
 from remediator.model.secret_stores import SecretUnavailable
+from remediator.store.group_commit import GroupCommit
 from remediator.store.keys import Signer
 
+T = TypeVar("T")
 Tx = Connection
 StoreError = DBAPIError
 
 # Named here so that a command on an up-to-date database need not import Alembic.
 REVISION = "7"
 _WRITERS_LOCK = 0x52454D45
+MOST_WRITERS = 4
+"""How many of a process's connections may queue for PostgreSQL's writers' lock."""
+WRITERS_WAIT = 30
+"""Seconds that a write waits for SQLite's lock. It waits twice as long for its turn to try."""
 SQLITE_FILE = "remediator.sqlite"
 UPGRADE_LOCK = "upgrade.lock"
 CHANNEL = "remediator"
@@ -75,7 +81,8 @@ class Database:
         """The URL for use in messages, without the password or the query, which may hold one."""
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         # Within one process a lock is handed over at once, whereas SQLite would sleep and retry.
-        self._writers = threading.Lock() if self.is_sqlite else nullcontext()
+        self._writers = threading.Lock() if self.is_sqlite else threading.Semaphore(MOST_WRITERS)
+        self._group = GroupCommit()
         self._news = threading.Condition()
         self.work = threading.Event()
         """Set when a commit has made a run or a call due."""
@@ -87,9 +94,10 @@ class Database:
             hide_parameters=True,
             execution_options={"sources": self.sources},
             json_serializer=to_json,
+            pool_size=10,
             max_overflow=-1,
             pool_pre_ping=not self.is_sqlite,
-            connect_args={"timeout": 30} if self.is_sqlite else timeouts,
+            connect_args={"timeout": WRITERS_WAIT} if self.is_sqlite else timeouts,
         )
         event.listen(self.engine, "connect", _set_up_sqlite if self.is_sqlite else _set_up_postgres)
 
@@ -98,11 +106,26 @@ class Database:
         with self.engine.connect() as tx:
             yield tx
 
-    @contextmanager
-    def write(self) -> Iterator[Tx]:
-        with self._transaction() as tx:
+    def write_in_group(self, work: Callable[[Tx], T]) -> T:
+        """For a small write that thousands of threads make. `work` must be safe to repeat."""
+
+        def fenced(tx: Tx) -> T:
             if self._fence:
                 self._fence(tx)
+            return work(tx)
+
+        return self._group.run(self._unfenced_write, fenced)
+
+    @contextmanager
+    def write(self) -> Iterator[Tx]:
+        with self._unfenced_write() as tx:
+            if self._fence:
+                self._fence(tx)
+            yield tx
+
+    @contextmanager
+    def _unfenced_write(self) -> Iterator[Tx]:
+        with self._transaction() as tx:
             marks = tx.info["marks"] = set()
             yield tx
         for mark in sorted(marks):
@@ -110,7 +133,7 @@ class Database:
 
     @contextmanager
     def _transaction(self) -> Iterator[Tx]:
-        with self._writers, self.engine.begin() as tx:
+        with self._turn_to_write(), self.engine.begin() as tx:
             if self.is_sqlite:
                 tx.exec_driver_sql("BEGIN IMMEDIATE")
             else:
@@ -118,6 +141,15 @@ class Database:
             yield tx
             for mark in () if self.is_sqlite else tx.info["marks"]:
                 tx.exec_driver_sql(f"NOTIFY {CHANNEL}, '{mark}'")
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        if not self._writers.acquire(timeout=2 * WRITERS_WAIT):
+            raise OperationalError(None, None, TimeoutError("other writes have not ended in time"))
+        try:
+            yield
+        finally:
+            self._writers.release()
 
     def now(self) -> float:
         return self.sources.clock()

@@ -67,7 +67,7 @@ class Recorder:
         """None while the node is down. Its probes then fail too, which is not worth a notice."""
 
     def bookmarks(self) -> Bookmarks:
-        return self._commit(lambda tx: facts.bookmarks(tx, self._node))
+        return self._commit(lambda tx: facts.bookmarks(tx, self._node), small=True)
 
     def record_batch(self, batch: Batch) -> list[Event]:
         """Returns the events to act on."""
@@ -104,7 +104,7 @@ class Recorder:
             timely[:] = new
             return after
 
-        self._stored = self._commit(record)
+        self._stored = self._commit(record, small=not (batch.events or batch.gaps))
         return timely
 
     def _reboot_at(self, tx: Tx, at: float) -> Reboot | None:
@@ -136,7 +136,7 @@ class Recorder:
             for sample in samples:
                 self._announce(tx, self._probes.after_sample(tx, sample, self._answering_since), [])
 
-        self._commit(record)
+        self._commit(record, small=True)
 
     def record_down(self, why: str, *, tried: bool = True) -> None:
         """Without `tried`, the node was held off because other nodes refused its password."""
@@ -172,12 +172,14 @@ class Recorder:
             facts.set_health(tx, after)
             self._announce(tx, reports.changes(before, after), [])
 
-    def _commit(self, work: Callable[[Tx], T]) -> T:
+    def _commit(self, work: Callable[[Tx], T], *, small: bool = False) -> T:
         """Retry until `work` commits. Meanwhile new events wait unread in the node's log."""
         pause = 0.5
         while True:
             notified_at = dict(self._notified_at)
             try:
+                if small:
+                    return self._db.write_in_group(work)
                 with self._db.write() as tx:
                     return work(tx)
             except SQLAlchemyError as error:

@@ -1,20 +1,19 @@
-"""Follows one node on a thread of its own, so that a dead node delays no other."""
+"""Follows one node, apart from all the others, so that a dead node delays none of them."""
 
 import logging
-import math
 import random
 import threading
 import time
 from collections.abc import Callable, Sequence
 
-from remediator.common.background import Job, Supervisor
+from remediator.common.background import Supervisor
+from remediator.common.light_job import LightJob
 from remediator.detect.rule import Rule
 from remediator.model.facts import Fact, Heard, Sample
 from remediator.model.secret_stores import waiting_until
-from remediator.remote.errors import LogonRefused, NotTried, RemoteError
+from remediator.remote.errors import Interrupted, LogonRefused, Moved, NotTried, RemoteError
 from remediator.remote.events import Batch, Bookmarks
 from remediator.remote.fleet import Fleet
-from remediator.remote.stream import Interrupted
 from remediator.remote.watch import Reading, Watch
 from remediator.store.database import Database
 from remediator.watch.recorder import Recorder, WatchEnded
@@ -28,10 +27,6 @@ came. This is just under the time that a node holds one request open."""
 WAITS_PER_CALL = 3
 """How many times as long a node may stay quiet otherwise."""
 BACKOFF = (0.5, 1, 2, 4, 8, 15, 30)
-WARM_AFTER = 30.0
-"""Seconds before a spare session is opened, so a daemon in a crash loop does not use up shells."""
-WARM_EVERY = 55.0
-"""Seconds between uses of the spare session. This plus `WAIT` is under a session's idle limit."""
 FAILURES_UNTIL_DOWN = 3
 """One dropped connection is not worth waking anybody for."""
 
@@ -51,19 +46,18 @@ class Watcher:
         self.node = node
         self._fleet = fleet
         self._deliver = deliver
-        inventory = fleet.site.inventory
-        shares_shells = bool(inventory.node(node).via) or node in inventory.gateways
         self._rules = rules
         self._wait = WAIT * (1 if any(x.needs_silence for x in rules) else WAITS_PER_CALL)
-        self._warm_at = math.inf if shares_shells else time.monotonic() + WARM_AFTER
+        self._policy: object = None
+        self._for_fixes = False
         self._filters = [each for rule in rules for each in rule.filters]
         self._stopping = threading.Event()
         self._sampler = Sampler(node, rules)
-        self._recorder = Recorder(inventory, node, db, self._stopping, rules)
+        self._recorder = Recorder(fleet.site.inventory, node, db, self._stopping, rules)
         self._reached: Bookmarks | None = None
         self._watch: Watch | None = None
-        self._failures = 0
-        self._job = Job(
+        self._failures, self._retry_at = 0, 0.0
+        self._job = LightJob(
             supervisor or Supervisor(), f"Watching {node}", self._follow, stopping=self._stopping
         )
 
@@ -75,19 +69,24 @@ class Watcher:
         self._stopping.set()
         if watch := self._watch:
             watch.close()
+        self._job.woken.set()
         if wait:
             self._job.join()
 
     def _follow(self) -> float | None:
-        """Handles one piece of news."""
+        """Handles one piece of news, and returns how long to wait for the next."""
+        if (left := self._retry_at - time.monotonic()) > 0:
+            return left
         try:
             try:
-                patience = min(max(self._warm_at - time.monotonic(), WAIT), self._wait)
-                # A reload waits for this thread, and must not wait for a slow store of secrets.
+                # A reload waits for this step, and must not wait for a slow store of secrets.
                 with waiting_until(self._stopping):
-                    self._take(self._open().next(patience))
-            except Interrupted:
+                    watch = self._open()
+                    self._take(watch.next(0))
+                    return watch.rest()
+            except Interrupted as interruption:
                 self._close()
+                self._job.paced = not isinstance(interruption, Moved)
             except RemoteError as error:
                 self._close()
                 self._failures += 1
@@ -98,13 +97,24 @@ class Watcher:
         except BaseException:
             self._close()
             raise
-        return 0
+        return max(self._retry_at - time.monotonic(), 0)
 
     def _open(self) -> Watch:
+        if self._policy is not self._fleet.site.settings.policy:
+            self._policy = self._fleet.site.settings.policy
+            before, self._for_fixes = self._for_fixes, self._may_be_fixed()
+            if self._watch and before != self._for_fixes:
+                raise Interrupted
         if self._watch is None:
-            schedule = self._sampler.schedule()
             self._watch = Watch(
-                self._fleet, self.node, self._filters, self._bookmarks(), schedule, wait=self._wait
+                self._fleet,
+                self.node,
+                self._filters,
+                self._bookmarks(),
+                self._sampler.schedule(),
+                wait=self._wait,
+                wake=self._job.woken.set,
+                for_fixes=self._for_fixes,
             )
         # `stop` may have come too early to close it.
         if self._stopping.is_set():
@@ -133,18 +143,12 @@ class Watcher:
                 self._deliver(facts)
         elif news:
             self._report(self._sampler.samples_of(news))
-        if not self._failures:
-            self._keep_warm()
 
-    def _keep_warm(self) -> None:
-        """Keep a spare session open, only where a fix may follow: it costs a second PowerShell."""
-        if time.monotonic() < self._warm_at:
-            return
-        self._warm_at = time.monotonic() + WARM_EVERY
+    def _may_be_fixed(self) -> bool:
         site = self._fleet.site
         node = site.inventory.find(self.node)
-        if node and any(site.settings.policy.acts(x.playbook.name, [node]) for x in self._rules):
-            self._fleet.keep_warm(self.node)
+        acts = site.settings.policy.acts
+        return node is not None and any(acts(x.playbook.name, [node]) for x in self._rules)
 
     def _handle_failure(self, error: RemoteError) -> None:
         if self._stopping.is_set():
@@ -158,7 +162,8 @@ class Watcher:
         self._report(self._sampler.after_break(str(error), down=down))
         # With jitter, so that nodes lost in one outage are not all retried at the same instant.
         pause = BACKOFF[min(self._failures, len(BACKOFF)) - 1]
-        self._stopping.wait(pause * random.uniform(0.5, 1))
+        self._retry_at = time.monotonic() + pause * random.uniform(0.5, 1)
+        self._job.paced = True
 
     def _report(self, samples: list[Sample]) -> None:
         if samples and not self._stopping.is_set():

@@ -23,20 +23,28 @@ def old_garbage():
         yield collector, gone
 
 
-def test_a_full_collection_waits_until_memory_has_grown(old_garbage):
+def test_what_is_frozen_is_looked_at_only_once_a_settled_daemon_has_grown(old_garbage):
     collector, garbage = old_garbage
-    kept = [[] for _ in range(max(sys.getallocatedblocks() // 3, 200_000))]
-    del kept
-    collector.collect_if_due()
-    assert garbage()
     kept = [[] for _ in range(sys.getallocatedblocks() // 3)]
     collector.collect_if_due()
-    assert kept
-    assert not garbage()
-
-
-def test_one_is_made_in_time_even_so(old_garbage, monkeypatch):
-    collector, garbage = old_garbage
-    monkeypatch.setattr(gc_tuning, "LONGEST", -1)
+    collector._settled_at = 0
+    collector.collect_if_due()
+    assert garbage()
+    kept += [[] for _ in range(sys.getallocatedblocks() // 3)]
     collector.collect_if_due()
     assert not garbage()
+
+
+@pytest.mark.parametrize(("longest_pause", "frozen"), [(3600, False), (-1, True)])
+def test_what_survives_a_collection_is_frozen_if_that_took_long(monkeypatch, longest_pause, frozen):
+    monkeypatch.setattr(gc_tuning, "LONGEST_PAUSE", longest_pause)
+    with gc_tuning.own_collector() as collector:
+        loop = Loop()
+        gone = weakref.ref(loop)
+        gc.collect(1)
+        collector.collect_if_due()
+        del loop
+        gc.collect(1)
+        collector.collect_if_due()
+        assert bool(gone()) == frozen
+    assert not gc.get_freeze_count()

@@ -51,8 +51,16 @@ def test_a_pool_keeps_its_serializer_in_serializer_and_in_fragmenter(wsman):
     assert pool._fragmenter.serializer is pool._serializer
 
 
+def test_a_pool_has_what_a_second_session_copies_and_an_open_pipeline_reads(wsman):
+    pool = RunspacePool(wsman)
+    assert (pool._key_exchanged, pool._exchange_key, pool._serializer.cipher) == (False, None, None)
+    assert (pool._fragmenter.outgoing_counter, pool.shell._selector_set) == (1, None)
+    assert pool.shell.wsman is wsman
+    assert pool._parse_responses(b"", PowerShell(pool)) == []
+
+
 def test_a_pipeline_keeps_the_id_that_the_node_gave_its_command(wsman):
-    """`Session.stream` sends input to that id, in fragments that it makes itself."""
+    """`OpenPipeline` sends input to that id, in fragments that it makes itself."""
     pool = RunspacePool(wsman)
     assert PowerShell(pool)._command_id is None
     assert list(inspect.signature(pool._fragmenter.fragment).parameters)[:3] == [

@@ -1,25 +1,14 @@
 """What a watch does, and leaves undone, while nothing happens."""
 
-from contextlib import closing
-from dataclasses import replace
-
-import pytest
-
-from remediator.config.settings import Settings
-from remediator.lab.winrm.endpoint import Endpoint
 from remediator.lab.world import Lab
 from remediator.model.facts import Heard
-from remediator.model.plans import Status
 from remediator.remote import connection
 from remediator.remote.fleet import Fleet
 from remediator.store import facts
 from remediator.watch import recorder, watcher
-from tests.harness import node_entry
-from tests.remote.support import scripted
 
 STALL = {"trigger": {"event": {"log": "Application", "source": "MSExchangeSA", "id": 1031}}}
 SILENT = {"trigger": {"no_event": STALL["trigger"]["event"], "for": "1h"}}
-PROBED = {"probes": {"mine": {"script": "0"}}, "trigger": {"probe": "mine", "above": 1}}
 
 
 def test_an_answer_is_stored_if_it_has_news_or_after_a_while(open_lab, watching, monkeypatch):
@@ -52,7 +41,6 @@ def test_one_script_is_sent_and_lasts_through_many_requests_and_an_event(
 ):
     monkeypatch.setattr(connection, "POLL", 1)
     monkeypatch.setattr(watcher, "WAITS_PER_CALL", 10_000)
-    monkeypatch.setattr(watcher, "WARM_AFTER", 3600)
     with Lab("windows") as lab, Fleet(watching.site(lab.inventory(), STALL)) as fleet:
         ((name, server),) = lab.servers.items()
         requests = server.endpoint.requests
@@ -68,28 +56,7 @@ def test_one_script_is_sent_and_lasts_through_many_requests_and_an_event(
 
 def test_a_rule_about_silence_hears_from_the_node_after_every_wait(open_lab, watching, monkeypatch):
     monkeypatch.setattr(watcher, "WAITS_PER_CALL", 10_000)
-    monkeypatch.setattr(watcher, "WARM_AFTER", 3600)
     lab, fleet = open_lab("windows")
     watching.start(fleet, watching.site(lab.inventory(), STALL, SILENT), *lab.servers)
     watching.until(lambda: len(watching.of(Heard)) >= 4)
     assert watching.events == []
-
-
-@pytest.mark.parametrize(("mode", "shells"), [("observe", 1), ("act", 2)])
-def test_a_session_is_kept_warm_only_where_a_fix_may_follow(
-    pwsh, watching, tmp_path, monkeypatch, mode, shells
-):
-    monkeypatch.setattr(watcher, "WARM_AFTER", 0)
-    monkeypatch.setattr(watcher, "WARM_EVERY", 0)
-    with Endpoint(pwsh) as endpoint:
-        site = watching.site({"nodes": {"N1": node_entry(endpoint, tmp_path)}}, PROBED)
-        site = replace(site, settings=Settings.model_validate({"policy": {"mode": mode}}))
-        with closing(Fleet(site)) as fleet:
-            watching.start(fleet, site, "N1")
-            watching.settle("N1")
-            watching.settle("N1")
-            watching.until(lambda: endpoint.requests["Create"] == shells)
-            watching.stop()
-            watching.until(lambda: not fleet._pools["N1"].is_working())
-            fixed = fleet.apply(scripted(fleet, "1"), timeout=120)
-            assert (fixed.status, endpoint.requests["Create"]) == (Status.APPLIED, 2)

@@ -12,7 +12,6 @@ from remediator.lab.winrm.endpoint import Endpoint
 from remediator.model.facts import Heard
 from remediator.model.plans import Status
 from remediator.remote.fleet import Fleet
-from remediator.watch import watcher
 from tests.harness import node_entry
 from tests.remote.support import by_file, run_logged, scripted
 
@@ -35,9 +34,7 @@ def logged(pwsh, tmp_path):
         yield endpoint, lambda: re.split(r"Scriptblock text \(1 of \d+\):", log.read_text())[1:]
 
 
-def test_a_watch_causes_one_warning_and_a_fix_none(logged, watching, tmp_path, monkeypatch):
-    monkeypatch.setattr(watcher, "WARM_AFTER", 0)
-    monkeypatch.setattr(watcher, "WARM_EVERY", 0)
+def test_each_shell_of_a_watch_causes_one_warning_and_a_fix_none(logged, watching, tmp_path):
     endpoint, warnings = logged
     site = watching.site({"nodes": {"N1": node_entry(endpoint, tmp_path)}}, PLAYBOOK)
     site = replace(site, settings=Settings.model_validate({"policy": {"mode": "act"}}))
@@ -48,10 +45,13 @@ def test_a_watch_causes_one_warning_and_a_fix_none(logged, watching, tmp_path, m
         script = "#Requires -Version 2\nWrite-Host a; @{ b = Get-Date }"
         assert run_logged(fleet, by_file(script))[0].status == Status.APPLIED
         assert fleet.list_files("N1", f"{tmp_path}/*", 1, stop=lambda: False).paths
+        # The fix took the watch's shell, so the watch goes on in a second one.
+        watching.until(lambda: len(warnings()) >= 2)
+        watching.settle("N1")
         watching.stop()
         before = warnings()
-        assert len(before) == 1, before
-        assert "EventLogReader" in before[0]
+        assert len(before) == 2, before
+        assert all("EventLogReader" in each for each in before)
 
         fleet.run("N1", "[IntPtr]::Size")
-        assert "IntPtr" in warnings()[1]
+        assert "IntPtr" in warnings()[2]

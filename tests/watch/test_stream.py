@@ -9,14 +9,14 @@ from types import SimpleNamespace
 
 import pytest
 
+from remediator.common.loop import in_thread
 from remediator.lab.winrm.endpoint import Endpoint
 from remediator.model.facts import EventFilter, Probe
-from remediator.remote import events, stream
+from remediator.remote import events, stream, watch_shell
 from remediator.remote import fleet as fleets
-from remediator.remote.errors import Failed, NotSent
+from remediator.remote.errors import Failed, Interrupted, NotSent
 from remediator.remote.events import Batch
 from remediator.remote.fleet import Fleet
-from remediator.remote.stream import Interrupted
 from remediator.remote.watch import Reading, Scheduled, Watch
 from tests.harness import node_entry
 from tests.remote.support import until
@@ -62,8 +62,8 @@ def test_a_probe_that_runs_out_of_time_is_unknown_and_read_again(open_lab, watch
 @pytest.mark.slow
 def test_probes_that_cannot_be_stopped_are_ended_with_their_process(open_lab, watch, monkeypatch):
     monkeypatch.setattr(fleets, "PROBE_TIMEOUT", 6)
-    monkeypatch.setattr(stream, "STOP_WITHIN", 1)
-    monkeypatch.setattr(stream, "MAX_STUCK", 1)
+    monkeypatch.setattr(watch_shell, "STOP_WITHIN", 1)
+    monkeypatch.setattr(watch_shell, "MAX_STUCK", 1)
     lab, fleet = open_lab("windows")
     watching = watch(fleet, quick="$PID", stuck="[Threading.Thread]::Sleep(9999999)")
     process = samples(watching, "quick", 1)[0].value
@@ -189,8 +189,8 @@ def test_a_password_that_goes_bad_during_a_read_is_not_offered_for_each_log(logo
 def test_a_watch_that_is_slow_to_start_does_not_date_its_readings_back(
     open_lab, watch, monkeypatch
 ):
-    slow = stream._script().replace("begin {", "begin { Start-Sleep 4", 1)
-    monkeypatch.setattr(stream, "_script", lambda: slow)
+    slow = watch_shell._script().replace("begin {", "begin { Start-Sleep 4", 1)
+    monkeypatch.setattr(watch_shell, "_script", lambda: slow)
     _, fleet = open_lab("windows")
     asked = time.time()
     [sample] = samples(watch(fleet, one="1"), "one", 1)
@@ -217,7 +217,7 @@ def test_ownership_from_before_a_pause_of_the_controller_is_asked_again(open_lab
             paused.wait(100)
         return answer(request)
 
-    def pause_once_asked(_):
+    def pause_once_asked():
         if asked and not paused.is_set():
             paused.set()
             asked.append(time.monotonic())
@@ -225,7 +225,9 @@ def test_ownership_from_before_a_pause_of_the_controller_is_asked_again(open_lab
             lab.cluster.owner = "EXCH02"
 
     monkeypatch.setattr(lab._bridge, "answer", answer_in_the_pause)
-    monkeypatch.setattr(stream.Subscription, "wait_until_dealt_with", pause_once_asked)
+    monkeypatch.setattr(
+        stream.Subscription, "wait_until_dealt_with", lambda _: in_thread(pause_once_asked)
+    )
     schedule = [Scheduled(own("one", "1"), 3600, owner="needed")]
     with closing(Watch(fleet, "EXCH01", [], {}, schedule, wait=60)) as watch:
         while not isinstance(reading := watch.next(100), Reading):
@@ -251,7 +253,7 @@ def test_a_reload_interrupts_only_a_watch_that_it_changes(open_lab, watching, wa
 
 def test_a_node_reads_no_further_ahead_than_the_controller(open_lab, watch, monkeypatch):
     monkeypatch.setattr(events, "PAGE_EVENTS", 2)
-    monkeypatch.setattr(stream, "MAX_WRITTEN", 1)
+    monkeypatch.setattr(watch_shell, "MAX_WRITTEN", 1)
     lab, fleet = open_lab("windows")
     requests, watching = lab["EXCH01"].endpoint.requests, watch(fleet, filters=WANTED)
     assert watching.next(100).events == []

@@ -7,6 +7,9 @@
 #
 # Each output is a line of "kind list job step began ended now", and then a body. The times are
 # milliseconds since the turn began. The kinds are answer, late, broke, end and renew.
+#
+# Once take_over.ps1 has taken the process for a change, only the job that reads the logs goes on,
+# in short turns. A probe shares the environment with the change, and may get stuck.
 param($Request)
 
 begin {
@@ -14,6 +17,8 @@ begin {
     $lists = @{}
     $gates = @{}
     $watch = @{ Idle = @(); Stopping = @() }
+
+    $shortTurn = 0.5
 
     function Get-Now { [Diagnostics.Stopwatch]::GetTimestamp() / [double][Diagnostics.Stopwatch]::Frequency }
 
@@ -57,7 +62,7 @@ begin {
         $shell = [Management.Automation.PowerShell]::Create()
         $shell.Runspace = $worker
         $null = $shell.AddScript($Job.Steps[$Step].Script, $true).AddParameter('Request', $given)
-        $Job.Run = @{ Step = $Step; Given = $given; Worker = $worker; Shell = $shell; Began = Get-Now; Handle = $shell.BeginInvoke() }
+        $Job.Run = @{ Step = $Step; Stateful = $Job.Stateful; Given = $given; Worker = $worker; Shell = $shell; Began = Get-Now; Handle = $shell.BeginInvoke() }
     }
 
     function Stop-Step($Job) {
@@ -72,6 +77,7 @@ begin {
     function Remove-Worker($Run) {
         $Run.Shell.Dispose()
         $Run.Worker.Dispose()
+        if ($Run.Stateful) { return }
         $now = [Environment]::GetEnvironmentVariables()
         foreach ($name in @($now.Keys)) { if (-not $watch.Environment.Contains($name)) { Remove-Item -LiteralPath "Env:$name" -ErrorAction SilentlyContinue } }
         foreach ($entry in $watch.Environment.GetEnumerator()) {
@@ -137,6 +143,10 @@ begin {
         }
         $soonest = [double]::MaxValue
         foreach ($job in $due) {
+            if (-not $job.Stateful) {
+                $null = $watch.Shared.Quiet.Reset()
+                if ($watch.Shared.Wanted) { $soonest = [Math]::Min($soonest, $now + $shortTurn); continue }
+            }
             # After its first round, a job with no interval spends its time waiting for news.
             $job.Waits = $job.Began -and -not $job.Every
             if (-not $job.Waits) {
@@ -150,6 +160,17 @@ begin {
         }
         foreach ($job in $jobs) { if (-not $job.Run -and $job.Due -gt $now) { $soonest = [Math]::Min($soonest, $job.Due) } }
         $soonest
+    }
+
+    function Update-Quiet {
+        foreach ($list in $lists.Values) { foreach ($job in $list.Jobs) { if ($job.Run -and -not $job.Stateful) { return } } }
+        if (-not $watch.Stopping.Count) { $null = $watch.Shared.Quiet.Set() }
+    }
+
+    function Initialize-Watch {
+        $watch.Environment = [Environment]::GetEnvironmentVariables()
+        $watch.Shared = [Collections.Hashtable]::Synchronized(@{ Quiet = New-Object Threading.ManualResetEvent $true })
+        [AppDomain]::CurrentDomain.SetData("Remediator $($Request.Shell)", $watch.Shared)
     }
 
     # Returns how many scripts cannot be stopped, as when they are blocked in a call to Windows.
@@ -180,7 +201,7 @@ begin {
     function Invoke-Turn($Turn) {
         $watch.Until = $watch.Began + $Turn.Seconds
         $watch.Written = 0
-        if (-not $watch.Environment) { $watch.Environment = [Environment]::GetEnvironmentVariables() }
+        if (-not $watch.Environment) { Initialize-Watch }
         foreach ($id in $Turn.Drop) { Remove-List $id }
         foreach ($list in $Turn.Add) {
             foreach ($job in $list.Jobs) { $job.Due += $watch.Began; $job.Began = $job.Took = [double]0 }
@@ -189,8 +210,12 @@ begin {
         while ($true) {
             foreach ($list in $lists.Values) { Complete-Jobs $list }
             if ((Remove-Stopped) -ge $Request.MaxStuck) { return Write-Message 'renew 0 0 0' (Get-Now) (Get-Now) }
+            Update-Quiet
+            if ($watch.Shared.Taken) { $watch.Until = [Math]::Min([double]$watch.Until, [Math]::Max([double]$watch.Began, [double]$watch.Shared.Taken) + $shortTurn) }
             if ((Get-Now) -ge $watch.Until -or $watch.Written -gt $Request.MaxWritten) { return Write-Message 'end 0 0 0' (Get-Now) (Get-Now) }
-            Wait-Jobs ([Math]::Min([double]$watch.Until, [double](Start-Jobs)))
+            $soonest = [double](Start-Jobs)
+            Update-Quiet
+            Wait-Jobs ([Math]::Min([double]$watch.Until, $soonest))
         }
     }
 }
@@ -208,4 +233,10 @@ process {
     } finally {
         if (-not $ended) { foreach ($id in @($lists.Keys)) { Remove-List $id } }
     }
+}
+
+# The input ends only if the process lives on.
+end {
+    foreach ($id in @($lists.Keys)) { Remove-List $id }
+    foreach ($worker in $watch.Idle) { $worker.Dispose() }
 }

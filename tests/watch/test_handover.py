@@ -1,0 +1,143 @@
+"""A fix takes the shell of the watch, which goes on in a new one."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pytest
+
+from remediator.common.threads import in_background
+from remediator.config.settings import Settings
+from remediator.lab.world import Lab
+from remediator.model.plans import Status
+from remediator.remote import session, watch_shell
+from remediator.remote.fleet import Fleet
+from tests.remote.support import count, counting, scripted
+from tests.watch.test_watcher import STALL, stall
+
+NODE = "EXCH01"
+
+
+@pytest.fixture
+def watched(pwsh, watching):
+    """Starts to watch a node, with a probe whose value is its PowerShell's process id."""
+    with ExitStack() as stack:
+
+        def watched(mode="act", probe="$PID", ready=True):
+            lab = stack.enter_context(Lab("windows"))
+            probed = {"probes": {"mine": {"script": probe, "every": "200ms"}}}
+            probed["trigger"] = {"probe": "mine", "below": 0}
+            site = with_mode(watching.site(lab.inventory(), STALL, probed), mode)
+            fleet = stack.enter_context(Fleet(site))
+            stack.callback(watching.stop)
+            watching.start(fleet, site, NODE)
+            watching.until(lambda: watching.samples or not ready)
+            return lab[NODE], fleet
+
+        yield watched
+
+
+def with_mode(site, mode):
+    return replace(site, settings=Settings.model_validate({"policy": {"mode": mode}}))
+
+
+def process_of_a_fix(fleet):
+    result = fleet.apply(scripted(fleet, "$PID", node=NODE), timeout=120)
+    assert result.status == Status.APPLIED
+    return result.value
+
+
+def test_an_idle_node_has_one_shell_and_each_first_fix_takes_it(watched, watching, monkeypatch):
+    server, fleet = watched()
+    for _ in range(2):
+        watching.until(lambda: len(server.endpoint.shells) == 1)
+        first = watching.samples[-1].value
+        assert process_of_a_fix(fleet) == first
+        watching.until(lambda first=first: watching.samples[-1].value != first)
+        assert process_of_a_fix(fleet) == first
+        with monkeypatch.context() as patch:
+            patch.setattr(session, "MAX_IDLE", 0)
+            watching.until(lambda: len(server.endpoint.shells) == 1)
+    assert server.endpoint.requests["Create"] == 3
+    assert all(sample.value for sample in watching.samples)
+    assert watching.notices == []
+
+
+def test_a_watch_keeps_its_shell_until_a_fix_may_follow(watched, watching):
+    server, fleet = watched("observe")
+    assert server.endpoint.requests["Command"] == 1
+    first = watching.samples[-1].value
+    fleet.update(with_mode(fleet.site, "act"))
+    watching.until(lambda: watching.samples[-1].value != first)
+    second = watching.samples[-1].value
+    assert process_of_a_fix(fleet) == second
+
+
+def test_events_are_heard_during_a_change_even_before_the_next_shell_is_open(
+    watched, watching, tmp_path, monkeypatch
+):
+    server, fleet = watched()
+    first, go = watching.samples[-1].value, (tmp_path / "open").as_posix()
+    wait = f"begin {{ while (-not (Test-Path '{go}')) {{ Start-Sleep -Milliseconds 30 }}"
+    slow = watch_shell._script().replace("begin {", wait, 1)
+    monkeypatch.setattr(watch_shell, "_script", lambda: slow)
+    change = counting(fleet, tmp_path, wait=True, node=NODE)
+    applying = in_background(lambda: fleet.apply(change, timeout=300))
+    watching.until(lambda: count(tmp_path) and server.endpoint.requests["Create"] >= 2)
+    watching.settle(NODE)
+    probes = len(watching.samples)
+    stall(server, "in the old shell")
+    watching.until(lambda: watching.events)
+    watching.settle(NODE)
+    assert len(watching.samples) == probes
+    (tmp_path / "open").touch()
+    watching.until(lambda: watching.samples[-1].value != first)
+    stall(server, "in the new shell")
+    watching.until(lambda: len(watching.events) >= 2)
+    watching.settle(NODE)
+    assert (len(watching.events), applying.done()) == (2, False)
+    (tmp_path / "go").touch()
+    assert (applying.result(120).status, count(tmp_path, "ended")) == (Status.APPLIED, 1)
+
+
+@pytest.mark.parametrize("what", ["the watch stops", "the connections break"])
+def test_a_change_in_the_watchs_shell_runs_to_its_end(watched, watching, tmp_path, what):
+    server, fleet = watched()
+    change = counting(fleet, tmp_path, wait=True, node=NODE)
+    applying = in_background(lambda: fleet.apply(change, timeout=300))
+    watching.until(lambda: count(tmp_path))
+    if what == "the watch stops":
+        watching.stop()
+        watching.start(fleet, fleet.site, NODE)
+    else:
+        server.endpoint.cut_connections()
+        watching.settle(NODE)
+    assert not count(tmp_path, "ended")
+    (tmp_path / "go").touch()
+    assert (applying.result(120).status, count(tmp_path)) == (Status.APPLIED, 1)
+
+
+def test_a_shell_in_which_a_probe_still_runs_is_not_taken(watched, watching, tmp_path):
+    began, go = tmp_path / "began", tmp_path / "go"
+    wait = f"while (-not (Test-Path '{go}')) {{ Start-Sleep -Milliseconds 30 }}"
+    _, fleet = watched(probe=f"Set-Content '{began}' x; {wait}; $PID", ready=False)
+    watching.until(began.exists)
+    other = process_of_a_fix(fleet)
+    go.touch()
+    watching.until(lambda: len(watching.samples) >= 3)
+    [watch] = {sample.value for sample in watching.samples}
+    assert watch != other
+
+
+def test_a_change_that_may_outlast_the_shells_idle_timeout_gets_a_new_shell(watched, watching):
+    _, fleet = watched()
+    result = fleet.apply(scripted(fleet, "$PID", node=NODE), timeout=7200)
+    assert result.status == Status.APPLIED
+    assert result.value != watching.samples[0].value
+
+
+def test_a_change_does_not_start_in_a_shell_that_another_controller_may_delete(
+    watched, watching, monkeypatch
+):
+    _, fleet = watched()
+    monkeypatch.setattr(fleet._records, "is_ours", lambda _: False)
+    assert process_of_a_fix(fleet) != watching.samples[0].value
