@@ -17,7 +17,7 @@ NAMES = (
     "memory",
     "watch",
     "fleet",
-    "thousand",
+    "five_thousand",
     "commands",
     "imports",
     "discover",
@@ -25,6 +25,8 @@ NAMES = (
     "takeover",
     "backlog",
 )
+LONG = ("ten_thousand", "soak")
+"""Run only when they are named."""
 
 
 def number(value: float) -> str:
@@ -42,11 +44,12 @@ def report(name: str) -> None:
 
 
 def main() -> int:
+    known = ", ".join(NAMES + LONG)
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {known}")
     names = parser.parse_args().names or NAMES
-    if unknown := set(names) - set(NAMES):
-        parser.error(f"there is no {', '.join(sorted(unknown))}; choose from {', '.join(NAMES)}")
+    if unknown := set(names) - {*NAMES, *LONG}:
+        parser.error(f"there is no {', '.join(sorted(unknown))}; choose from {known}")
     # An installed package has its bytecode, and compiling would count as time and memory.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     subprocess.run([sys.executable, "-m", "compileall", "-q", "remediator"], check=True)

@@ -1,7 +1,7 @@
 """Many nodes in one process, each with its own port, TLS, NTLM logon, WinRM and PSRP.
 
 They run no PowerShell: each reads the request in a pipeline, and answers as our script would.
-`python -m benchmarks.light_nodes COUNT FOLDER` prints an inventory as one line of JSON, and then
+`python -m benchmarks.light_nodes FIRST END FOLDER` prints an inventory as one line of JSON, and then
 obeys lines of `event NUMBER`, `hang NUMBER`, `wake NUMBER` and `restart NUMBER`.
 """
 
@@ -269,13 +269,13 @@ class Node:
         return [reply]
 
 
-async def main(count: int, folder: Path) -> None:
+async def main(numbers: range, folder: Path) -> None:
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
     authority.cert_pem.write_to_path(folder / "ca.pem")
     account = Account("lab", token_urlsafe(18), folder / "users")
-    nodes, entries = [Node(f"NODE{number}", account) for number in range(count)], {}
-    for node in nodes:
+    nodes, entries = {number: Node(f"NODE{number}", account) for number in numbers}, {}
+    for node in nodes.values():
         server = await asyncio.start_server(node.serve, "127.0.0.1", ssl=tls)
         entries[node.name] = {"port": server.sockets[0].getsockname()[1]}
     defaults = {"address": "127.0.0.1", "ca": str(folder / "ca.pem"), "auth": "ntlm"}
@@ -295,4 +295,4 @@ async def main(count: int, folder: Path) -> None:
 if __name__ == "__main__":
     # A pause of ours must not be taken for the controller's.
     gc.set_threshold(700, 10, 10**6)
-    asyncio.run(main(int(sys.argv[1]), Path(sys.argv[2])))
+    asyncio.run(main(range(*map(int, sys.argv[1:3])), Path(sys.argv[3])))

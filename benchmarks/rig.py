@@ -12,10 +12,11 @@ from typing import Any, TypeVar
 
 import psutil
 import yaml
+from sqlalchemy import select
 
 from remediator.config.load import load_site
 from remediator.lab.winrm.endpoint import Endpoint
-from remediator.store import facts, incidents, runs
+from remediator.store import controllers, facts, incidents, runs, tables
 from remediator.store.connect import connect
 
 T = TypeVar("T")
@@ -76,20 +77,45 @@ class Rig:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.config = folder / "remediator.yaml"
+        self.stalls = folder / "stalls"
         self.db = connect(load_site(self.config).settings)
 
     def command(self, *arguments: str) -> list[Any]:
         return [sys.executable, "-m", "remediator", *arguments, "--config", self.config]
 
     @contextmanager
-    def daemon(self) -> Iterator[psutil.Popen]:
-        log = self.folder / "daemon.log"
-        with log.open("w") as file, started(self.command("daemon"), stderr=file) as process:
+    def daemon(self, *, noting_stalls: bool = False) -> Iterator[psutil.Popen]:
+        log, command = self.folder / "daemon.log", self.command("daemon")
+        if noting_stalls:
+            command[2:3] = ["benchmarks.stalls", self.stalls]
+        with log.open("a") as file, started(command, stderr=file) as process:
             try:
                 yield process
             except Exception:
                 print(log.read_text()[-3000:], file=sys.stderr)
                 raise
+
+    def started_at(self) -> float:
+        """Waits until a daemon has loaded the site and begun its work."""
+
+        def begun() -> bool:
+            with self.db.read() as tx:
+                return bool(controllers.daemons(tx))
+
+        until(begun)
+        return time.time()
+
+    def nodes_of(self, daemon: psutil.Popen) -> list[str]:
+        with self.db.read() as tx:
+            leases = tx.execute(select(tables.leases)).all()
+        return [x.unit for x in leases if x.unit and x.controller.split("-")[-2] == str(daemon.pid)]
+
+    def applied(self, since: float) -> int:
+        """How many changes have been made since then."""
+        operations = tables.operations.c
+        with self.db.read() as tx:
+            results = tx.scalars(select(operations.result).where(operations.sent_at >= since))
+            return sum(bool(result) and result["status"] == "applied" for result in results)
 
     def heard(self, since: float = 0) -> int:
         """How many nodes have answered since then."""
