@@ -23,7 +23,13 @@ _SHARED_VARS = ("windows_version", "exchange_version", "log_path")
 
 @cache
 def _wrapper(parts: tuple[str, ...]) -> str:
-    return "param($Request)\n" + join_scripts("scripts", ["language", "pack", *parts, "main"])
+    return "param($Request)\n" + join_scripts("scripts", ["pack", *parts, "main"])
+
+
+@cache
+def loader() -> str:
+    """The script of every job's pipeline. It runs the wrapper that is in the job's request."""
+    return "param($Request)\n" + join_scripts("scripts", ["language", "load"])
 
 
 def join_scripts(folder: str, names: list[str]) -> str:

@@ -17,7 +17,7 @@ from remediator.remote.clixml import PipelineSerializer
 from remediator.remote.connection import Connection
 from remediator.remote.diagnosis import diagnose, was_rejected
 from remediator.remote.errors import Failed, NotSent, Unknown
-from remediator.remote.jobs import OUTPUT_LIMIT, ScriptJob
+from remediator.remote.jobs import OUTPUT_LIMIT, ScriptJob, loader
 from remediator.remote.orphans import Orphans
 
 MAX_IDLE = 90.0
@@ -180,7 +180,7 @@ class Session:
         self._commands += 1
         pipeline = PowerShell(self._pool)
         try:
-            pipeline.add_script(job.script, use_local_scope=True)
+            pipeline.add_script(loader(), use_local_scope=True)
             pipeline.add_parameter("Request", self.request(job))
             began = time.time()
             self.busy = True
@@ -203,13 +203,14 @@ class Session:
         return replace(output, attached=pipeline.output[-2]) if pipeline.output[1:] else output
 
     def request(self, job: ScriptJob) -> dict[str, Any]:
-        """What the job's wrapper is given, with any password encrypted for this session."""
+        """What the loader is given, with any password encrypted for this session."""
         assert self._pool
+        request = job.request | {"Wrapper": job.script}
         if not (hop := job.second_hop):
-            return job.request
+            return request
         self._pool.exchange_keys()
         password = self._pool.serialize(hop.password, ObjectMeta("SS"))
-        return job.request | {"Username": hop.username, "Password": password}
+        return request | {"Username": hop.username, "Password": password}
 
     def _finish(self, pipeline: PowerShell) -> bytes:
         packed = self.packed(pipeline, pipeline.output[-1] if pipeline.output else None)

@@ -13,6 +13,7 @@ from typing import Any
 
 from remediator.common import loop
 from remediator.remote.errors import Interrupted, Moved, RemoteError
+from remediator.remote.jobs import loader
 from remediator.remote.pool import SessionPool
 from remediator.remote.session import Session
 from remediator.remote.subscription import Message, Subscription
@@ -175,7 +176,7 @@ def _listed(subscription: Subscription, session: Session) -> dict[str, Any]:
         "Jobs": [
             {
                 "Id": id,
-                "Steps": [{"Script": x.script, "Request": session.request(x)} for x in job.steps],
+                "Steps": [{"Script": loader(), "Request": session.request(x)} for x in job.steps],
                 "Timeout": job.timeout,
                 "Every": float(job.every),
                 "Due": max(job.due - time.monotonic(), 0.0),
