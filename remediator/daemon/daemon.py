@@ -22,6 +22,7 @@ from remediator.daemon.reloader import Reloader
 from remediator.engine.controller import POLL, Controller
 from remediator.engine.engine import LONGEST_BACKOFF, Engine
 from remediator.engine.shell_records import StoredShells
+from remediator.engine.warm_up import warm_up
 from remediator.engine.workers import Workers
 from remediator.model.errors import UserError
 from remediator.notify import syslog
@@ -119,6 +120,7 @@ class Daemon:
             self._record("daemon.started", f"{self.controller.id} has started")
             with self._db.write() as tx:
                 site_loads.record_load(tx, self.controller.site)
+            warm_up(self._db, self.controller.site)
             repeat("Loading edits", self._reloader.load_if_edited)
             repeat("Reading imports", self._reloader.refresh_imports)
             name, step = "Looking for incidents", partial(self._round, engine)

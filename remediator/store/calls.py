@@ -37,6 +37,10 @@ def add(tx: Tx, call: NodeCall) -> None:
     _ROWS.add(tx, **call._asdict())
 
 
+def find(tx: Tx, id: str) -> NodeCall | None:
+    return _ROWS.find(tx, id=id)
+
+
 def of_run(tx: Tx, run: str) -> dict[str, str]:
     """The id of the run's call of each kind."""
     return {row.kind: row.id for row in tx.execute(_KINDS, {"run": run}).all()}
