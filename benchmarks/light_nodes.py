@@ -1,8 +1,8 @@
 """Many nodes in one process, each with its own port, TLS, NTLM logon, WinRM and PSRP.
 
 They run no PowerShell: each reads the request in a pipeline, and answers as our script would.
-`python -m benchmarks.light_nodes FIRST END FOLDER` prints an inventory as one line of JSON, and then
-obeys lines of `event NUMBER`, `hang NUMBER`, `wake NUMBER` and `restart NUMBER`.
+`python -m benchmarks.light_nodes FIRST END FOLDER` prints an inventory as one line of JSON, and
+then obeys lines of `event NUMBER`, `hang NUMBER`, `wake NUMBER` and `restart NUMBER`.
 """
 
 import asyncio
@@ -92,7 +92,7 @@ class Pipeline:
     def report(self, head: str, began: float, body: bytes = b"") -> None:
         """Writes one message of a watch."""
         first, last = (int(1000 * (at - self.turn_began)) for at in (began, time.monotonic()))
-        self.write(f"{head} {first} {last} {last}\n".encode() + body)
+        self.write(f"{head} {first} {last} {last} {int(1000 * time.time())}\n".encode() + body)
 
     def _fragment(self, kind: int, content: bytes) -> bytes:
         message = _MESSAGE.pack(_TO_CLIENT, kind, self._ids) + content
@@ -193,6 +193,9 @@ class Node:
             if "MaxWritten" in asked:
                 shell.watch = pipeline
             else:
+                if asked.get("Shell") and shell.watch:
+                    shell.watch.taken = True
+                    shell.watch.end_turn_in(_SHORT_TURN)
                 pipeline.write(await self._answer(asked), last=True)
             return f"<rsp:CommandResponse><rsp:CommandId>{id}</rsp:CommandId></rsp:CommandResponse>"
         if action == "Send":
@@ -233,12 +236,6 @@ class Node:
         return json.dumps({"value": value, "soiled": 0, "now": time.time()}).encode()
 
     async def _value(self, request: dict[str, Any]) -> Any:
-        if "Shell" in request:
-            watch = self._shells[request["Shell"]].watch
-            assert watch
-            watch.taken = True
-            watch.end_turn_in(_SHORT_TURN)
-            return True
         if "Mode" in request:
             return {"status": "applied", "summary": "The script ran to its end."}
         parameters = request.get("Parameters", {})

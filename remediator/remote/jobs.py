@@ -32,6 +32,16 @@ def loader() -> str:
     return "param($Request)\n" + join_scripts("scripts", ["language", "load"])
 
 
+@cache
+def _take_over() -> str:
+    return join_scripts("scripts", ["take_over"])
+
+
+def taking_over(shell: str) -> dict[str, str]:
+    """Added to the request of the first job in a watch's shell, to end the probes there."""
+    return {"TakeOver": _take_over(), "Shell": shell}
+
+
 def join_scripts(folder: str, names: list[str]) -> str:
     """Join .ps1 files of this package, without comments, because they are sent with every call."""
     place = Path(__file__).with_name(folder)

@@ -12,7 +12,7 @@ from remediator.model.errors import UserError
 from remediator.model.scripts import files_of, has_requirements, ok_exit_codes, text_of
 from remediator.remote import step_log
 from remediator.remote.errors import NotSent
-from remediator.remote.jobs import ScriptJob, join_scripts, script_job
+from remediator.remote.jobs import ScriptJob, join_scripts, script_job, taking_over
 
 VALUE_LIMITS = {"Depth": 6, "Size": 250_000, "Items": 5000, "Seconds": 10}
 """For `value`: its levels, its characters, the objects output, and the time to read them."""
@@ -31,12 +31,19 @@ def step_job(inventory: Inventory, node: Node, keys: Mapping[str, Any], id: str)
     return replace(job, begun=threading.Event())
 
 
+def warm_up_job(receipt_dir: str | None, shell: str) -> ScriptJob:
+    """A step that does nothing, sent as a change is. It leaves no receipt and no log."""
+    job = _empty_step()
+    receipt = {"Receipt": f"warm-up-{shell}.receipt", "ReceiptDir": receipt_dir, "Claim": "{}"}
+    return replace(job, request=job.request | receipt | taking_over(""))
+
+
 @cache
-def empty_step_job() -> ScriptJob:
-    """A step that does nothing, and leaves no receipt and no log."""
-    inventory = Inventory({"none": (node := Node(name="none", address="invalid"))})
-    job = step_log.without_file(step_job(inventory, node, {"script": "$null"}, ""))
-    return replace(job, request=job.request | {"Mode": "bare", "Expires": math.inf})
+def _empty_step() -> ScriptJob:
+    node = Node(name="none", address="invalid")
+    keys = {"script": "param($Nothing) $Nothing.Length", "parameters": {"Nothing": ""}}
+    job = step_log.without_file(step_job(Inventory({node.name: node}), node, keys, ""))
+    return replace(job, request=job.request | {"Mode": "warm_up", "Expires": math.inf}, begun=None)
 
 
 def probe_job(inventory: Inventory, node: Node, keys: Mapping[str, Any]) -> ScriptJob:

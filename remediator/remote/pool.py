@@ -13,7 +13,7 @@ from remediator.config.inventory import Node
 from remediator.model.times import format_duration
 from remediator.remote.accounts import Accounts
 from remediator.remote.connection import Connection
-from remediator.remote.errors import NotSent, RemoteError, Unknown
+from remediator.remote.errors import NotSent, Unknown
 from remediator.remote.jobs import ScriptJob
 from remediator.remote.orphans import Orphans, ShellRecords
 from remediator.remote.session import Output, Session
@@ -173,33 +173,17 @@ class SessionPool:
             return not watch.handed_over
 
     def _take_over(self, slot: Slot, idle_timeout: float) -> Session | None:
-        """The watch's shell, once no probe runs in it and none will.
-
-        Only the node's sole call may try. Any other would be slow anyway, and the watch's next
-        shell must have room.
-        """
-        with self._changed:
-            watch = self._offered
-            alone = not (self._warm or any(x.lane == "work" and x is not slot for x in self._slots))
-        if not (watch and watch.session and alone) or watch.session.idle_timeout < idle_timeout:
+        """The watch's shell, for the node's only call. The watch's next shell must have room."""
+        watch = self._offered
+        if not (watch and watch.session) or watch.session.idle_timeout < idle_timeout:
             return None
         session = watch.session.second()
-        try:
-            granted = session.run(ScriptJob(("take_over",), {"Shell": session.shell_id})).value
-        except RemoteError as error:
-            if not error.transient and not session.busy:
-                session.hang_up()
-                raise
-            # The node may have stopped its probes. So the shell is taken, only to be closed.
-            granted = True
-            session.abandon()
         with self._changed:
-            if granted and self._offered is watch:
+            others = [each for each in self._slots if each.lane == "work" and each is not slot]
+            if self._offered is watch and not (others or self._warm):
                 self._offered, watch.handed_over, slot.session = None, True, session
                 self._free(watch)
-                return session
-        session.hang_up()
-        return None
+        return slot.session
 
     def release(self, slot: Slot) -> None:
         """Keep the session open if it is reusable and needed. Otherwise close it, even if busy."""

@@ -17,7 +17,7 @@ from remediator.remote.clixml import PipelineSerializer
 from remediator.remote.connection import Connection
 from remediator.remote.diagnosis import diagnose, was_rejected
 from remediator.remote.errors import Failed, NotSent, Unknown
-from remediator.remote.jobs import OUTPUT_LIMIT, ScriptJob, loader
+from remediator.remote.jobs import OUTPUT_LIMIT, ScriptJob, loader, taking_over
 from remediator.remote.orphans import Orphans
 
 MAX_IDLE = 90.0
@@ -88,6 +88,8 @@ class Session:
         self._pool: RunspacePool | None = None
         self._connected = False
         self._dirty = False
+        self._is_watched = False
+        """True while the watch that opened the shell may still start a probe in it."""
         self._abandoned = False
         self._commands = 0
         self._used = time.monotonic()
@@ -152,7 +154,7 @@ class Session:
         return pool
 
     def second(self) -> "Session":
-        """The same shell over a connection of its own. It sends nothing until it runs a job."""
+        """A watch's shell over a connection of its own. It sends nothing until it runs a job."""
         first, other = self.runspaces, Session(self.node, self._accounts, self.idle_timeout)
         connection = Connection(self.node, self._accounts)
         for name in ("session_id", "max_envelope_size", "max_payload_size"):
@@ -166,6 +168,7 @@ class Session:
         # The two number their messages apart.
         pool._fragmenter.outgoing_counter = 2**32
         other.shell_id, other._commands = self.shell_id, self._commands + 1
+        other.skew, other._connected, other._is_watched = self.skew, True, True
         return other
 
     def hang_up(self) -> None:
@@ -181,7 +184,8 @@ class Session:
         pipeline = PowerShell(self._pool)
         try:
             pipeline.add_script(loader(), use_local_scope=True)
-            pipeline.add_parameter("Request", self.request(job))
+            first = taking_over(self.shell_id) if self._is_watched else {}
+            pipeline.add_parameter("Request", self.request(job) | first)
             began = time.time()
             self.busy = True
             pipeline.begin_invoke()
@@ -197,7 +201,7 @@ class Session:
         took = time.time() - began
         self.busy = False
         answer = json.loads(self._finish(pipeline), strict=False)
-        self._dirty = bool(answer["soiled"])
+        self._dirty, self._is_watched = bool(answer["soiled"]), False
         self.skew = answer["now"] - began - took
         output = read_answer(answer, job, self._accounts, began, took)
         return replace(output, attached=pipeline.output[-2]) if pipeline.output[1:] else output
@@ -226,6 +230,9 @@ class Session:
             return output
         if output == "ConstrainedLanguage":
             raise ConstrainedLanguage(self.node.name)
+        if output == "Occupied":
+            pipeline.runspace_pool.pipelines.clear()
+            raise NotSent(f"A probe was using the session with {self.node.name}.", transient=True)
         cause = "; ".join(map(str, pipeline.streams.error)) or "it was stopped"
         raise Unknown(f"PowerShell on {self.node.name} ended without an answer: {cause}")
 

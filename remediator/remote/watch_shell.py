@@ -96,7 +96,8 @@ class WatchShell:
 
     def _warm_up(self) -> None:
         """Run the wrapper of a change around an empty script, so that the node has loaded it."""
-        self._session.run(own_scripts.empty_step_job())
+        session = self._session
+        session.run(own_scripts.warm_up_job(session.node.receipt_dir, session.shell_id))
 
     def _send(self, turn: dict[str, Any]) -> None:
         assert self._pipeline
@@ -107,7 +108,8 @@ class WatchShell:
         while True:
             head, _, body = (await self._receive()).partition(b"\n")
             kind, *numbers = head.decode().split()
-            id, job, step, began, ended, written = map(int, numbers)
+            id, job, step, began, ended, written, clock = map(int, numbers)
+            self._session.skew = clock / 1000 - time.time()
             if kind == "renew":
                 raise Interrupted
             if kind == "end":

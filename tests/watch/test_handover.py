@@ -116,16 +116,15 @@ def test_a_change_in_the_watchs_shell_runs_to_its_end(watched, watching, tmp_pat
     assert (applying.result(120).status, count(tmp_path)) == (Status.APPLIED, 1)
 
 
-def test_a_shell_in_which_a_probe_still_runs_is_not_taken(watched, watching, tmp_path):
+def test_a_change_does_not_start_beside_a_probe_that_still_runs(watched, watching, tmp_path):
     began, go = tmp_path / "began", tmp_path / "go"
     wait = f"while (-not (Test-Path '{go}')) {{ Start-Sleep -Milliseconds 30 }}"
-    _, fleet = watched(probe=f"Set-Content '{began}' x; {wait}; $PID", ready=False)
-    watching.until(began.exists)
-    other = process_of_a_fix(fleet)
+    _, fleet = watched(probe=f"Add-Content '{began}' $PID; {wait}; 1", ready=False)
+    watching.until(lambda: count(tmp_path))
+    assert str(process_of_a_fix(fleet)) not in began.read_text().split()
     go.touch()
     watching.until(lambda: len(watching.samples) >= 3)
-    [watch] = {sample.value for sample in watching.samples}
-    assert watch != other
+    assert {sample.value for sample in watching.samples} == {1}
 
 
 def test_a_change_that_may_outlast_the_shells_idle_timeout_gets_a_new_shell(watched, watching):

@@ -59,6 +59,7 @@ function Invoke-Script([string]$Text, [scriptblock]$Collect, $Plan, [scriptblock
         }
     }
     $global:LASTEXITCODE = 0
+    $global:RemediatorState = $null
     $pipeline = [Management.Automation.Runspaces.Runspace]::DefaultRunspace.CreateNestedPipeline($command, $false)
     try { $null = $pipeline.Invoke() } finally { $pipeline.Dispose() }
     $ending.ExitCode = $global:LASTEXITCODE

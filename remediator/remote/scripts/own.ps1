@@ -1,7 +1,7 @@
 # What a script can change in its session from inside a scope of its own, less what modules
 # bring and what PowerShell itself keeps changing.
 function Get-SessionState {
-    $moving = '^(\?|\^|\$|_|args|input|Error|LASTEXITCODE|PWD|StackTrace|MyInvocation|PS(BoundParameters|CommandPath|ScriptRoot|Item))$'
+    $moving = '^(\?|\^|\$|_|args|input|Error|LASTEXITCODE|PWD|RemediatorState|StackTrace|MyInvocation|PS(BoundParameters|CommandPath|ScriptRoot|Item))$'
     $items = $ExecutionContext.InvokeProvider.ChildItem
     $parts = @(
         foreach ($variable in Get-Variable -Scope Global) {
@@ -24,7 +24,9 @@ function Invoke-OwnScript([scriptblock]$Log) {
         'System.Management.Automation.InformationRecord' = 'host'; 'System.Management.Automation.WarningRecord' = 'warning'
         'System.Management.Automation.VerboseRecord' = 'verbose'; 'System.Management.Automation.DebugRecord' = 'debug'
     }
-    $before = Get-SessionState
+    # What the last script left is known, if that was an own script too.
+    $before = $ExecutionContext.SessionState.PSVariable.GetValue('global:RemediatorState')
+    if (-not $before) { $before = Get-SessionState }
     $location = $PWD.Path
     $take = {
         process {
@@ -77,7 +79,8 @@ function Invoke-OwnScript([scriptblock]$Log) {
     # The controller gives up a soiled session, which is surer than cleaning it.
     try {
         $null = $ExecutionContext.SessionState.Path.SetLocation([Management.Automation.WildcardPattern]::Escape($location))
-        $Call.Soiled = (Get-SessionState) -cne $before
+        $global:RemediatorState = Get-SessionState
+        $Call.Soiled = $global:RemediatorState -cne $before
     } catch {
         $Call.Soiled = $true
     }

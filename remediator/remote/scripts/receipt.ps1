@@ -38,7 +38,8 @@ function Get-Refusal([string]$Status, $Cause) {
     ConvertTo-Packed @{ status = $Status; summary = "No receipt can be written: $($Cause.GetBaseException().Message)" }
 }
 
-# Mode is `apply`; `void`, which claims an unclaimed receipt for nothing; `look`; or `bare`, with no receipt.
+# Mode is `apply`; `void`, which claims an unclaimed receipt for nothing; `look`; `bare`, with no receipt;
+# or `warm_up`, whose receipt is removed again.
 function Get-Answer {
     if ($Request.Mode -eq 'bare') { return Get-Result }
     $path = $null
@@ -66,6 +67,9 @@ function Get-Answer {
         } catch { }
         $result
     } finally {
-        try { $file.Close() } catch { }
+        try {
+            $file.Close()
+            if ($Request.Mode -eq 'warm_up') { [IO.File]::Delete($path) }
+        } catch { }
     }
 }

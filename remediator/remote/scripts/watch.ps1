@@ -5,11 +5,12 @@
 # all that there are. Nothing starts between turns, so a controller that is dead or behind stops it.
 # A list is @{ Id; Jobs }, and remote/stream.py describes a job.
 #
-# Each output is a line of "kind list job step began ended now", and then a body. The times are
-# milliseconds since the turn began. The kinds are answer, late, broke, end and renew.
+# Each output is a line of "kind list job step began ended now clock", and then a body. The times are
+# milliseconds since the turn began, and the clock's since 1970. The kinds are answer, late, broke,
+# end and renew.
 #
-# Once take_over.ps1 has taken the process for a change, only the job that reads the logs goes on,
-# in short turns. A probe shares the environment with the change, and may get stuck.
+# Once take_over.ps1 has taken the process for other work, only the job that reads the logs goes on,
+# in short turns. A probe shares the environment with that work, and may get stuck.
 param($Request)
 
 begin {
@@ -25,7 +26,8 @@ begin {
     function Write-Message([string]$Head, $Began, $Ended, [string]$Body) {
         $times = foreach ($time in $Began, $Ended, (Get-Now)) { [long](1000 * ($time - $watch.Began)) }
         $watch.Written += $Body.Length
-        , [Text.Encoding]::UTF8.GetBytes("$Head $times`n$Body")
+        $clock = [long](([DateTime]::UtcNow.Ticks - 621355968000000000) / 1e4)
+        , [Text.Encoding]::UTF8.GetBytes("$Head $times $clock`n$Body")
     }
 
     # So that a script which changes its parameters gets them afresh each time.
@@ -145,7 +147,7 @@ begin {
         foreach ($job in $due) {
             if (-not $job.Stateful) {
                 $null = $watch.Shared.Quiet.Reset()
-                if ($watch.Shared.Wanted) { $soonest = [Math]::Min($soonest, $now + $shortTurn); continue }
+                if ($watch.Shared.Taken) { continue }
             }
             # After its first round, a job with no interval spends its time waiting for news.
             $job.Waits = $job.Began -and -not $job.Every
