@@ -9,6 +9,7 @@ import re
 import xml.etree.ElementTree as ET
 from base64 import b64encode
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import count
 from typing import Any
 from xml.sax.saxutils import escape
@@ -28,6 +29,10 @@ _FIRST_ID = 1000
 
 _pipelines: dict[tuple[str, str], tuple[bytes, bytes]] = {}
 """The XML before and after the argument, by script and protocol version."""
+
+
+class FixedScript(str):
+    """One of our few scripts that never change, so that its XML is worth keeping."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +112,14 @@ def _primitive(value: Any) -> tuple[str, str]:
         # rounded.
     if isinstance(value, float):
         return "Db", "NaN" if math.isnan(value) else repr(value).replace("inf", "INF")
-    return "S", escape(_ESCAPED.sub(_escape, str(value))).replace("\n", "_x000A_")
+    return "S", _escaped_once(value) if isinstance(value, FixedScript) else _escaped(str(value))
+
+
+def _escaped(text: str) -> str:
+    return escape(_ESCAPED.sub(_escape, text)).replace("\n", "_x000A_")
+
+
+_escaped_once = cache(_escaped)
 
 
 def _escape(found: re.Match[str]) -> str:

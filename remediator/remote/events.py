@@ -10,6 +10,7 @@ from remediator.config.inventory import Inventory, Node
 from remediator.model.event_data import named_values
 from remediator.model.facts import Event, EventFilter
 from remediator.model.text import one_line, printable
+from remediator.remote.clixml import FixedScript
 from remediator.remote.jobs import ScriptJob, join_scripts, script_job
 from remediator.remote.session import Output
 
@@ -164,7 +165,7 @@ def _script(via: bool, seek: bool = False) -> str:
     parts = ["read", "wmi"] if via else ["read", "modern", "classic"]
     if seek:
         return join_scripts("event_logs", [*parts, "seek"]) + "\nFind-Starts"
-    return join_scripts("event_logs", parts) + "\nWatch-Logs"
+    return FixedScript(join_scripts("event_logs", parts) + "\nWatch-Logs")
 
 
 def _logs(filters: Iterable[EventFilter], bookmarks: Bookmarks) -> dict[str, dict[str, Any]]:

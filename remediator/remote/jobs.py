@@ -13,6 +13,7 @@ from remediator.model.errors import UserError
 from remediator.model.times import parse_duration
 from remediator.remote import stderr
 from remediator.remote.accounts import Hop
+from remediator.remote.clixml import FixedScript
 from remediator.remote.credentials import not_sent
 from remediator.remote.errors import NotSent
 
@@ -23,7 +24,7 @@ _SHARED_VARS = ("windows_version", "exchange_version", "log_path")
 
 @cache
 def _wrapper(parts: tuple[str, ...]) -> str:
-    return "param($Request)\n" + join_scripts("scripts", ["pack", *parts, "main"])
+    return FixedScript("param($Request)\n" + join_scripts("scripts", ["pack", *parts, "main"]))
 
 
 @cache
