@@ -24,6 +24,7 @@ NAMES = (
     "console",
     "takeover",
     "backlog",
+    "playbooks",
 )
 LONG = ("ten_thousand", "soak")
 """Run only when they are named."""
