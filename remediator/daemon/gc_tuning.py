@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 LONGEST_PAUSE = 0.02
+MIDDLE_COLLECTIONS = 10
+"""How many collections of the middle generation come before one of the oldest, as in Python."""
 GROWTH = 1.25
 SETTLED_AFTER = 600.0
 """Seconds in which a daemon opens its sessions, and so grows with no garbage."""
@@ -31,7 +33,7 @@ class Collector:
             gc.unfreeze()
             self._collect()
             self._kept = sys.getallocatedblocks()
-        if gc.get_count()[2]:
+        if gc.get_count()[2] >= MIDDLE_COLLECTIONS:
             self._collect()
 
     def _collect(self) -> None:

@@ -18,7 +18,7 @@ from remediator.store.shells import Shell
 
 PATIENCE = 3.0
 """The most seconds that a session waits for the database."""
-COMMIT_GAP = 0.25
+COMMIT_GAP = 0.1
 """The fewest seconds between two commits."""
 TIDY_EVERY = 5.0
 """Seconds between writes that no session is waiting for."""

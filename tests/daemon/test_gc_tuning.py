@@ -38,6 +38,7 @@ def test_what_is_frozen_is_looked_at_only_once_a_settled_daemon_has_grown(old_ga
 @pytest.mark.parametrize(("longest_pause", "frozen"), [(3600, False), (-1, True)])
 def test_what_survives_a_collection_is_frozen_if_that_took_long(monkeypatch, longest_pause, frozen):
     monkeypatch.setattr(gc_tuning, "LONGEST_PAUSE", longest_pause)
+    monkeypatch.setattr(gc_tuning, "MIDDLE_COLLECTIONS", 1)
     with gc_tuning.own_collector() as collector:
         loop = Loop()
         gone = weakref.ref(loop)
