@@ -23,6 +23,7 @@ from remediator.cli.common import (
 )
 
 if TYPE_CHECKING:
+    from remediator.config.site import Site
     from remediator.config.site_checks import SiteAsRead
     from remediator.store.database import Database
 
@@ -62,16 +63,15 @@ def pause(
 
     Example: remediate pause --node EXCH01 --for 4h --reason "Patching"
     """
-    from remediator.config.load import read_site
     from remediator.ladder.pauses import Scope
     from remediator.operator_commands.pause import pause
     from remediator.store.database import Unusable
 
-    end, as_read = moment(until, "--until", ahead=True), read_site(config)
-    site, scope = as_read.site, Scope(node, playbook, cluster, group)
+    end, scope = moment(until, "--until", ahead=True), Scope(node, playbook, cluster, group)
+    site, as_read = _site_to_pause(config)
     ask = partial(pause, reason=reason, scope=scope, until=end, as_read=as_read)
     try:
-        with _open_as_read(as_read) as db:
+        with _open_as_read(as_read) if as_read else open_state(site) as db:
             paused = ask(db, site, actor(site))
     except Unusable as error:
         err.print(str(error), soft_wrap=True)
@@ -171,6 +171,19 @@ def settle(
 
     with open_site(config) as (site, db), own_controller(site, db) as controller:
         _say(settle(controller, actor(site), id, applied=applied, reason=reason), as_json)
+
+
+def _site_to_pause(config: Path) -> tuple["Site", "SiteAsRead | None"]:
+    """A site that has a summary is valid, so there is nothing more to know of how it was read."""
+    from remediator.config.summary import Summary
+
+    if site := Summary(config).site:
+        return site, None
+
+    from remediator.config.load import read_site
+
+    as_read = read_site(config)
+    return as_read.site, as_read
 
 
 @contextmanager

@@ -54,11 +54,17 @@ def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
 
 def _site_or_what_is_left(config: Path) -> tuple["Site", UserError | None]:
     """A daemon works on after a bad edit, and that is when people most want to see it."""
+    from remediator.config.summary import Summary
+
+    if (summary := Summary(config)).site:
+        return summary.site, None
+
     from remediator.config.load import load_site, read_site
     from remediator.config.problems import SiteError
 
     try:
-        return load_site(config), None
+        summary.save(site := load_site(config))
+        return site, None
     except SiteError as errors:
         as_read = read_site(config)
         if as_read.has_bad_settings:  # They say where the state is, and who may see it.

@@ -1,5 +1,6 @@
 """Actions and probes, read from their folders."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -67,6 +68,7 @@ def _read_into(catalogue: Catalogue, folder: Path, problems: list[Problem]) -> s
     """Returns the names of those that could not be read."""
     broken = set()
     libraries = {path.name: path for each in (SHIPPED, folder) for path in each.glob("lib/*")}
+    read = cache(read_site_file)  # Many actions use the same libraries.
     for path in sorted([*folder.glob("*/action.yaml"), *folder.glob("*/probe.yaml")]):
         name, document = path.parent.name, Document(path, problems)
         if path.stem == "action":
@@ -74,12 +76,14 @@ def _read_into(catalogue: Catalogue, folder: Path, problems: list[Problem]) -> s
                 _check_duration(document, "timeout", action.timeout)
                 # `powershell` is given its script, and `http.request` runs on the controller.
                 bare = name in (OWN_SCRIPT, HTTP_REQUEST) and folder == SHIPPED
-                sources = _sources(document, action, [] if bare else ["plan", "apply"], libraries)
+                sources = _sources(
+                    document, action, [] if bare else ["plan", "apply"], libraries, read
+                )
                 catalogue.actions[name] = Action(name, _typed(document, action), *sources)
                 continue
         elif probe := document.load(ProbeDeclaration):
             _check_duration(document, "every", probe.every)
-            sources = _sources(document, probe, ["read"], libraries)
+            sources = _sources(document, probe, ["read"], libraries, read)
             catalogue.probes[name] = ProbeDefinition(name, _typed(document, probe), *sources)
             continue
         broken.add(name)
@@ -108,7 +112,11 @@ def _typed(document: Document, declaration: D) -> D:
 
 
 def _sources(
-    document: Document, declaration: Declaration, stems: list[str], known: dict[str, Path]
+    document: Document,
+    declaration: Declaration,
+    stems: list[str],
+    known: dict[str, Path],
+    read: Callable[[Path], str],
 ) -> tuple[dict[str, str], dict[str, str]]:
     scripts, paths, libraries = {}, {}, {}
     try:
@@ -125,7 +133,7 @@ def _sources(
                 document.report(["uses", at], f"lib/ has no {file}{hint(file, known)}")
         if document.path.parent.parent != SHIPPED:
             paths = _as_released(paths)
-        libraries = {name: read_site_file(path) for name, path in paths.items()}
+        libraries = {name: read(path) for name, path in paths.items()}
     except SiteError as error:
         document.problems += error.problems
     return scripts, libraries

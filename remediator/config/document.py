@@ -136,6 +136,8 @@ class Document:
         self.path, self.problems, self.root, self.stores = path, problems, root, stores
         self.references: list[tuple[int, str]] = []
         """The line and text of each value whose `${...}` is not looked up until it is used."""
+        self.looked_up: set[str] = set()
+        """The name in each `${...}` that was looked up while the file was read."""
         self.ambiguous: dict[tuple[str | int, ...], str] = {}
         """Each unquoted yes, no, on or off whose type is not known yet, by its place."""
         self._reported: set[tuple[str | int, ...]] = set()
@@ -292,6 +294,7 @@ class Document:
             if Secret in options or Any in options:
                 self.references.append((item.line, text))
                 return text if Secret in options else reference(text)
+            self.looked_up.update(REFERENCE.findall(text))
             try:
                 text = expand(text)
             except UserError as error:

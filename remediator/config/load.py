@@ -14,11 +14,11 @@ from remediator.config.inventory import Inventory
 from remediator.config.inventory_files import InventoryFiles
 from remediator.config.playbook import Playbook
 from remediator.config.playbook_checks import check_playbook, valid_ladders
-from remediator.config.problems import Problem, SiteError, short
+from remediator.config.problems import Problem, SiteError
 from remediator.config.replacements import affected, unusable
 from remediator.config.script_files import ScriptFiles
-from remediator.config.secret_stores import read_stores
 from remediator.config.settings import Settings
+from remediator.config.settings_file import read_settings
 from remediator.config.site import Site
 from remediator.config.site_checks import (
     SiteAsRead,
@@ -144,9 +144,8 @@ def read_as_it_is(
         )
     problems: list[Problem] = []
     root = path.absolute().parent
-    document = Document(path.absolute(), problems, root)
-    stores = read_stores(document)
-    settings = _read_settings(document, root)
+    settings, document = read_settings(path, problems)
+    stores = document.stores
     inventory = InventoryFiles(
         yaml_files(settings.inventory),
         root,
@@ -172,6 +171,7 @@ def read_as_it_is(
         sources=inventory.sources(),
         shipped=frozenset(documents),
         own=frozenset(own_documents),
+        looked_up=frozenset(x for each in (document, *inventory.documents) for x in each.looked_up),
     )
     documents |= own_documents
     theirs = affected(site)
@@ -226,25 +226,6 @@ def _playbook_files(path: Path) -> list[Path]:
 
 def is_test(file: Path, playbooks: Path) -> bool:
     return file.stem.endswith(".test") or "tests" in file.relative_to(playbooks).parts
-
-
-def _read_settings(document: Document, root: Path) -> Settings:
-    """Reads the settings.
-
-    If they are invalid, returns the defaults with the paths that were given, so that the rest of
-    the site can still be checked.
-    """
-    data = document.data(Settings)
-    settings = document.validate(Settings, data) or Settings()
-    document.report_ambiguous()
-    paths = {}
-    for key in ("inventory", "playbooks", "state"):
-        given = data.get(key) if isinstance(data, dict) else None
-        paths[key] = given if isinstance(given, Path) else root / getattr(settings, key)
-        # Git keeps no empty folder, so a missing folder is no error if it has the default name.
-        if key != "state" and paths[key] != root / key and not paths[key].exists():
-            document.report([key], f"`{key}`: there is no {short(paths[key])}")
-    return settings.model_copy(update=paths)
 
 
 def _read_playbooks(

@@ -134,6 +134,11 @@ class Policy(Terms):
             keys["mode"] = _allowed(keys["mode"], node)
         return Terms().model_copy(update=keys)
 
+    def for_playbook(self, playbook: str) -> Self:
+        """The policy without the overrides that are only for other playbooks."""
+        own = [x for x in self.overrides if x.playbooks is None or playbook in x.playbooks]
+        return self.model_copy(update={"overrides": own})
+
     def mode_on(self, playbook: str, node: Node) -> Mode:
         """The `mode` of `terms`. A large site is asked for this alone, very many times."""
         for each in reversed(self.overrides):

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,14 +14,17 @@ from remediator.config.document import BOOLEANS
 from remediator.config.imports.lists import Imported
 from remediator.config.inventory import Group, Inventory, Node
 from remediator.config.playbook import Playbook
-from remediator.config.policy import Mode
+from remediator.config.policy import Mode, Policy
 from remediator.config.settings import Settings
 from remediator.config.template_uses import DISCOVERED, vars_of
 from remediator.config.var_checks import ANY_NODE, TemplateChecker
+from remediator.detect.alerts import takes_only_alerts
 from remediator.model.errors import UserError
 from remediator.model.plans import Binding, Plan
 from remediator.model.secret_stores import NO_STORES, Stores
 from remediator.model.text import hint, nearest
+
+Unwatched = Literal["alerts only", "no playbook"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class Site:
     """The names of the site's own playbooks."""
     left_out: Mapping[str, str] = field(default_factory=dict)
     """Why a shipped playbook is not among `playbooks`."""
+    looked_up: frozenset[str] = frozenset()
+    """The name in each `${...}` whose value was read when the site was loaded."""
 
     @property
     def other_files(self) -> frozenset[Path]:
@@ -63,17 +68,22 @@ class Site:
         remedy = f"Did you mean {near}?" if near else "`remediate playbooks` lists them."
         raise UserError(f"No playbook is named {name}. {remedy}")
 
+    @cached_property
+    def _policy_for(self) -> Callable[[str], Policy]:
+        """A site may have an override for each playbook, which no node should be tried against."""
+        return cache(self.settings.policy.for_playbook)
+
     def mode(self, playbook: Playbook, node: Node) -> Mode:
         """The mode of a playbook on a node. It is `off` for a node outside the playbook's
         groups."""
         if not node.in_any(playbook.groups):
             return "off"
-        return self.settings.policy.mode_on(playbook.name, node)
+        return self._policy_for(playbook.name).mode_on(playbook.name, node)
 
     def acts(self, playbook: Playbook, node: Node) -> bool:
         """Whether the policy lets an incident on the node make changes."""
         members = self.inventory.members(self.inventory.target(node, playbook.scope))
-        return self.settings.policy.acts(playbook.name, members)
+        return self._policy_for(playbook.name).acts(playbook.name, members)
 
     def mode_in_force(self, playbook: Playbook, node: Node) -> Mode:
         """Like `mode`, but a cluster is only observed unless every member may act."""
@@ -132,12 +142,33 @@ class Site:
                 found.setdefault(group, {})[at] = playbook
         return found
 
-    def triggered_on(self, nodes: Iterable[Node]) -> list[Playbook]:
-        """The playbooks with a trigger whose groups hold any of the nodes, whatever the mode."""
+    def watching(self, node: Node) -> Iterator[tuple[Playbook, Node]]:
+        """Each playbook that watches the node, and the node that its rule is built for.
+
+        If a cluster is the target, one member for which the playbook is on has them all watched.
+        """
+        unit = self.inventory.members(node.cluster) if node.cluster else [node]
         found = dict(self._triggered.get(None, {}))
-        for group in {group.casefold() for node in nodes for group in node.groups}:
+        for group in {group.casefold() for member in unit for group in member.groups}:
             found |= self._triggered.get(group, {})
-        return [found[at] for at in sorted(found)]
+        for playbook in (found[at] for at in sorted(found)):
+            members = [node] if self.inventory.target(node, playbook.scope) == node.name else unit
+            if first := next((x for x in members if self.mode(playbook, x) != "off"), None):
+                yield playbook, first
+
+    @cached_property
+    def unwatched(self) -> dict[str, Unwatched]:
+        """The nodes that need no watcher, and why not."""
+        reads_node = cache(lambda name: not takes_only_alerts(self.playbooks[name].trigger))
+        kinds: dict[str, Unwatched] = {}
+        for name in set(self.treated_like.values()):
+            kinds[name] = "no playbook"
+            for playbook, _ in self.watching(self.inventory.nodes[name]):
+                if reads_node(playbook.name):
+                    del kinds[name]
+                    break
+                kinds[name] = "alerts only"
+        return {name: kinds[like] for name, like in self.treated_like.items() if like in kinds}
 
     def origin(self, name: str) -> Literal["shipped", "site", "replacement"]:
         if name not in self.own:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from remediator.detect.conditions.condition import Condition
+from remediator.detect.conditions.keys import ProbeKeys
 from remediator.detect.conditions.kinds import alert, alert_resolved
 from remediator.detect.playbook import Verify
 from remediator.model.alerts import Alert
@@ -11,6 +12,13 @@ from remediator.model.templates import Context
 
 def alert_conditions(trigger: Condition | None) -> list[alert.Condition]:
     return [x for x in trigger.leaves() if isinstance(x, alert.Condition)] if trigger else []
+
+
+def takes_only_alerts(trigger: Condition | None) -> bool:
+    """Whether the trigger takes alerts, and reads neither events nor probes on the nodes."""
+    leaves = trigger.leaves() if trigger else ()
+    reads_node = any(leaf.patterns or isinstance(leaf, ProbeKeys) for leaf in leaves)
+    return not reads_node and bool(alert_conditions(trigger))
 
 
 def needs_only_an_alert(trigger: Condition | None) -> bool:

@@ -65,7 +65,7 @@ def anchored(text: str, root: Path) -> str:
     return REFERENCE.sub(anchor, text)
 
 
-class Secret(RootModel[str], frozen=True):
+class Secret(RootModel[str], frozen=True, defer_build=True):
     """A setting that is read only when it is used. The loader makes its file paths absolute."""
 
     _stores: Stores = PrivateAttr(default=NO_STORES)

@@ -4,14 +4,10 @@ A node's stored health is only what a watcher last wrote, and stays when the wat
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from typing import Literal, NamedTuple, get_args
 
 from remediator.config.inventory import Node
-from remediator.config.playbook import Playbook
-from remediator.config.rules import rule_for
 from remediator.config.site import Site
-from remediator.model.errors import UserError
 from remediator.model.grant import Grant
 from remediator.model.reboots import REBOOTING
 from remediator.store import controllers, facts, unreadable_probes
@@ -62,12 +58,11 @@ def of_site(tx: Tx, site: Site, grant: Grant) -> list[NodeState]:
     for row in unreadable_probes.every(tx):
         probes[row.node].append(row)
     own = [node for node in site.inventory.nodes.values() if grant.has_node(node.name)]
-    like = site.treated_like
-    unwatched = _unwatched_by_design(site, {like[node.name] for node in own})
+    unwatched = site.unwatched
     heard_since = time_of(tx) - SILENT_AFTER if controllers.daemons(tx) else None
 
     def condition(name: str) -> Condition:
-        by_design = unwatched.get(like[name])
+        by_design = unwatched.get(name)
         return by_design or _of_watched(health.get(name), name in probes, heard_since)
 
     return [
@@ -106,39 +101,3 @@ def _of_watched(health: NodeHealth | None, is_blind: bool, heard_since: float | 
     if (health.last_heard or 0) < heard_since:
         return "not watched"
     return "partly read" if health.unreadable or is_blind else "up"
-
-
-def watching(site: Site, node: Node) -> Iterator[tuple[Playbook, Node]]:
-    """Each playbook that watches the node, and the node that its rule is built for.
-
-    If a cluster is the target, one member for which the playbook is on has them all watched.
-    """
-    unit = site.inventory.members(node.cluster) if node.cluster else [node]
-    for playbook in site.triggered_on(unit):
-        target = site.inventory.target(node, playbook.scope)
-        members = [node] if target == node.name else site.inventory.members(target)
-        if first := next((x for x in members if site.mode(playbook, x) != "off"), None):
-            yield playbook, first
-
-
-def _unwatched_by_design(site: Site, names: set[str]) -> dict[str, Condition]:
-    """Those of the nodes that need no watcher, and why not."""
-    needs: dict[str, bool] = {}
-    found: dict[str, Condition] = {}
-    for name in names:
-        found[name] = "no playbook"
-        for playbook, first in watching(site, site.inventory.nodes[name]):
-            if playbook.name not in needs:
-                needs[playbook.name] = _needs_watching(site, playbook, first)
-            if needs[playbook.name]:
-                del found[name]
-                break
-            found[name] = "alerts only"
-    return found
-
-
-def _needs_watching(site: Site, playbook: Playbook, node: Node) -> bool:
-    try:
-        return rule_for(site, playbook, node).needs_watching
-    except UserError:  # `status` reads the files as they are, even if the daemon has refused them.
-        return True

@@ -20,8 +20,7 @@ from remediator.operator_commands.in_force.variables import Vars
 def listing(site: Site, actor: Actor) -> list[dict[str, Any]]:
     grant = rights.viewable(site, actor)
     theirs = rights.playbooks_of(site, grant)
-    nodes = rights.nodes_of(site, grant)
-    return [_brief(site, theirs[name], nodes) for name in sorted(theirs)]
+    return [_brief(site, theirs[name], grant) for name in sorted(theirs)]
 
 
 def explain(site: Site, actor: Actor, name: str, node_name: str | None = None) -> dict[str, Any]:
@@ -39,7 +38,7 @@ def explain(site: Site, actor: Actor, name: str, node_name: str | None = None) -
     node = usual[0] if usual else ANY_NODE
     words = wording(site, [playbook], node, for_many=not only)
     trigger, verify, approvals = playbook.trigger, playbook.verify, places.approvals()
-    return _brief(site, playbook, visible) | {
+    return _brief(site, playbook, grant) | {
         "is_limited": grant.nodes is not None,
         "scope": playbook.scope,
         "advice": playbook.advice,
@@ -76,7 +75,8 @@ def explain(site: Site, actor: Actor, name: str, node_name: str | None = None) -
     }
 
 
-def _brief(site: Site, playbook: Playbook, nodes: list[Node]) -> dict[str, Any]:
+def _brief(site: Site, playbook: Playbook, grant: Grant) -> dict[str, Any]:
+    nodes = [x for x in site.inventory.in_any(playbook.groups) if grant.has_node(x.name)]
     steps = [x for _, _, steps in parts(site, playbook, ANY_NODE) for x in steps]
     return {
         "name": playbook.name,

@@ -157,11 +157,10 @@ def playbooks_of(site: Site, grant: Grant) -> dict[str, Playbook]:
         return site.playbooks
     if grant.playbooks is not None:
         return {name: x for name, x in site.playbooks.items() if name in grant.playbooks}
-    nodes = nodes_of(site, grant)
     return {
         name: playbook
         for name, playbook in site.playbooks.items()
-        if any(node.in_any(playbook.groups) for node in nodes)
+        if any(grant.has_node(node.name) for node in site.inventory.in_any(playbook.groups))
     }
 
 

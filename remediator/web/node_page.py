@@ -110,7 +110,7 @@ def gather(tx: Tx, site: Site, grant: Grant, typed: str) -> NodePage | None:
 
 def _watching(site: Site, grant: Grant, nodes: list[Node]) -> Iterator[Watching]:
     """The rule of each playbook for each of the nodes' targets, as the daemon builds it."""
-    found = {(x.name, on.name): on for node in nodes for x, on in node_states.watching(site, node)}
+    found = {(x.name, on.name): on for node in nodes for x, on in site.watching(node)}
     for (name, _), node in sorted(found.items()):
         if grant.has_playbook(name):
             playbook = site.playbooks[name]

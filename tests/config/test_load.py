@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from remediator.config.check import check_site
 from remediator.config.load import load_playbook, load_site
+from remediator.config.rules import rules_for
 from remediator.config.site import parse_vars
 from remediator.model.errors import UserError
 from remediator.model.secrets import reference
@@ -260,3 +261,12 @@ def test_any_document_is_read_or_refused_with_a_message(files, document, dump):
     names = ["remediator.yaml", "inventory/a.yaml", "playbooks/p.yaml"]
     for error in files.errors(dict.fromkeys(names, dump(document))):
         assert error.split(":")[0] in names
+
+
+@pytest.mark.parametrize(("word", "meant"), [("yes", True), ("no", False)])
+def test_a_word_for_a_probes_boolean_reaches_the_probe_as_a_boolean(files, word, meant):
+    trigger = f"trigger: {{probe: certificate.days_left, with: {{skip_expired: {word}}}, below: 9}}"
+    site = files.load({"inventory/a.yaml": "nodes: {A: {}}", "playbooks/p.yaml": STEP + trigger})
+    [rule] = rules_for(site)
+    assert rule.probes[0].parameters == {"skip_expired": meant}
+    assert site.playbooks["p"].as_stored()["trigger"]["with"] == {"skip_expired": meant}

@@ -181,3 +181,15 @@ def test_no_operator_filter_or_test_lets_python_into_an_error():
             failures += 1
             assert not python.search(re.sub("`[^`]*`", "", str(error))), (a, b, str(error))
     assert failures > 1000
+
+
+@pytest.mark.parametrize("name", ["limit", "true", "None", "self", "not", "range", "if", "in"])
+@pytest.mark.parametrize("value", ["{{ x }}", 5, 1.5, False, None, [1]])
+def test_a_template_of_one_name_gives_what_jinja_gives(name, value):
+    def result(source):
+        try:
+            return repr(render(source, {name: value}))
+        except TemplateError:
+            return "an error"
+
+    assert result(f"{{{{ {name} }}}}") == result(f"{{{{\n{name} }}}}")

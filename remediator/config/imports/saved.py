@@ -4,19 +4,14 @@ Commands use it in place of a source that may be slow, and everything falls back
 """
 
 import errno
-import os
-import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Literal, Self
-
-from filelock import FileLock, Timeout
 
 from remediator.config.imports.listing import MOST_HOSTS, Listing
 from remediator.config.imports.source import Source
 from remediator.model.base import Model
+from remediator.model.private_files import give_to_owner_of_folder, write_private
 
 _SAVING_TIMEOUT = 5.0
 
@@ -66,41 +61,22 @@ def change(source: Source, changed: Callable[[Saved], Saved]) -> Saved:
             raise OSError(errno.EBUSY, "another process is writing it")
         now = changed(before := load(source))
         if now != before:
-            _write(source.saved_at, now)
+            write_private(source.saved_at, now.model_dump_json().encode())
     return now
-
-
-def _write(path: Path, saved: Saved) -> None:
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".import-")
-    draft = Path(name)
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(saved.model_dump_json().encode())
-            file.flush()
-            os.fsync(handle)
-        _give_to_owner_of_folder(draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @contextmanager
 def locked(source: Source, task: Literal["reading", "saving"], patience: float) -> Iterator[bool]:
     """Yields False if another process or thread is still at that task. Raises OSError."""
+    from filelock import FileLock, Timeout  # Slow to import, and most commands save no list.
+
     source.state.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = source.saved_at.with_suffix(f".{task}.lock")
     lock = FileLock(path, mode=0o600, thread_local=False)
     with suppress(Timeout):
         lock.acquire(timeout=patience)
-        _give_to_owner_of_folder(path)
+        give_to_owner_of_folder(path)
     try:
         yield lock.is_locked
     finally:
         lock.release()
-
-
-def _give_to_owner_of_folder(path: Path) -> None:
-    """A command run with sudo must not leave a file that the daemon cannot open."""
-    if sys.platform != "win32":
-        with suppress(OSError):
-            os.chown(path, path.parent.stat().st_uid, -1, follow_symlinks=False)

@@ -24,4 +24,6 @@ def unit_column(**options: Any) -> Column[Any]:
 
 
 def only_where(condition: str) -> dict[str, Any]:
-    return {"sqlite_where": text(condition), "postgresql_where": text(condition)}
+    """Only the migrations make indexes in PostgreSQL. Naming it here too would have every command
+    import its dialect, which is slow."""
+    return {"sqlite_where": text(condition)}
