@@ -1,10 +1,12 @@
-"""`--help`; and `status` and the audit log, new and at a million records."""
+"""The commands on a small site, at a million audit records, and on sites of growing size."""
 
+import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from sqlalchemy import Table
 
@@ -18,6 +20,8 @@ from remediator.store.database import Tx
 
 RECORDS = 1_000_000
 INCIDENTS = RECORDS // 20
+SIZES = ((1250, 250), (2500, 500), (5000, 1000))
+"""Nodes and playbooks. Each size has four times the pairs of the one before."""
 _INVENTORY = {"nodes": {f"NODE{number}": {"address": "127.0.0.1"} for number in range(20)}}
 
 
@@ -33,6 +37,78 @@ def timed(work: Callable[[], object], repeats: int) -> tuple[list[float], str]:
 
 def run(command: list[str]) -> None:
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+
+
+def edit_and_run(site: Rig, name: str) -> None:
+    """After an edit, the saved summary of the site is of no use."""
+    with site.config.open("a") as file:
+        file.write("# An edit.\n")
+    run(site.command(name))
+
+
+def cpu_of(work: Callable[[], object]) -> tuple[list[float], str]:
+    """Of the processes that the work starts."""
+
+    def used() -> float:
+        times = os.times()
+        return times.children_user + times.children_system
+
+    took = []
+    for _ in range(3):
+        began = used()
+        work()
+        took.append(used() - began)
+    return took, "s of CPU"
+
+
+def large_inventory(nodes: int, playbooks: int) -> dict[str, Any]:
+    """Each node has a var of its own and three groups, and few nodes have the same three."""
+
+    def node(n: int) -> dict[str, Any]:
+        apps = [f"app{n % playbooks}", f"app{n * 7 // 5 % playbooks}"]
+        own = {"address": f"node{n}.corp.example", "groups": [f"office{n % 47}", *apps]}
+        return own | {"vars": {"limit": 100 + n % 10}}
+
+    return {
+        "defaults": {"username": "CORP\\svc", "password": "not-used"},
+        "nodes": {f"NODE{n}": node(n) for n in range(nodes)},
+        "groups": {f"office{n}": {"vars": {"window": f"{10 + n % 3}m"}} for n in range(47)},
+    }
+
+
+def large_playbook(n: int) -> dict[str, Any]:
+    """The first five are for every node, and each of the others is for one group."""
+    event = {"log": "Application", "source": f"App{n}", "id": 1000 + n}
+    return {
+        "name": f"fix-{n}",
+        "summary": f"The service App{n} has hung.",
+        **({"groups": [f"app{n}"]} if n >= 5 else {}),
+        "vars": {"service": f"App{n}", "window": "15m", "limit": 100},
+        "trigger": {
+            "all": [
+                {"event": event, "count": 2, "within": "{{ window }}"},
+                {"probe": "queue.local", "above": "{{ limit }}"},
+            ]
+        },
+        "steps": [{"action": "service.restart", "with": {"name": "{{ service }}"}}],
+        "verify": {"probe": "queue.local", "below": "{{ limit }}", "for": "1m"},
+    }
+
+
+def at_size(nodes: int, playbooks: int) -> Figures:
+    with rig(large_inventory(nodes, playbooks), *map(large_playbook, range(playbooks))) as site:
+
+        def of(name: str) -> tuple[list[float], str]:
+            return cpu_of(partial(run, site.command(name)))
+
+        size = f"{nodes:,} nodes and {playbooks:,} playbooks"
+        return {
+            f"{size}: `check`": of("check"),
+            f"{size}: `status` after an edit": cpu_of(partial(edit_and_run, site, "status")),
+            f"{size}: `status`": of("status"),
+            f"{size}: `pause`": of("pause"),
+            f"{size}: `playbooks`": of("playbooks"),
+        }
 
 
 def copy(tx: Tx, table: Table, count: int, **changed: str) -> None:
@@ -95,10 +171,20 @@ def measure() -> Figures:
 
         def at(size: str) -> Figures:
             return {
-                f"`remediate status`, {size}": timed(partial(run, site.command("status")), 3),
+                f"`remediate status`, {size}": timed(partial(run, site.command("status")), 9),
                 f"One audit append, committed, {size}": timed(partial(append, site), 100),
             }
 
         figures |= at("on a new state")
+        figures["`remediate pause`, on a new state"] = timed(partial(run, site.command("pause")), 9)
+        for name in ("status", "pause"):
+            after_an_edit = partial(edit_and_run, site, name)
+            figures[f"`remediate {name}`, the first command after an edit"] = timed(
+                after_an_edit, 9
+            )
+        run(site.command("resume"))
         fill(site)
-        return figures | at("at a million records")
+        figures |= at("at a million records")
+    for size in SIZES:
+        figures |= at_size(*size)
+    return figures

@@ -109,14 +109,13 @@ def _show_watching(site: "Site") -> None:
     heads = "Playbook", "Groups", "The daemon would"
     table = Table(*(Column(x, overflow="fold") for x in heads), box=None, pad_edge=False)
     inventory, unused = site.inventory, 0
-    for name, playbook in sorted(site.playbooks.items()):
-        if not playbook.trigger:
-            continue
+    for name, modes in sorted(site.modes_by_playbook().items()):
+        playbook = site.playbooks[name]
         nodes = inventory.in_any(playbook.groups)
         if not nodes and name not in site.own:
             unused += 1
             continue
-        does = doing(site.nodes_by_mode(playbook, nodes))
+        does = doing(modes)
         in_use = [x for x in playbook.groups or [] if inventory.in_any([x])]
         groups = "all nodes" if playbook.groups is None else ", ".join(in_use or playbook.groups)
         idle = "watch no node (mode: off)" if nodes else "watch no node"

@@ -101,6 +101,22 @@ class Site:
                 modes.setdefault(known[like], []).append(node.name)
         return modes
 
+    def modes_by_playbook(self) -> dict[str, dict[Mode, list[str]]]:
+        """`nodes_by_mode` of all nodes, for each playbook with a trigger.
+
+        Playbooks with the same groups, scope and overrides share one answer.
+        """
+        known: dict[Hashable, dict[Mode, list[str]]] = {}
+        found = {}
+        for name, playbook in self.playbooks.items():
+            if playbook.trigger:
+                overrides = map(id, self._policy_for(name).overrides)
+                if (like := (repr(playbook.groups), playbook.scope, *overrides)) not in known:
+                    nodes = self.inventory.in_any(playbook.groups)
+                    known[like] = self.nodes_by_mode(playbook, nodes)
+                found[name] = known[like]
+        return found
+
     @cached_property
     def treated_like(self) -> dict[str, str]:
         """For each node, the first one that no playbook, override or approver tells apart from it.

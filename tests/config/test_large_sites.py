@@ -56,6 +56,15 @@ def test_the_work_grows_linearly(tmp_path, name):
     assert 0 < large - middle < 1.08 * (middle - small)
 
 
+def test_check_asks_once_for_playbooks_that_are_on_the_same_nodes_in_the_same_way(tmp_path):
+    overrides = [{"playbooks": ["fix-1"], "groups": ["office1"], "mode": "act"}]
+    books = map(large_playbook, range(3))
+    site = TestSite(tmp_path, large_inventory(9, 3), *books, policy={"overrides": overrides})
+    modes = load_site(site.config).modes_by_playbook()
+    assert modes["fix-0"] is modes["fix-2"]
+    assert (list(modes["fix-0"]), modes["fix-1"]["act"]) == (["observe"], ["NODE1"])
+
+
 def test_a_trigger_is_built_once_for_each_set_of_values_and_then_on_first_use(
     tmp_path, monkeypatch
 ):

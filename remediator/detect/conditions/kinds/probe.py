@@ -2,9 +2,8 @@
 
 from bisect import bisect_right
 from collections import deque
-from dataclasses import dataclass
 from math import inf, isfinite
-from typing import Self
+from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -73,8 +72,7 @@ class Condition(ProbeKeys):
         )
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(NamedTuple):
     above: float | None = None
     below: float | None = None
     rises_by: float | None = None
@@ -112,8 +110,9 @@ class ProbeCheck(ProbeBased):
         self._within = within if self._moves else 0.0
         super().__init__(probe, lasting + self._within)
         self._node = ""
-        self._streak: deque[tuple[Sample, Sample]] = deque()
-        """The latest consecutive readings that meet the limits, each with its baseline."""
+        self._streak: list[tuple[Sample, Sample]] = []
+        """The latest consecutive readings that meet the limits, each with its baseline. It is
+        mostly empty, and an empty deque would be a fifth of a rule's memory."""
         self._streak_began = inf
         self._crossed_at = -inf
         """When the readings last went from not meeting the limits to meeting them. Unknown readings
@@ -163,7 +162,7 @@ class ProbeCheck(ProbeBased):
             self._crossed_at = min(self._crossed_at, sample.time)
         streak.append((sample, base))
         while len(streak) > 1 and streak[1][0].time <= sample.time - self.lasting:
-            streak.popleft()
+            del streak[0]
 
     def _began(self, since: float) -> float:
         """When the streak began, using only the readings from `since` on."""
@@ -199,7 +198,7 @@ class ProbeCheck(ProbeBased):
 
     @property
     def wanted(self) -> str:
-        limits = vars(self.limits).items()
+        limits = self.limits._asdict().items()
         wants = [f"{name.replace('_', ' ')} {n:.10g}" for name, n in limits if n is not None]
         text = f"{self.probe.name} {' and '.join(wants)}"
         if self._moves:
