@@ -9,6 +9,8 @@ from remediator.model.plans import Risk, Status
 from tests.actions.served import MTA, SA, STORE, serve
 from tests.remote.support import until
 
+pytestmark = pytest.mark.slow
+
 ATTENDANT = "Exchange System Attendant (EVS1)"
 
 

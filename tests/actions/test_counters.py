@@ -4,6 +4,8 @@ import pytest
 
 from tests.actions.served import serve
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def node(tmp_path_factory):

@@ -5,6 +5,8 @@ import pytest
 from remediator.lab.parts.databases import Copy, MailboxDatabase
 from tests.actions.served import serve
 
+pytestmark = pytest.mark.slow
+
 OPEN = """
 $session = New-PSSession -ConnectionUri http://EXCH01.lab.example/PowerShell/ `
     -ConfigurationName Microsoft.Exchange -Authentication Kerberos -Credential $Node.Credential

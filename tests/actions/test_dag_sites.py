@@ -11,6 +11,8 @@ import pytest
 from remediator.model.plans import Status
 from tests.actions.served import serve
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):

@@ -9,6 +9,8 @@ from remediator.model.plans import Call, Risk, Status
 from remediator.remote.errors import RemoteError
 from tests.releasing import Releaser, write_site
 
+pytestmark = pytest.mark.slow
+
 AGENT = "BackupExecAgentAccelerator"
 
 

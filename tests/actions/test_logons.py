@@ -4,6 +4,8 @@ import pytest
 
 from tests.actions.served import serve
 
+pytestmark = pytest.mark.slow
+
 
 def test_nt4_counters_need_credssp(tmp_path):
     with serve("5.5", tmp_path) as site:

@@ -14,6 +14,8 @@ from tests.actions.served import serve
 from tests.harness import TestSite, until
 from tests.remote.support import operation
 
+pytestmark = pytest.mark.slow
+
 
 def served_fixture(profile, **options):
     @pytest.fixture(scope="module")
@@ -231,7 +233,6 @@ def test_a_cluster_that_the_inventory_leaves_out_is_respected(tmp_path):
         assert "owns cluster groups that are online: EVS1." in site.refusal("node.reboot")
 
 
-@pytest.mark.slow
 def test_a_batch_reboots_only_one_member_of_a_cluster_that_the_inventory_leaves_out(tmp_path):
     with Lab("2019-dag-two-sites") as lab:
         lab.databases.clear()

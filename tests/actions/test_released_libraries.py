@@ -3,10 +3,13 @@
 import re
 from pathlib import Path
 
+import pytest
 import yaml
 
 from remediator.config.catalogue import read_catalogue
 from tests.actions.served import serve
+
+pytestmark = pytest.mark.slow
 
 RELEASED = yaml.safe_load(Path(__file__).with_name("released-libraries.yaml").read_text())
 

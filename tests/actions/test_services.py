@@ -8,6 +8,8 @@ from remediator.lab.parts.services import Service
 from remediator.model.plans import Risk, Status
 from tests.actions.served import MTA, SA, STORE, serve
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):

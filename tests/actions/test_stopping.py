@@ -9,6 +9,8 @@ from remediator.lab.parts.services import Service
 from remediator.model.plans import Call, Status
 from tests.actions.served import MTA, SA, STORE, serve
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def served_web(tmp_path_factory):

@@ -5,8 +5,12 @@ import json
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from remediator.config.load import load_catalogue
 from remediator.lab.powershell import find_pwsh
+
+pytestmark = pytest.mark.slow
 
 NEEDED = {
     # They compile the code that finds a file's holders, or a service's recovery actions.

@@ -11,6 +11,8 @@ from remediator.model.plans import Status
 from tests.actions.served import serve
 from tests.actions.story import Story
 
+pytestmark = pytest.mark.slow
+
 MB = 2**20
 
 

@@ -11,6 +11,8 @@ from remediator.lab.parts.transport import RECOVERY_LOG, DeliveryQueue
 from tests.actions.served import serve
 from tests.actions.story import Story
 
+pytestmark = pytest.mark.slow
+
 TRANSPORT = "MSExchangeTransport"
 ENDPOINT_POOL = "MSExchangePowerShellAppPool"
 

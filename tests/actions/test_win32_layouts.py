@@ -10,6 +10,10 @@ import subprocess
 from ctypes import c_uint16, c_uint32, c_uint64
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 HANDLES = [(4, 0x10, 0x120089, 28), (70_000, 0x1_0004, 0x12019F, 37)]
 
 

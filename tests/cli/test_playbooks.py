@@ -127,6 +127,7 @@ def test_a_rung_that_the_policy_turns_off_is_said_to_be_passed_over(tmp_path):
     assert where["passed_over"] == ["cluster.move"] and "cluster.move" not in where["asks"]
 
 
+@pytest.mark.slow
 def test_every_shipped_playbook_can_be_explained_and_copied(site):
     for name in shipped_playbooks():
         assert "{{" not in words(site.run("playbooks", name))

@@ -17,7 +17,7 @@ SCM = ("System", "Service Control Manager", 7034)
 
 
 @pytest.fixture(scope="module")
-def labs():
+def labs(pwsh):
     with Lab("windows") as modern, Lab("2003-cluster") as classic, Lab("2000") as gateway:
         yield {"modern": modern, "classic": classic, "gateway": gateway}
 

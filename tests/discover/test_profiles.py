@@ -40,13 +40,10 @@ ROLES = {
         "SQL01": f"{NEW} sql-server",
     },
 }
-QUICK = ("estate", "2000-cluster")
 
 
-@pytest.mark.parametrize(
-    "profile", [pytest.param(x, marks=[] if x in QUICK else [pytest.mark.slow]) for x in PROFILES]
-)
-def test_each_profile(profile, tmp_path):
+@pytest.mark.parametrize("profile", PROFILES)
+def test_each_profile(pwsh, profile, tmp_path):
     with Lab(profile, culture="fi-FI") as lab:
         site = BareSite(tmp_path, bare_nodes(lab))
         result = site.discover("--write", site.proposal)

@@ -7,7 +7,7 @@ from tests.estate.site import estate
 
 def _lab(profile):
     @pytest.fixture(scope="module")
-    def lab(tmp_path_factory):
+    def lab(pwsh, tmp_path_factory):
         with estate(profile, tmp_path_factory.mktemp("site"), culture="fi-FI") as served:
             yield served
 

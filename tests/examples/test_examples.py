@@ -65,7 +65,6 @@ def test_a_server_that_does_not_leak_is_only_looked_at_and_its_logs_are_collecte
     assert {x.name: x.read_text() for x in saved.glob("WEB01/*")} == {"error.log": "out of memory"}
 
 
-@pytest.mark.slow
 def test_a_leaking_server_is_drained_rebooted_started_and_put_back(lab, site):
     lab["WEB01"].services["W3SVC"].start_mode = "Manual"
     ran = site.run(*REBOOT)
@@ -77,7 +76,6 @@ def test_a_leaking_server_is_drained_rebooted_started_and_put_back(lab, site):
     assert "error.log" in site.run("artifacts", ran.json["id"]).out
 
 
-@pytest.mark.slow
 def test_a_server_that_does_not_come_back_stays_drained(lab, site):
     lab["WEB01"].power.off_for = inf
     # Otherwise the run waits for half an hour.
@@ -88,7 +86,6 @@ def test_a_server_that_does_not_come_back_stays_drained(lab, site):
     assert [x["host"] for x in site.run("status", "--json").json["left"]] == ["LB01"]
 
 
-@pytest.mark.slow
 def test_a_server_that_comes_back_after_the_run_was_given_up_stays_drained(lab, site):
     web = lab["WEB01"]
     web.power.off_for = inf
@@ -103,7 +100,6 @@ def test_a_server_that_comes_back_after_the_run_was_given_up_stays_drained(lab, 
     assert (scripted(lab["LB01"]), journal(lab)) == (["drain WEB01"], ["restart WEB01"])
 
 
-@pytest.mark.slow
 def test_a_server_whose_service_does_not_start_stays_drained(lab, site):
     lab["WEB01"].services["W3SVC"].fails_to_start = True
     ran = site.run(*REBOOT)

@@ -53,12 +53,12 @@ def _serve(profile, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def served_cluster(tmp_path_factory):
+def served_cluster(pwsh, tmp_path_factory):
     yield from _serve("2003-cluster", tmp_path_factory)
 
 
 @pytest.fixture(scope="module")
-def served_lone(tmp_path_factory):
+def served_lone(pwsh, tmp_path_factory):
     yield from _serve("2003", tmp_path_factory)
 
 

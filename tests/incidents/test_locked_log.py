@@ -1,10 +1,13 @@
 """The log is locked. Mail keeps flowing, so nothing is ever restarted or failed over."""
 
+import pytest
+
 from tests.harness import until
 
 AGENT = "BackupExecAgentAccelerator"
 
 
+@pytest.mark.quick
 def test_row_1_a_backup_that_outlasts_the_grace_is_stopped_once_approved(cluster):
     with cluster.watching() as lab:
         locks = lab["EXCH01"].locks
@@ -43,6 +46,7 @@ def test_row_2_a_brief_lock_is_only_recorded_and_a_later_one_is_acted_on(lone):
     assert real["cured_by"] == "release-tracking-log-lock"
 
 
+@pytest.mark.quick
 def test_row_3_an_smb_open_is_closed_and_its_user_is_named(lone):
     with lone.watching() as lab:
         locks = lab["EXCH01"].locks

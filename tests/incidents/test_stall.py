@@ -6,8 +6,6 @@ import pytest
 
 from tests.harness import until
 
-pytestmark = pytest.mark.slow
-
 RESTART, MOVE, TRACKING = "service.restart", "cluster.move", "tracking.set"
 
 
@@ -15,6 +13,7 @@ def plans(site):
     return [(x["detail"]["rung"], x["detail"]["plan"]) for x in site.records("plan.made")]
 
 
+@pytest.mark.quick
 def test_row_8_a_restart_through_the_cluster_cures_it(cluster):
     with cluster.watching() as lab:
         online = lab.cluster.online()
@@ -29,6 +28,7 @@ def test_row_8_a_restart_through_the_cluster_cures_it(cluster):
     assert cluster.applied() == [RESTART]
 
 
+@pytest.mark.quick
 def test_row_9_only_the_other_node_cures_it_and_an_own_move_spends_no_budget(cluster):
     assert cluster.run("--playbook", "cluster-failover", "--node", "EXCH02", "--yes").code == 0
     with cluster.watching() as lab:
@@ -44,6 +44,7 @@ def test_row_9_only_the_other_node_cures_it_and_an_own_move_spends_no_budget(clu
     assert (last.node, last.value) == ("EXCH01", 0)
 
 
+@pytest.mark.quick
 def test_row_10_with_the_other_node_paused_tracking_goes_off_and_comes_back(cluster):
     cluster.vars(undo_after="1s")
     with cluster.watching() as lab:

@@ -1,10 +1,6 @@
 import math
 
-import pytest
-
 from tests.harness import until
-
-pytestmark = pytest.mark.slow
 
 RESTART, TRACKING = "service.restart", "tracking.set"
 

@@ -1,5 +1,7 @@
 """Slow lookups in mixed mode, and the life of a change that is to be put back."""
 
+import pytest
+
 from tests.harness import until
 
 DISABLE = ("--playbook", "disable-message-tracking", "--node", "EXCH01", "--yes", "--json")
@@ -9,6 +11,7 @@ def verbs(site):
     return [verb for verb, _ in site.changed()]
 
 
+@pytest.mark.quick
 def test_row_14_only_tracking_is_turned_off_and_the_notice_gives_the_cure(lone):
     with lone.watching() as lab:
         lab.mail.slow_lookups(backlog=300)

@@ -207,6 +207,7 @@ def test_ctrl_c_during_a_change_removes_the_folder(tmp_path):
     assert "held  removal" in shown
 
 
+@pytest.mark.slow
 def test_a_refused_account_is_named_only_without_json(tmp_path):
     with lab_site("windows", tmp_path, username=r"ZQCORP\zq-admin", password="zq") as (lab, site):
         _, checks = deep(lab, site)
@@ -224,6 +225,7 @@ def test_it_takes_exactly_one_node(tmp_path, chosen):
     assert "exactly one node" in ran.err
 
 
+@pytest.mark.slow
 def test_empty_logs_and_missing_messages(tmp_path):
     with lab_site("2003", tmp_path) as (lab, written):
         site, server = load_site(written.config), lab["EXCH01"]

@@ -42,6 +42,7 @@ def test_a_new_site_passes_until_its_playbook_is_spoilt(remediate):
     assert code == 1 and "2 passed, 1 failed" in out
 
 
+@pytest.mark.slow
 def test_the_shipped_tests_judge_a_sites_replacement(remediate):
     remediate("init")
     text = (SHIPPED / "tracking-stall.yaml").read_text(encoding="utf-8")

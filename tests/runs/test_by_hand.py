@@ -11,6 +11,8 @@ from remediator.store.liveness import heartbeating, state_lock
 from tests.harness import TestSite, node_entry, until
 from tests.runs.playbooks import HOLD, MARK, by_hand, manual, marks, step, touch
 
+pytestmark = pytest.mark.quick
+
 SPAWNED = ("--playbook", "fix", "--node", "PRINT01")
 
 

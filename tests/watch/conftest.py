@@ -37,7 +37,7 @@ def write_site(folder, inventory, *playbooks):
 
 
 @pytest.fixture(scope="module")
-def open_lab(tmp_path_factory):
+def open_lab(pwsh, tmp_path_factory):
     """Gives a profile's lab, as good as new, and a fleet whose shells stay warm between tests."""
     opened = {}
     with ExitStack() as stack:

@@ -39,7 +39,7 @@ def quick_watchers(monkeypatch):
 
 
 @pytest.fixture
-def server():
+def server(pwsh):
     with Lab("web") as lab:
         lab.first.power.off_for = math.inf
         lab.first.services["W3SVC"].start_mode = "Manual"
