@@ -2,14 +2,22 @@
 
 import ssl
 import sys
+from contextlib import closing
+from itertools import islice
 
 import pytest
 import trustme
 from pydantic import ValidationError
 
+from remediator.common import loop
 from remediator.lab.winrm.endpoint import Endpoint
+from remediator.lab.winrm.logon import Logon
+from remediator.model.facts import Probe
+from remediator.remote import connection
 from remediator.remote.errors import LogonRefused, NotSent
 from remediator.remote.fleet import Fleet
+from remediator.remote.watch import Reading, Scheduled, Watch
+from tests.harness import PATIENCE
 from tests.remote.support import node_at, site_of
 
 LONG = "x" * 200_000
@@ -37,6 +45,16 @@ def echo(endpoint, **keys):
         return fleet.run("N1", "param($Text) $Text", {"Text": LONG})
 
 
+def watch_of(fleet):
+    probe = Probe("length", {"Text": LONG}, script="param($Text) @{ value = 1; detail = $Text }")
+    return closing(Watch(fleet, "N1", [], {}, [Scheduled(probe, 2.5)], wait=3600))
+
+
+def readings(watch, count):
+    news = (watch.next(1) for _ in range(2 * int(PATIENCE)))
+    return [x.sample.value for x in islice((x for x in news if isinstance(x, Reading)), count)]
+
+
 @pytest.mark.parametrize("auth", ["negotiate", "basic", "credssp"])
 def test_https_with_the_sites_authority(https, auth):
     https.account.offers = "Negotiate, CredSSP"
@@ -44,6 +62,36 @@ def test_https_with_the_sites_authority(https, auth):
     with pytest.raises(LogonRefused):
         echo(https, auth=auth, password="wrong")
     assert https.account.accepted == 1
+
+
+@pytest.mark.parametrize(
+    ("tls", "auth", "sockets"),
+    [(True, "ntlm", 0), (True, "basic", 500), (True, "credssp", 500), (False, "credssp", 500)],
+)
+def test_a_watch_waits_for_long_answers_on_the_connection_that_it_logged_on_with(
+    request, monkeypatch, tls, auth, sockets
+):
+    monkeypatch.setattr(connection, "POLL", 1)
+    monkeypatch.setattr(loop, "MOST_SOCKETS", sockets)
+    endpoint = request.getfixturevalue("https" if tls else "endpoint")
+    endpoint.account.offers = "Negotiate, CredSSP"
+    node = node_at(endpoint, **getattr(endpoint, "keys", {}), auth=auth)
+    with Fleet(site_of(node)) as fleet, watch_of(fleet) as watch:
+        assert readings(watch, 2) == [1, 1]
+        assert len(endpoint.connections) == 1
+
+
+def test_a_password_that_is_changed_under_a_watch_is_offered_only_once_more(https, monkeypatch):
+    logons, step = [], Logon.step
+    monkeypatch.setattr(Logon, "step", lambda *x, **y: logons.append(x[0]) or step(*x, **y))
+    node = node_at(https, **https.keys, auth="basic")
+    with Fleet(site_of(node)) as fleet, watch_of(fleet) as watch:
+        assert readings(watch, 1) == [1]
+        # The lab would otherwise check the password only once for each connection.
+        https.account.password, logons[0].complete = "another", False
+        with pytest.raises(LogonRefused):
+            readings(watch, 100)
+    assert https.account.refused == 1
 
 
 def test_no_logon_is_offered_to_an_untrusted_certificate(https, authority, tmp_path):
