@@ -21,7 +21,8 @@ SHORT_LIVED_DOTNET = {
 MIGRATE_EVERY_TIME = ("store/", "releases/")
 NEW_PROCESS_FOR_EVERY_SHELL = (
     "remote/",
-    "watch/",
+    "watch/test_stream.py",
+    "watch/test_handover.py",
     "wine/",
     "recordings/",
     "outside/",

@@ -23,6 +23,7 @@ _FRAGMENT = struct.Struct(">QQBI")
 """A PSRP fragment's message number, its own number, its flags and its length."""
 _FIRST, _LAST = 1, 2
 _PIPELINE_STATE = (0x41006).to_bytes(4, "little")
+_STOP_WITHIN = 3
 
 
 @dataclass
@@ -92,15 +93,16 @@ class Shell:
                     self._queue(packet.tag, packet.attrib["PSGuid"]).put(packet.text or "")
 
     def _take(self, tag: str, guid: str, timeout: float) -> str:
-        deadline = time.monotonic() + timeout
+        deadline, packets = time.monotonic() + timeout, self._packets
+        pending = self._queue(tag, guid)
         while time.monotonic() < deadline:
             with contextlib.suppress(queue.Empty):
-                return self._queue(tag, guid).get(timeout=0.2)
-            if self.process.poll() is not None:
+                return pending.get(timeout=0.2)
+            if self.process.poll() is not None or self._packets is not packets:
                 raise WsmanFault(995, "InternalError", "The I/O operation has been aborted.")
         raise timed_out()
 
-    def send(self, tag: str, guid: str, data: str | None = None) -> None:
+    def send(self, tag: str, guid: str, data: str | None = None, timeout: float = 120) -> None:
         """Write one packet and wait for its acknowledgement."""
         assert self.process.stdin
         if data is None:
@@ -111,7 +113,7 @@ class Shell:
         with self._writing, contextlib.suppress(OSError, ValueError):
             self.process.stdin.write(packet.encode())
             self.process.stdin.flush()
-        self._take(f"{tag}Ack", guid, 120)
+        self._take(f"{tag}Ack", guid, timeout)
 
     def receive(self, guid: str, timeout: float) -> list[str]:
         chunks = [self._take("Data", guid, timeout)]
@@ -128,18 +130,20 @@ class Shell:
             self._packets.pop((tag, guid.lower()), None)
 
     def empty(self) -> bool:
-        """Closes the runspaces and keeps the process, unless something may still be running."""
-        if self.requests > 1 or not all(each.done for each in list(self.commands.values())):
-            return False
+        """Stops the commands and closes the runspaces. False if a command will not stop."""
         try:
-            self.send("Close", POOL)
+            for command in list(self.commands.values()):
+                if not command.done:
+                    self.send("Signal", command.guid, timeout=_STOP_WITHIN)
+                self.send("Close", command.guid, timeout=_STOP_WITHIN)
+            self.send("Close", POOL, timeout=_STOP_WITHIN)
         except WsmanFault:
             return False
         self.commands.clear()
         return True
 
     def begin_again(self, idle_timeout: float) -> None:
-        self._packets.clear()
+        self._packets = {}
         self.idle_timeout = idle_timeout
         self.began = self.used = time.monotonic()
 
@@ -153,7 +157,7 @@ class Shell:
 
 class WinRmService:
     reuses_processes = False
-    """Whether a new shell may take over the process of one that its client closed while idle.
+    """Whether a new shell may take over the process of one that its client has closed.
 
     That is many times quicker, but unlike on Windows, the shell inherits the process's environment
     variables and compiled types. Its runspaces, with their variables and functions, are new.
