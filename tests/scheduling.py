@@ -2,7 +2,7 @@
 
 from xdist.scheduler import LoadFileScheduling
 
-LONGEST = ("wine/", "chaos/", "packaging/", "simulation/", "examples/", "incidents/")
+LONGEST = ("wine/", "chaos/", "packaging/", "simulation/", "examples/", "incidents/", "playbooks/")
 
 
 class Scheduler(LoadFileScheduling):

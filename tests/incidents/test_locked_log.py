@@ -46,7 +46,6 @@ def test_row_2_a_brief_lock_is_only_recorded_and_a_later_one_is_acted_on(lone):
     assert real["cured_by"] == "release-tracking-log-lock"
 
 
-@pytest.mark.quick
 def test_row_3_an_smb_open_is_closed_and_its_user_is_named(lone):
     with lone.watching() as lab:
         locks = lab["EXCH01"].locks

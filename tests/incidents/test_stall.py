@@ -44,7 +44,6 @@ def test_row_9_only_the_other_node_cures_it_and_an_own_move_spends_no_budget(clu
     assert (last.node, last.value) == ("EXCH01", 0)
 
 
-@pytest.mark.quick
 def test_row_10_with_the_other_node_paused_tracking_goes_off_and_comes_back(cluster):
     cluster.vars(undo_after="1s")
     with cluster.watching() as lab:

@@ -163,6 +163,7 @@ PASSING = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("playbook", PASSING)
 def test_what_a_test_can_say(site, playbook):
     ran = run(site, playbook, PASSING[playbook])
