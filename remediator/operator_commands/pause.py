@@ -7,12 +7,11 @@ to stop it. So each function takes `as_read`, for a site whose files have errors
 import re
 import time
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from remediator.approvals.actors import Actor
 from remediator.config.problems import SiteError
 from remediator.config.site import Site
-from remediator.config.site_checks import SiteAsRead
 from remediator.ladder.pauses import Pause, Scope
 from remediator.model.errors import Forbidden, NotFound, UserError
 from remediator.model.grant import Grant
@@ -21,6 +20,9 @@ from remediator.operator_commands import pause_views, rights
 from remediator.operator_commands.pause_views import Shown
 from remediator.store import liveness, pauses, saved_pauses
 from remediator.store.database import Database, Tx
+
+if TYPE_CHECKING:
+    from remediator.config.site_checks import SiteAsRead
 
 LONGEST_PAUSE = 3650 * 86400
 EVERYTHING = Scope()
@@ -64,7 +66,7 @@ def pause(
     reason: str,
     scope: Scope,
     until: float | None,
-    as_read: SiteAsRead | None = None,
+    as_read: "SiteAsRead | None" = None,
 ) -> Paused:
     """`db` is None where the database cannot be used. The pause is then saved in a file."""
     grant = rights.require_pause(site, actor, *scope)
@@ -94,7 +96,7 @@ def resume(
     *,
     reason: str,
     scope: Scope,
-    as_read: SiteAsRead | None = None,
+    as_read: "SiteAsRead | None" = None,
 ) -> Resumed:
     """End every pause that was set for just this scope. With nothing named, reset the breaker."""
     grant = rights.require_pause(site, actor, *scope)
@@ -141,7 +143,7 @@ def _end(
     return Resumed("\n".join(dict.fromkeys(lines)) or f"Nothing was resumed: {why_none}.", left)
 
 
-def _as_spelt(site: Site, as_read: SiteAsRead | None, scope: Scope) -> Scope:
+def _as_spelt(site: Site, as_read: "SiteAsRead | None", scope: Scope) -> Scope:
     """The names as the site spells them."""
     node, playbook, cluster, group = scope
     if "" in scope:
@@ -180,7 +182,7 @@ def _unknown(kind: str, name: str, known: dict[str, list[str]]) -> UserError:
     return UserError(f"{lack} Did you mean {near}?" if near else lack)
 
 
-def _save(site: Site, as_read: SiteAsRead | None, made: Shown) -> Paused:
+def _save(site: Site, as_read: "SiteAsRead | None", made: Shown) -> Paused:
     state = site.settings.state
     if as_read and as_read.has_bad_settings and not liveness.daemon_holds_lock(state):
         raise SiteError(as_read.problems)

@@ -7,8 +7,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
 
-from filelock import FileLock, Timeout
-
 from remediator.common.background import Job, Supervisor
 from remediator.store import controllers
 from remediator.store.database import Database, StoreError
@@ -35,6 +33,8 @@ def state_lock(db: Database, name: str) -> Iterator[bool]:
     if not db.is_sqlite:
         yield True
         return
+    from filelock import FileLock, Timeout  # Slow to import, and `pause` takes no lock.
+
     lock = FileLock(db.folder / f"{name}.lock", mode=0o600, thread_local=False)
     with suppress(Timeout):
         lock.acquire(blocking=False)
@@ -46,6 +46,8 @@ def state_lock(db: Database, name: str) -> Iterator[bool]:
 
 def daemon_holds_lock(folder: Path) -> bool:
     """On SQLite, the lock proves that a daemon is alive even if it cannot write its heartbeat."""
+    from filelock import FileLock, Timeout
+
     path = folder / f"{RUNNING}.lock"
     try:
         # A file made here could belong to root, and the daemon could not open it.

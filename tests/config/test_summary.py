@@ -178,5 +178,5 @@ def test_status_and_pause_import_nothing_that_they_do_not_use(site, command):
     assert "remediator.store.pauses" in loaded
     assert not loaded & {
         *("alembic", "apprise", "croniter", "fastapi", "psycopg", "pypsrp", "requests"),
-        *("remediator.config.load", "remediator.remote", "sqlalchemy.dialects.postgresql"),
+        *("remediator.config.site_checks", "remediator.remote", "sqlalchemy.dialects.postgresql"),
     }
