@@ -59,16 +59,14 @@ def _plan(run: Run, terms: Rollout) -> None:
         or not (operator and (operator.asks or operator.waits))
     ):
         return _go_to(run, "roll_out")
-    begun = {child.target: child for child in runs.children(run.tx, spec.id)}
-    if not begun:
+    # It is woken as each dry run ends, so it only counts them. They begin in the members' order.
+    count, answered = runs.count_children(run.tx, spec.id, dry_run=True)
+    if not count:
         run.record("rollout.planning", f"Making a dry run on each of {len(terms.members)} nodes")
-    live = sum(child.ended_at is None for child in begun.values())
-    waiting = [member for member in terms.members if member.target not in begun]
-    if live or waiting:
-        _start(run, waiting[: max(PLANNED_AT_ONCE - live, 0)], dry_run=True)
-        return run.wait(
-            f"its plans: {len(begun) - live} of {len(terms.members)} nodes have answered"
-        )
+    if answered < len(terms.members):
+        _start(run, terms.members[count : answered + PLANNED_AT_ONCE], dry_run=True)
+        return run.wait(f"its plans: {answered} of {len(terms.members)} nodes have answered")
+    begun = {child.target: child for child in runs.children(run.tx, spec.id)}
     made = {
         target: [x["detail"] for x in audit.search(run.tx, run=child.id, kind="plan.made")]
         for target, child in begun.items()
@@ -101,11 +99,14 @@ def _approve(run: Run) -> None:
 
 
 def _roll_out(run: Run, terms: Rollout) -> None:
-    own = rollouts.with_cleanups(run.tx, run.spec)
-    ended = {x.target: _ended(run.tx, x, Outcome(x.outcome)) for x in own if x.outcome}
-    progress = f"{len(ended)} of {len(terms.members)} nodes are done"
-    if live := [child.target for child in own if not child.outcome]:
+    # It is woken as each run ends, but reads them all only when a whole batch has.
+    count, _ = runs.count_children(run.tx, run.spec.id, dry_run=run.spec.dry_run)
+    live = rollouts.unfinished(run.tx, run.spec)
+    progress = f"{count - len(live)} of {len(terms.members)} nodes are done"
+    if live:
         return run.wait(f"{', '.join(live)} to finish; {progress}")
+    own = rollouts.with_cleanups(run.tx, run.spec)
+    ended = {x.target: _ended(run.tx, x, Outcome(x.outcome or "")) for x in own}
     waiting = rollout.waiting(terms, ended)
     stopped = rollout.why_stop(terms, ended)
     if stopped and (waiting or stopped.outcome.exit_code != 1):

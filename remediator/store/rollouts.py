@@ -2,11 +2,20 @@
 
 from typing import NamedTuple
 
+from sqlalchemy import bindparam, select
+
 from remediator.ladder.spec import Spec
 from remediator.model.outcomes import Outcome
 from remediator.model.text import one_line
-from remediator.store import operations, runs, undos
+from remediator.store import operations, runs, tables, undos
 from remediator.store.database import Tx
+
+_runs, _later = tables.runs.c, tables.runs.alias().c
+_UNFINISHED = runs.ROWS.select.where(
+    _runs.parent == bindparam("rollout"),
+    _runs.dry_run == bindparam("dry_run"),
+    _runs.ended_at.is_(None) | _runs.id.in_(select(_later.parent).where(_later.ended_at.is_(None))),
+)
 
 
 class Standing(NamedTuple):
@@ -20,9 +29,18 @@ class Standing(NamedTuple):
 
 def runs_of(tx: Tx, spec: Spec) -> list[runs.Summary]:
     """The nodes' own runs, without the dry runs that made the plans for the approval."""
+    return _in_order(spec, runs.children(tx, spec.id, dry_run=spec.dry_run))
+
+
+def unfinished(tx: Tx, spec: Spec) -> list[str]:
+    """The targets whose run has not ended, or whose cleanup is being done by a later run."""
+    own = runs.ROWS.read(tx, _UNFINISHED, rollout=spec.id, dry_run=spec.dry_run)
+    return [run.target for run in _in_order(spec, own)]
+
+
+def _in_order(spec: Spec, own: list[runs.Summary]) -> list[runs.Summary]:
     assert spec.rollout
     order = {member.target: at for at, member in enumerate(spec.rollout.members)}
-    own = (run for run in runs.children(tx, spec.id) if run.dry_run == spec.dry_run)
     return sorted(own, key=lambda run: (run.started_at, order[run.target]))
 
 

@@ -25,6 +25,8 @@ class Rows(Generic[R]):
         self._insert = insert(table)
 
     def typed(self, rows: Iterable[Sequence[Any]]) -> list[R]:
+        if not self._json:
+            return list(map(self._kind._make, rows))
         found = []
         for row in rows:
             values = list(row)

@@ -4,7 +4,7 @@ import json
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Text, bindparam, cast, exists, select, union_all, update
+from sqlalchemy import Text, bindparam, cast, exists, func, select, union_all, update
 
 from remediator.ladder.spec import Spec
 from remediator.ladder.state import State
@@ -72,6 +72,9 @@ _LIVE = ROWS.select.where(runs.c.ended_at.is_(None)).order_by(runs.c.started_at)
 _OWING = ROWS.select.where(_ACTIVE, runs.c.owed.is_not(None)).order_by(runs.c.started_at)
 _CHILDREN = ROWS.select.where(runs.c.parent.in_(bindparam("parents", expanding=True))).order_by(
     runs.c.started_at
+)
+_COUNT_CHILDREN = select(func.count(), func.count(runs.c.ended_at)).where(
+    runs.c.parent == bindparam("parent"), runs.c.dry_run == bindparam("dry_run")
 )
 _first = select(runs.c.id).where(runs.c.id.in_(bindparam("ids", expanding=True)))
 _family = _first.cte("family", recursive=True)
@@ -214,9 +217,15 @@ def children_of_each(tx: Tx, parents: list[Summary]) -> dict[str | None, list[Su
     return below
 
 
-def children(tx: Tx, parent: str, **equal: str) -> list[Summary]:
+def children(tx: Tx, parent: str, **equal: str | bool) -> list[Summary]:
     """A rollout's runs, or the runs that did the cleanup which a run owed."""
     return sorted(ROWS.all(tx, parent=parent, **equal), key=lambda run: run.started_at)
+
+
+def count_children(tx: Tx, parent: str, *, dry_run: bool) -> tuple[int, int]:
+    """How many have begun, and how many of those have ended."""
+    begun, ended = tx.execute(_COUNT_CHILDREN, {"parent": parent, "dry_run": dry_run}).one()
+    return begun, ended
 
 
 def open_cleanup(tx: Tx, id: str) -> Summary | None:
