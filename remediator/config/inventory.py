@@ -194,6 +194,11 @@ class Inventory:
     def gateways(self) -> set[str]:
         return {node.via for node in self.nodes.values() if node.via}
 
+    @cached_property
+    def unit_count(self) -> int:
+        """How many clusters there are, and nodes that are in none."""
+        return len({node.unit for node in self.nodes.values()})
+
     def find(self, name: str) -> Node | None:
         return self._folded.get(name.casefold())
 

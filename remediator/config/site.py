@@ -101,6 +101,18 @@ class Site:
                 modes.setdefault(known[like], []).append(node.name)
         return modes
 
+    def count_watched(self, playbook: Playbook) -> int:
+        """On how many nodes or clusters one of the site's playbooks is not `off`."""
+        if playbook.name not in self._watched:
+            nodes = (x for x in self.inventory.nodes.values() if self.mode(playbook, x) != "off")
+            targets = {self.inventory.target(node, playbook.scope) for node in nodes}
+            self._watched[playbook.name] = len(targets)
+        return self._watched[playbook.name]
+
+    @cached_property
+    def _watched(self) -> dict[str, int]:
+        return {}
+
     def modes_by_playbook(self) -> dict[str, dict[Mode, list[str]]]:
         """`nodes_by_mode` of all nodes, for each playbook with a trigger.
 

@@ -144,10 +144,7 @@ def _trip_breaker_if_due(tx: Tx, site: Site, name: str) -> None:
     everywhere = len({target for _, target in firing})
     if everywhere < breaker.min:
         return
-    nodes = inventory.nodes.values()
-    fleet = len({node.unit for node in nodes})
-    watching = (node for node in nodes if site.mode(playbook, node) != "off")
-    watched = len({inventory.target(node, playbook.scope) for node in watching})
+    fleet, watched = inventory.unit_count, site.count_watched(playbook)
     own = sum(each == name for each, _ in firing)
     if everywhere >= breaker.share * fleet:
         what = f"incidents opened on {everywhere} nodes or clusters"
