@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from sqlalchemy import create_engine
@@ -12,6 +13,8 @@ from sqlalchemy import create_engine
 from remediator.store.database import Database, Sources, Tx, to_json
 from remediator.store.keys import Signer
 from remediator.store.tables import metadata
+
+T = TypeVar("T")
 
 
 class _FixedSigner(Signer):
@@ -60,6 +63,11 @@ class MemoryDatabase(Database):
 
     def announce(self, mark: str) -> None:
         self._announce(mark)
+
+    def write_in_group(self, work: Callable[[Tx], T]) -> T:
+        """A simulation has one thread, so each write is a group of its own."""
+        with self.write() as tx:
+            return work(tx)
 
     @contextmanager
     def read(self) -> Iterator[Tx]:
