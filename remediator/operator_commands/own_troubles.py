@@ -15,6 +15,7 @@ from remediator.model.text import counted
 from remediator.model.times import iso
 from remediator.notify import routing
 from remediator.store import (
+    alerts,
     audit,
     controllers,
     disk,
@@ -118,7 +119,7 @@ def of_connections(tx: Tx, site: Site, grant: Grant) -> Iterator[Concern]:
         if details:
             shown = _few(details) if grant.is_whole_site else [_WITHHELD]
             yield Concern(kind, "warning", title, shown)
-    if missed := _recent(tx, "alert.missed", grant):
+    if missed := _recent(tx, alerts.MISSED, grant):
         yield Concern("missed_alerts", "warning", "Alerts were not acted on in time", _few(missed))
 
 

@@ -11,6 +11,9 @@ from remediator.store.database import Tx, time_of
 from remediator.store.rows import Rows
 from remediator.store.tables.watching import alert_matches, alerts, incidents
 
+MISSED = "alert.missed"
+"""The kind of audit record about an alert that no controller acted on in time."""
+
 
 class StoredAlert(NamedTuple):
     """One time that an alert fired. The table describes the columns."""

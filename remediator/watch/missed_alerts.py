@@ -17,8 +17,6 @@ from remediator.store.database import Database, Tx, time_of
 from remediator.watch.deliveries import STALE_LISTED
 from remediator.watch.monitor import TOO_OLD
 
-KIND = "alert.missed"
-
 
 def report(db: Database, rules: Iterable[Rule]) -> None:
     """Call it when a controller begins to watch these rules. Each alert is reported once."""
@@ -31,7 +29,7 @@ def report(db: Database, rules: Iterable[Rule]) -> None:
             if (match.playbook, match.target) in own:
                 missed[match.node][match.alert] = alerts.ROWS.get(tx, seq=match.alert)
         for node, found in missed.items():
-            records = list(audit.search(tx, kind=KIND, node=node))
+            records = list(audit.search(tx, kind=alerts.MISSED, node=node))
             told = {seq for record in records for seq in record["detail"]["alerts"]}
             if new := [x for x in found.values() if x.seq not in told]:
                 _tell(tx, node, new)
@@ -44,6 +42,6 @@ def _tell(tx: Tx, node: str, missed: list[StoredAlert]) -> None:
         for x in missed[:STALE_LISTED]
     ]
     detail = {"alerts": [x.seq for x in missed]}
-    audit.append(tx, KIND, f"{title}: {' '.join(lines)}", node=node, detail=detail)
+    audit.append(tx, alerts.MISSED, f"{title}: {' '.join(lines)}", node=node, detail=detail)
     advice = "The fault may have ended since. If it is still there, deal with it by hand."
     outbox.post(tx, Notice(title=title, lines=[*lines, advice], severity="warning", node=node))

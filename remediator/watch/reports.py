@@ -7,6 +7,7 @@ from typing import Any
 from remediator.model.base import sha256
 from remediator.model.facts import Event, probe_name
 from remediator.model.notices import Notice
+from remediator.model.reboots import REBOOTING
 from remediator.model.times import format_duration, iso
 from remediator.remote.events import Gap
 from remediator.store.facts import NodeHealth
@@ -14,7 +15,6 @@ from remediator.store.reboots import Reboot
 from remediator.store.unreadable_probes import UnreadableProbe
 
 IGNORED = "reboot.ignored"
-_REBOOTING = "Rebooting: "
 _DOCTOR = "Run `remediate doctor` for the remedy."
 _OVER = "It can be read, or no playbook needs it now."
 
@@ -35,12 +35,12 @@ class Announcement:
 def rebooting(reboot: Reboot, logs: Sequence[str] = ()) -> str:
     """A node's `trouble` during a planned reboot. With `logs`, the node answers."""
     blind = f"These logs cannot be read yet: {', '.join(logs)}." if logs else "It is not watched."
-    return f"{_REBOOTING}run {reboot.run} is restarting {reboot.host}. {blind}"
+    return f"{REBOOTING}run {reboot.run} is restarting {reboot.host}. {blind}"
 
 
 def is_rebooting(health: NodeHealth) -> bool:
     """Whether the node does not answer, and nobody has been told because that was planned."""
-    return not health.up and health.trouble.startswith(_REBOOTING)
+    return not health.up and health.trouble.startswith(REBOOTING)
 
 
 def changes(before: NodeHealth, after: NodeHealth) -> list[Announcement]:

@@ -69,6 +69,9 @@ class Scheduler:
         ]
         self._stop_watchers(leaving)
         if self._rules_are_new:
+            # Comparing a list with itself is quick, and with an equal one is not.
+            for unit, monitor in self.monitors.items():
+                monitor.rules = self._rules[unit]
             probe_health.end_unneeded(self._db, chain(*self._rules.values()))
             self._rules_are_new = False
         new = [
