@@ -14,7 +14,7 @@ from remediator.remote.clixml import FixedScript
 from remediator.remote.jobs import ScriptJob, join_scripts, script_job
 from remediator.remote.session import Output
 
-PAGE_EVENTS = 1000
+PAGE_EVENTS = 500
 TEXT_LIMIT = 4000
 """The most characters kept of an event's message, and of each of its parameters."""
 PARAM_LIMIT = 50

@@ -18,7 +18,7 @@ param($Logs, $Progress, $Wait, $PageEvents, $QueryIds, $TextLimit, $ParamLimit)
 $watch = [Diagnostics.Stopwatch]::StartNew()
 $readers = @()
 $lookEvery = 400        # milliseconds
-$pageCharacters = 400000
+$pageCharacters = 200000
 $xmlCharacters = 200000 # Windows keeps an event to 64 KB, but its XML is longer.
 $pageSeconds = 5        # The classic log is filtered here, record by record.
 $epoch = New-Object DateTime 1970, 1, 1
