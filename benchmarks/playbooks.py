@@ -4,7 +4,8 @@ Each is timed as a person runs it, from the start of the command to its end. Eve
 endpoint under another name, and each shell on it is a real PowerShell. Ansible's steps are `raw`,
 which is its quickest way to a PowerShell node, because no module is sent.
 
-`python -m benchmarks.playbooks --nodes 20` measures a smaller rollout.
+Our command keeps a shell open on each node that it has changed, so the rollout needs memory for
+100 PowerShells. `python -m benchmarks.playbooks --nodes 20` measures a smaller one.
 """
 
 import argparse
