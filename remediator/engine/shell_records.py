@@ -81,10 +81,13 @@ class StoredShells:
             if not self._next.opened.pop(shell, None):
                 self._next.closed.add(shell)
 
-    def is_ours(self, shell: str) -> bool:
+    def keep_for_change(self, shell: str) -> bool:
         def ask() -> bool:
             with self._db.read() as tx:
-                return shells.belongs_to(tx, shell, self._me)
+                if shells.is_kept_for_changes(tx, shell, self._me):
+                    return True
+            with self._db.write() as tx:
+                return shells.keep_for_changes(tx, shell, self._me)
 
         answer = in_background(ask)
         wait([answer], PATIENCE)

@@ -19,7 +19,7 @@ from remediator.engine.too_many_keys import open_or_fold
 from remediator.model.calls import Answer, MakePlans, Plans, Read, Reading, Request
 from remediator.model.facts import Match, Sample
 from remediator.model.plans import Plan, Result, Risk, Status
-from remediator.store import calls, incidents, runs
+from remediator.store import calls, incidents, runs, shells
 from remediator.store.database import Database, StoreError, Tx, time_of
 
 # No real node's name ends with a space, so the made-up incident meets no real lock or history.
@@ -55,6 +55,8 @@ def warm_up(db: Database, site: Site) -> None:
     )
     with suppress(_RollBack, StoreError), db.write() as tx:
         _fix(tx, made_up, playbook)
+        shells.is_kept_for_changes(tx, "", "")
+        shells.keep_for_changes(tx, "", "")
         raise _RollBack
 
 

@@ -15,6 +15,7 @@ from pypsrp.exceptions import AuthenticationError, WinRMTransportError
 from pypsrp.shell import WinRS
 from pypsrp.wsman import NAMESPACES
 from requests import Response
+from urllib3.poolmanager import pool_classes_by_scheme
 
 from remediator.common.loop import in_thread
 from remediator.config.inventory import Node
@@ -79,6 +80,9 @@ class Connection(Envelopes):
         session.proxies = {}
         session.max_redirects = 0
         prepare_once(session)
+        # pypsrp's own classes put each socket in a reference cycle, for a feature we do not use.
+        for adapter in session.adapters.values():
+            adapter.poolmanager.pool_classes_by_scheme = pool_classes_by_scheme  # type: ignore[attr-defined]
         if node.ssl:
             set_trust(session, node)
         auth: Any = session.auth

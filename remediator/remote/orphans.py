@@ -25,8 +25,11 @@ class ShellRecords(Protocol):
     def forget(self, shell: str) -> None:
         """The shell is gone, or was never opened."""
 
-    def is_ours(self, shell: str) -> bool:
-        """False if another controller may have taken us for dead, and be about to close it."""
+    def keep_for_change(self, shell: str) -> bool:
+        """Record that a change may run in the shell.
+
+        False if another controller may have taken us for dead, and be about to close it.
+        """
 
 
 class NoRecords:
@@ -41,7 +44,7 @@ class NoRecords:
     def forget(self, shell: str) -> None:
         pass
 
-    def is_ours(self, shell: str) -> bool:
+    def keep_for_change(self, shell: str) -> bool:
         return True
 
 

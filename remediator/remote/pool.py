@@ -149,15 +149,14 @@ class SessionPool:
             fits = old.reusable and old.idle_timeout >= idle_timeout
             # A change must not start in a shell that another controller is about to delete. A new
             # shell is safe, because the change's operation is already stored.
-            if fits and (slot.brief or self._records.is_ours(old.shell_id)):
+            if fits and (slot.brief or self._records.keep_for_change(old.shell_id)):
                 return old
             old.disconnect(self._orphans)
-        return self.open(slot, idle_timeout, for_changes=True)
+        return self.open(slot, idle_timeout)
 
-    def open(self, slot: Slot, idle_timeout: float, *, for_changes: bool) -> Session:
+    def open(self, slot: Slot, idle_timeout: float, runspaces: int = 1) -> Session:
         slot.session = Session(self.node, self._accounts, idle_timeout)
-        runspaces = 2 if for_changes and slot.lane == "watch" else 1
-        slot.session.open(self._orphans, for_changes=for_changes, runspaces=runspaces)
+        slot.session.open(self._orphans, for_changes=slot.lane == "work", runspaces=runspaces)
         return slot.session
 
     def offer(self, watch: Slot) -> None:

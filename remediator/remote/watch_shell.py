@@ -84,8 +84,10 @@ class WatchShell:
 
     def _begin(self) -> None:
         self._slot = self._pool.acquire("watch", self._closed, brief=True)
-        idle_timeout = IDLE_TIMEOUT["work" if self._for_fixes else "watch"]
-        self._session = self._pool.open(self._slot, idle_timeout, for_changes=self._for_fixes)
+        if self._for_fixes:
+            self._session = self._pool.open(self._slot, IDLE_TIMEOUT["work"], runspaces=2)
+        else:
+            self._session = self._pool.open(self._slot, IDLE_TIMEOUT["watch"])
         if self._closed():
             raise Interrupted
         self._session.abandon()  # Its connection will be in use, so another must close it.

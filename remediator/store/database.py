@@ -95,6 +95,8 @@ class Database:
             execution_options={"sources": self.sources},
             json_serializer=to_json,
             pool_size=10,
+            # So that SQLite mostly uses one connection, whose cache of pages stays valid.
+            pool_use_lifo=True,
             max_overflow=-1,
             pool_pre_ping=not self.is_sqlite,
             connect_args={"timeout": WRITERS_WAIT} if self.is_sqlite else timeouts,

@@ -29,6 +29,9 @@ _ON_NODES = _ROWS.select.where(shells.c.node.in_(bindparam("nodes")))
 _KNOWN = select(shells.c.id).where(_NAMED)
 _ADD, _REMOVE = insert(shells), delete(shells).where(_NAMED)
 _DISOWN = update(shells).where(_NAMED).values(controller=None)
+_KEEP = (
+    update(shells).where(_NAMED, shells.c.controller == bindparam("me")).values(for_changes=True)
+)
 _START_IDLING = (
     update(shells)
     .where(shells.c.expires_at.is_(None))
@@ -58,16 +61,21 @@ def start_idling_of_the_dead(tx: Tx) -> None:
     tx.execute(_START_IDLING.where(owner.is_(None) | owner.not_in(alive)), {"now": time_of(tx)})
 
 
-def belongs_to(tx: Tx, id: str, controller: str) -> bool:
-    return bool(_ROWS.find(tx, id=id, controller=controller))
+def is_kept_for_changes(tx: Tx, id: str, controller: str) -> bool:
+    return bool((shell := _ROWS.find(tx, id=id, controller=controller)) and shell.for_changes)
+
+
+def keep_for_changes(tx: Tx, id: str, controller: str) -> bool:
+    """For a shell that a fix takes from a watch. False if it is no longer the controller's."""
+    return bool(tx.execute(_KEEP, {"ids": [id], "me": controller}).rowcount)
 
 
 def take_from_the_dead(tx: Tx, nodes: Collection[str], me: str) -> list[Shell]:
     """The shells on `nodes` that may be deleted. `tx` must commit before any of them is.
 
-    A controller that seems dead may only be frozen. It stores an operation, then checks
-    `belongs_to`, and only then sends the operation. So either the operation is seen here and keeps
-    its shell, or that controller finds the shell taken and opens another.
+    A controller that seems dead may only be frozen. It stores an operation, then makes sure that
+    the shell is kept for changes, and only then sends the operation. So either the operation is
+    seen here and keeps its shell, or that controller finds the shell taken and opens another.
     """
     others = [x for x in _ROWS.read(tx, _ON_NODES, nodes=list(nodes)) if x.controller != me]
     if not others:

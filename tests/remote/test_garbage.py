@@ -9,6 +9,7 @@ import pytest
 import requests
 from pypsrp.powershell import RunspacePool
 from tenacity import RetryCallState
+from urllib3.connection import HTTPConnection
 
 from remediator.model.facts import Probe
 from remediator.remote import session
@@ -18,6 +19,7 @@ from remediator.remote.watch import Watch
 from tests.remote.support import COUNT, count, until
 
 KINDS = {
+    HTTPConnection,
     Connection,
     RunspacePool,
     requests.Session,

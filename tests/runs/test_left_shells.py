@@ -40,7 +40,8 @@ def test_a_killed_daemons_change_keeps_its_shell_until_it_is_settled(site, endpo
     site.set(policy={"mode": "act"})
     touch(site, "fault")
     with site.spawn("daemon"):
-        until(lambda: marks(site))
+        # The change has taken the watch's shell, and the watch has opened another.
+        until(lambda: marks(site) and len(endpoint.shells) >= 2)
     first = set(endpoint.shells)
     # This one only asks for the receipt, so none of its shells can hold the change.
     with site.spawn("daemon"):

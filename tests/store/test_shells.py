@@ -67,10 +67,27 @@ def test_only_a_dead_controllers_shells_that_hold_no_change_are_given(site, star
     me.forget("watching")
     assert me.add("2", "N2", 180, for_changes=False) == ["elsewhere"]
     # If it wakes, it must send no change in the shell that is about to be deleted.
-    assert (frozen.is_ours("changing"), frozen.is_ours("elsewhere")) == (True, False)
+    assert (frozen.keep_for_change("changing"), frozen.keep_for_change("elsewhere")) == (
+        True,
+        False,
+    )
     with site.db.write() as tx:
         operations.change(tx, "o.1", settled_at=3)
     assert me.add("3", "GATE", 180, for_changes=False) == ["changing"]
+
+
+def test_a_watchs_shell_is_spared_only_once_a_change_may_run_in_it(site, start):
+    frozen, me = start("frozen"), start("me")
+    for shell in ("taken by a fix", "next watch"):
+        frozen.add(shell, "N1", 1800, for_changes=False)
+    plan = Plan(host="N1", call=Call(action="a"), script_hash="", status="change")
+    with site.db.write() as tx:
+        step = {"run": "r", "rung": 0, "step": 0, "unit": "N1", "action": "a", "host": "N1"}
+        operations.add(tx, id="o.1", plan=plan, sent_by="frozen", sent_at=1, expires_at=2, **step)
+    assert frozen.keep_for_change("taken by a fix")
+    silence(site, "frozen")
+    assert me.add("1", "N1", 180, for_changes=False) == ["next watch"]
+    assert not frozen.keep_for_change("next watch")
 
 
 def test_a_shell_is_forgotten_once_it_is_closed_or_has_idled_out(site, start):
