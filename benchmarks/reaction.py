@@ -10,7 +10,7 @@ from benchmarks.rig import inventory_of, rig, until
 from remediator.lab.powershell import find_pwsh
 from remediator.lab.winrm.endpoint import Endpoint
 
-WARM, COLD, PEER = 15, 3, 5
+WARM, FIRST, PEER = 25, 7, 7
 
 # Both times are read on the node: when the probe sees the fault, and when the step writes.
 _PROBE = """param($Folder)
@@ -43,7 +43,7 @@ def trial(folder: Path) -> float:
 
 
 def ours(endpoint: Endpoint, folder: Path, trials: int) -> list[float]:
-    """The first trial comes before the daemon has opened a session to work in."""
+    """The first trial is a new daemon's first fix, for which it takes the watch's shell."""
     took = []
     with rig(inventory_of(endpoint), playbook(folder)) as site, site.daemon():
         until(site.heard)
@@ -51,25 +51,15 @@ def ours(endpoint: Endpoint, folder: Path, trials: int) -> list[float]:
         for _ in range(trials):
             took.append(trial(folder))
             until(site.is_quiet)
-            time.sleep(0.5)
+            # After the first fix the watch moves to a new PowerShell, which needs these two cores.
+            time.sleep(3 if len(took) == 1 else 0.5)
     endpoint.reboot()
     return took
 
 
 def theirs(endpoint: Endpoint, folder: Path) -> list[float]:
-    options = {
-        "host": "127.0.0.1",
-        "connection": "psrp",
-        "port": endpoint.port,
-        "user": endpoint.username,
-        "password": endpoint.password,
-        "psrp_protocol": "http",
-        "psrp_auth": "ntlm",
-        "psrp_ignore_proxy": "true",
-    }
-    host = " ".join(["node", *(f"ansible_{key}={value}" for key, value in options.items())])
     took = []
-    with peer.rulebook("react.yml", host, FOLDER=str(folder)) as process:
+    with peer.rulebook("react.yml", peer.host_line("node", endpoint), FOLDER=str(folder)) as process:
         peer.read_until(process, "listening")
         for _ in range(PEER + 1):
             took.append(trial(folder))
@@ -83,12 +73,13 @@ def measure() -> Figures:
     with Endpoint(find_pwsh()) as endpoint, tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         first, *warm = ours(endpoint, folder, WARM + 1)
-        cold = [first, *(ours(endpoint, folder, 1)[0] for _ in range(COLD - 1))]
+        firsts = [first, *(ours(endpoint, folder, 1)[0] for _ in range(FIRST - 1))]
         others = theirs(endpoint, folder)
     what = "Trigger met, to the change on the node"
     return {
-        f"{what}: warm sessions": (warm, "ms"),
-        f"{what}: cold": (cold, "ms"),
+        f"{what}: a later fix": (warm, "ms"),
+        f"{what}: a node's first fix": (firsts, "ms"),
         f"{what}: {peer.NAME}": (others, "ms"),
-        "The peer's median over ours, warm": ([median(others) / median(warm)], "times"),
+        "The peer's median over ours, later": ([median(others) / median(warm)], "times"),
+        "The peer's median over ours, first": ([median(others) / median(firsts)], "times"),
     }
