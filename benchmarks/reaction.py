@@ -59,7 +59,9 @@ def ours(endpoint: Endpoint, folder: Path, trials: int) -> list[float]:
 
 def theirs(endpoint: Endpoint, folder: Path) -> list[float]:
     took = []
-    with peer.rulebook("react.yml", peer.host_line("node", endpoint), FOLDER=str(folder)) as process:
+    with peer.rulebook(
+        "react.yml", peer.host_line("node", endpoint), FOLDER=str(folder)
+    ) as process:
         peer.read_until(process, "listening")
         for _ in range(PEER + 1):
             took.append(trial(folder))

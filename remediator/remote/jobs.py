@@ -9,6 +9,7 @@ from typing import Any
 from remediator.actions.declaration import Definition
 from remediator.config.inventory import Cluster, Inventory, Node
 from remediator.model import secrets
+from remediator.model.base import sha256
 from remediator.model.errors import UserError
 from remediator.model.times import parse_duration
 from remediator.remote import stderr
@@ -25,6 +26,11 @@ _SHARED_VARS = ("windows_version", "exchange_version", "log_path")
 @cache
 def _wrapper(parts: tuple[str, ...]) -> str:
     return FixedScript("param($Request)\n" + join_scripts("scripts", ["pack", *parts, "main"]))
+
+
+@cache
+def _name_of(script: str) -> str:
+    return f"Remediator {sha256(script)}"
 
 
 @cache
@@ -63,6 +69,11 @@ class ScriptJob:
     @property
     def script(self) -> str:
         return _wrapper(self.parts)
+
+    @property
+    def script_name(self) -> str:
+        """By its hash, because an endpoint may run the shells of two releases in one process."""
+        return _name_of(self.script)
 
 
 CLOCK = ScriptJob(("clock",))

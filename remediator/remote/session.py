@@ -87,6 +87,8 @@ class Session:
         self.shell_id = ""
         self._pool: RunspacePool | None = None
         self._connected = False
+        self._wrappers: set[tuple[str, ...]] = set()
+        """The wrappers that the node has, by their parts."""
         self._dirty = False
         self._is_watched = False
         """True while the watch that opened the shell may still start a probe in it."""
@@ -168,6 +170,7 @@ class Session:
         # The two number their messages apart.
         pool._fragmenter.outgoing_counter = 2**32
         other.shell_id, other._commands = self.shell_id, self._commands + 1
+        other._wrappers = set(self._wrappers)
         other.skew, other._connected, other._is_watched = self.skew, True, True
         return other
 
@@ -201,6 +204,7 @@ class Session:
         took = time.time() - began
         self.busy = False
         answer = json.loads(self._finish(pipeline), strict=False)
+        self._wrappers.add(job.parts)
         self._dirty, self._is_watched = bool(answer["soiled"]), False
         self.skew = answer["now"] - began - took
         output = read_answer(answer, job, self._accounts, began, took)
@@ -209,7 +213,9 @@ class Session:
     def request(self, job: ScriptJob) -> dict[str, Any]:
         """What the loader is given, with any password encrypted for this session."""
         assert self._pool
-        request = job.request | {"Wrapper": job.script}
+        request = job.request | {"WrapperName": job.script_name}
+        if job.parts not in self._wrappers:
+            request["Wrapper"] = job.script
         if not (hop := job.second_hop):
             return request
         self._pool.exchange_keys()
