@@ -7,8 +7,9 @@ import asyncio
 import time
 from collections.abc import Callable
 
-BUSY = 0.8
-"""The share of a core above which the next turn waits."""
+BUSY = 1.0
+"""The share of a core above which the next turn waits. TLS and the system use part of it, so
+Python's lock is still often free."""
 SHORTEST, LONGEST = 0.004, 0.2
 """The fewest and the most seconds from one turn to the next."""
 

@@ -24,6 +24,7 @@ from remediator.remote.weak_methods import weakly
 
 _SOAP = NAMESPACES["s"]
 _RANDOM = random.Random()
+_payload_sizes: dict[tuple[int, int], int] = {}
 _NO_OUTPUT_YET = 2150858793
 _KEEP_ALIVE = OptionSet()
 _KEEP_ALIVE.add_option("WSMAN_CMDSHELL_OPTION_KEEPALIVE", "True")
@@ -73,6 +74,8 @@ class Envelopes(WSMan):
         if reply.status == HTTPStatus.UNAUTHORIZED:
             raise AuthenticationError("it no longer accepts this connection's logon")
         if reply.status != HTTPStatus.OK:
+            if b' Code="%d"' % _NO_OUTPUT_YET in reply.content:
+                return b""  # Half of an idle node's answers are this fault, so it is not parsed.
             text = reply.content.decode(errors="replace")
             if not (fault := self._fault_in(text)):
                 raise WinRMTransportError("http", reply.status, text)
@@ -81,6 +84,13 @@ class Envelopes(WSMan):
             return b""
         streams = _answer_to(id, reply.content).iterfind(".//rsp:Stream", NAMESPACES)
         return b"".join(b64decode(stream.text or "") for stream in streams)
+
+    def _calc_envelope_size(self, max_envelope_size: int) -> int:
+        """pypsrp builds a whole envelope to measure it. Only the address's length differs."""
+        key = (max_envelope_size, len(self.transport.endpoint))
+        if key not in _payload_sizes:
+            _payload_sizes[key] = super()._calc_envelope_size(max_envelope_size)
+        return _payload_sizes[key]
 
     def _message(
         self,

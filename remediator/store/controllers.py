@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, insert, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from remediator.model.base import sha256
 from remediator.store.database import Database, Tx, time_of
@@ -28,6 +28,7 @@ class Lease(NamedTuple):
 
 _PROCESSES, _LEASES = Rows(controllers, Process), Rows(leases, Lease)
 _RELEASE, _TAKE = delete(leases).filter_by(unit=bindparam("unit")), insert(leases)
+_COUNT = select(func.count()).where(leases.c.controller == bindparam("me"))
 _BEAT = update(controllers).where(controllers.c.id == bindparam("me"))
 _ALIVE = _PROCESSES.select.where(controllers.c.last_beat > bindparam("since")).order_by(
     controllers.c.id
@@ -66,23 +67,35 @@ def forget(tx: Tx, *, everyone: bool) -> None:
     tx.execute(delete(controllers).where(controllers.c.last_beat < silent_since))
 
 
-def renew_leases(db: Database, id: str, units: Iterable[str]) -> dict[str, Lease]:
+def renew_leases(
+    db: Database, id: str, units: Iterable[str], held: dict[str, Lease] | None = None
+) -> dict[str, Lease]:
     """Take the leases on this daemon's share of `units`, and return them by unit.
 
     A lease gets a new epoch when it changes daemon. Shares are set by rendezvous hashing, so when a
     daemon starts or stops, only its own share is reassigned.
+
+    `held` remembers the daemon's leases from call to call. Others can only take leases away, so
+    while their number is the same, they need not be read again.
     """
+    held = {} if held is None else held
     with db.read() as tx:
         among = {id, *daemons(tx)}
-        held = {lease.unit: lease for lease in _LEASES.all(tx, controller=id)}
+        if not held or tx.scalar(_COUNT, {"me": id}) != len(held):
+            held.clear()
+            held |= {lease.unit: lease for lease in _LEASES.all(tx, controller=id)}
+    taken = held
     mine = _share(id, frozenset(among), tuple(units))
     if new := [unit for unit in mine if unit not in held]:
+        # The write may commit even if it seems to fail.
+        taken = dict(held)
+        held.clear()
         with db.write() as tx:
             epochs = {lease.unit: lease.epoch for lease in _LEASES.all(tx)}
-            held |= {unit: Lease(unit, id, epochs.get(unit, 0) + 1) for unit in new}
+            taken |= {unit: Lease(unit, id, epochs.get(unit, 0) + 1) for unit in new}
             tx.execute(_RELEASE, [{"unit": unit} for unit in new])
-            tx.execute(_TAKE, [held[unit]._asdict() for unit in new])
-    return {unit: held[unit] for unit in mine}
+            tx.execute(_TAKE, [taken[unit]._asdict() for unit in new])
+    return {unit: taken[unit] for unit in mine}
 
 
 @lru_cache(maxsize=4)

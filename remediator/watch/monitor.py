@@ -25,6 +25,7 @@ TOO_OLD = 15 * 60.0
 IDLE_TICK = 5.0
 # Other writers wait while these are stored.
 MATCHES_AT_ONCE = 100
+_NEVER = (0.0, 0.0)
 
 
 class Monitor:
@@ -50,7 +51,8 @@ class Monitor:
         self._open: set[str] = set()
         self._alerts: dict[tuple[int, str], Firing] = {}
         self._faulty: set[str] = set()
-        self._idle_period = (0.0, 0.0)
+        self.idle_period = _NEVER
+        """While the time is in this period, and no alert waits, a tick would do nothing."""
 
     def rules_of(self, node: str) -> list[Rule]:
         return [rule for rule in self.rules if node in rule.nodes]
@@ -84,23 +86,25 @@ class Monitor:
     def deliver(self, seen: Iterable[Fact]) -> None:
         """Feed the detector facts that a watcher has already stored through `self.db`."""
         with self._lock:
-            for fact in seen:
-                self._matches += self.detector.feed(fact)
-            self._open_incidents()
+            try:
+                for fact in seen:
+                    self._matches += self.detector.feed(fact)
+                self._open_incidents()
+            finally:
+                if self._is_busy():
+                    self.idle_period = _NEVER
+
+    def _is_busy(self) -> bool:
+        return bool(self._open or self._matches or self._held or self._to_open or self._alerts)
 
     def tick(self, still_open: set[str], waiting: Sequence[Firing] = ()) -> None:
         """`waiting` is every alert about the unit that could open an incident."""
         now = self.db.now()
-        busy = self._open or self._matches or self._held or self._to_open
-        if (
-            not (busy or waiting or self._alerts)
-            and self._idle_period[0] <= now < self._idle_period[1]
-        ):
-            return
         # A monitor that is busy with a flood of events must not delay the other monitors.
         if not self._lock.acquire(blocking=False):
             return
         try:
+            self.idle_period = _NEVER
             for id in sorted(self._open - still_open):
                 with self.db.read() as tx:
                     incident = incidents.find(tx, id)
@@ -111,9 +115,10 @@ class Monitor:
                     self._forget_alerts(*about)
             self._take_alerts(waiting)
             self._matches += self.detector.tick(now)
-            self._idle_period = (now, min(self.detector.next_due, now + IDLE_TICK))
             self._open_incidents()
             self._report_faults()
+            if not self._is_busy():
+                self.idle_period = (now, min(self.detector.next_due, now + IDLE_TICK))
         finally:
             self._lock.release()
 

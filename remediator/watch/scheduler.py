@@ -41,6 +41,7 @@ class Scheduler:
         self._controller, self._db = controller, controller.db
         self._rules, self._stop_watchers, self._ask = rules, stop_watchers, ask
         self.share: dict[str, controllers.Lease] = {}
+        self._held: dict[str, controllers.Lease] = {}
         self.monitors: dict[str, Monitor] = {}
         self._rules_are_new = True
 
@@ -59,7 +60,7 @@ class Scheduler:
     def renew_leases(self) -> None:
         """A monitor lasts for as long as its lease and its rules stay the same."""
         leases = controllers.renew_leases(
-            self._db, self._controller.id, [*self._rules, _REMOVED_UNITS]
+            self._db, self._controller.id, [*self._rules, _REMOVED_UNITS], self._held
         )
         self.share = leases
         leaving = [
@@ -94,5 +95,8 @@ class Scheduler:
                 for firing in alerts.waiting(tx):
                     if node := self._controller.site.inventory.find(firing.node):
                         waiting[node.unit].append(firing)
+        now = self._db.now()
         for unit, monitor in self.monitors.items():
-            monitor.tick(still_open, waiting.get(unit, ()))
+            since, until = monitor.idle_period
+            if unit in waiting or not since <= now < until:
+                monitor.tick(still_open, waiting.get(unit, ()))

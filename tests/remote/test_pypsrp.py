@@ -36,6 +36,11 @@ def test_create_header_gives_the_messages_id_and_its_header(wsman):
     assert header.findtext("wsa:MessageID", namespaces=NAMESPACES) == f"uuid:{id}"
 
 
+def test_the_room_in_an_envelope_depends_only_on_the_length_of_the_address(wsman):
+    other = WSMan("127.0.0.2", username="another user", password="secret", auth="basic")
+    assert wsman._calc_envelope_size(153600) == other._calc_envelope_size(153600)
+
+
 def test_parse_wsman_fault_returns_the_error_and_raises_only_for_bad_xml(wsman):
     error = wsman._parse_wsman_fault(FAULT)
     assert isinstance(error, WSManFaultError)

@@ -75,6 +75,15 @@ def test_processes_that_append_at_once_keep_one_chain(tmp_path):
     assert (check.records, check.fault) == (150, None)
 
 
+def test_remembered_leases_are_read_again_once_another_daemon_has_taken_one(tmp_path):
+    db, held = connect(Settings(state=tmp_path)), {}
+    for _ in range(3):
+        assert controllers.renew_leases(db, "a", ["N1", "N2"], held)["N2"].epoch == 1
+    controllers.renew_leases(db, "b", ["N2"])
+    leases = controllers.renew_leases(db, "a", ["N1", "N2"], held)
+    assert {unit: lease.epoch for unit, lease in leases.items()} == {"N1": 1, "N2": 3}
+
+
 def test_leases_share_out_every_scope_and_only_a_dead_daemons_move(tmp_path):
     db, units = connect(Settings(state=tmp_path)), [f"node{number}" for number in range(90)]
     with db.write() as tx:
