@@ -21,6 +21,8 @@ from remediator.remote.pool import IDLE_TIMEOUT, SessionPool, Slot, Stop
 from remediator.remote.session import Session
 from remediator.remote.subscription import Message
 
+IDLE_TIMEOUT_FOR_FIXES = 7200.0
+"""WinRM's own default. It cannot be raised later, and a change needs twice its step's timeout."""
 MAX_WRITTEN = 400_000
 """Characters of answers after which a turn ends early."""
 STOP_WITHIN = 60.0
@@ -85,7 +87,7 @@ class WatchShell:
     def _begin(self) -> None:
         self._slot = self._pool.acquire("watch", self._closed, brief=True)
         if self._for_fixes:
-            self._session = self._pool.open(self._slot, IDLE_TIMEOUT["work"], runspaces=2)
+            self._session = self._pool.open(self._slot, IDLE_TIMEOUT_FOR_FIXES, runspaces=2)
         else:
             self._session = self._pool.open(self._slot, IDLE_TIMEOUT["watch"])
         if self._closed():

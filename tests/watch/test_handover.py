@@ -127,11 +127,14 @@ def test_a_change_does_not_start_beside_a_probe_that_still_runs(watched, watchin
     assert {sample.value for sample in watching.samples} == {1}
 
 
-def test_a_change_that_may_outlast_the_shells_idle_timeout_gets_a_new_shell(watched, watching):
+@pytest.mark.parametrize(("timeout", "taken"), [(3600, True), (3601, False)])
+def test_a_change_gets_a_shell_that_would_outlive_its_controller_by_twice_its_timeout(
+    watched, watching, timeout, taken
+):
     _, fleet = watched()
-    result = fleet.apply(scripted(fleet, "$PID", node=NODE), timeout=7200)
+    result = fleet.apply(scripted(fleet, "$PID", node=NODE), timeout=timeout)
     assert result.status == Status.APPLIED
-    assert result.value != watching.samples[0].value
+    assert (result.value == watching.samples[0].value) == taken
 
 
 def test_a_change_does_not_start_in_a_shell_that_another_controller_may_delete(
