@@ -184,6 +184,8 @@ class Node:
             return ""
         if not (shell := self._shells.get(name)):
             raise not_found("shell")
+        if action == "Get":
+            return f"<rsp:Shell><rsp:ShellId>{name}</rsp:ShellId></rsp:Shell>"
         named = request.find(".//*[@CommandId]")
         id = "" if named is None else named.attrib["CommandId"]
         if action == "Command":

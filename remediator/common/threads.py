@@ -23,6 +23,7 @@ def in_background(work: Callable[[], T]) -> Future[T]:
         inbox = SimpleQueue()
         threading.Thread(target=_serve, args=[inbox], name="in_background", daemon=True).start()
     future: Future[T] = Future()
+    future.set_running_or_notify_cancel()  # So that nobody can cancel it.
     inbox.put((work, future))
     return future
 

@@ -91,8 +91,7 @@ class Fleet:
         with self._lock:
             pool = self._pools.get(node)
         if pool:
-            pool.retire()
-            pool.wait_until_closed(time.monotonic() + CLOSE_TIMEOUT)
+            _close(pool)
 
     def update(self, site: Site) -> None:
         """Switch to a reloaded site. Only nodes whose entries changed lose their sessions."""
@@ -327,7 +326,7 @@ class Fleet:
         if result.status in (Status.RUNNING, Status.LOST):
             self._read_log(pool, operation.plan, operation.id)
         if pool is not usual:
-            pool.retire()
+            _close(pool)
         return unknown_if_pruned(operation, result)
 
     def _pool_as_planned(self, plan: Plan, usual: SessionPool) -> SessionPool:
@@ -416,6 +415,11 @@ class Fleet:
             if host.name not in self._pools:
                 self._pools[host.name] = SessionPool(host, self.accounts, self._records)
             return self._pools[host.name]
+
+
+def _close(pool: SessionPool) -> None:
+    pool.retire()
+    pool.wait_until_closed(time.monotonic() + CLOSE_TIMEOUT)
 
 
 def _still_holds(site: Site, node: Node, pool: SessionPool, plan: Plan) -> bool:

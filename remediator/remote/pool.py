@@ -182,6 +182,8 @@ class SessionPool:
             if self._offered is watch and not (others or self._warm):
                 self._offered, watch.handed_over, slot.session = None, True, session
                 self._free(watch)
+        if slot.session:
+            session.log_on()
         return slot.session
 
     def release(self, slot: Slot) -> None:

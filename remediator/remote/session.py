@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pypsrp.complex_objects import ObjectMeta, PSInvocationState
+from pypsrp.exceptions import WSManFaultError
 from pypsrp.powershell import PowerShell, RunspacePool
 
 from remediator.config.inventory import Node
@@ -156,7 +157,7 @@ class Session:
         return pool
 
     def second(self) -> "Session":
-        """A watch's shell over a connection of its own. It sends nothing until it runs a job."""
+        """A watch's shell over a connection of its own, which `log_on` opens."""
         first, other = self.runspaces, Session(self.node, self._accounts, self.idle_timeout)
         connection = Connection(self.node, self._accounts)
         for name in ("session_id", "max_envelope_size", "max_payload_size"):
@@ -171,8 +172,18 @@ class Session:
         pool._fragmenter.outgoing_counter = 2**32
         other.shell_id, other._commands = self.shell_id, self._commands + 1
         other._wrappers = set(self._wrappers)
-        other.skew, other._connected, other._is_watched = self.skew, True, True
+        other.skew, other._is_watched = self.skew, True
         return other
+
+    def log_on(self) -> None:
+        """Ask about the shell, so that the logon is over before a job counts as sent."""
+        try:
+            # Any answer will do. If the shell is gone, the job is refused too.
+            with suppress(WSManFaultError):
+                self.runspaces.shell._get_shell()
+        except Exception as error:
+            raise diagnose(error, self.node, sent=False) from None
+        self._connected, self._used = True, time.monotonic()
 
     def hang_up(self) -> None:
         """Close the connection, and leave the shell to its other session."""

@@ -17,7 +17,7 @@ from remediator.remote.jobs import loader
 from remediator.remote.pool import SessionPool
 from remediator.remote.session import Session
 from remediator.remote.subscription import Message, Subscription
-from remediator.remote.watch_shell import WatchShell
+from remediator.remote.watch_shell import NotWarmed, WatchShell
 
 TURN = 300.0
 """Seconds. Each turn measures the node's stopwatch against our clock again."""
@@ -107,11 +107,14 @@ class Stream:
         except Exception as error:
             self.close(error.with_traceback(None) if isinstance(error, RemoteError) else error)
 
-    async def _open(self) -> WatchShell:
+    async def _open(self, *, warm_up: bool = True) -> WatchShell:
         shell = WatchShell(self._pool, lambda: self._closed, for_fixes=self._for_fixes)
         self._shells.add(shell)
         try:
-            await shell.open()
+            await shell.open(warm_up=warm_up)
+        except NotWarmed:
+            self._close_shell(shell)
+            return await self._open(warm_up=False)
         except Exception:
             self._close_shell(shell)
             raise

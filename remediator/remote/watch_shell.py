@@ -7,20 +7,23 @@ pays. So the first fix is given this one, and the stream opens another to watch 
 import asyncio
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from remediator.common.loop import in_thread
 from remediator.common.pacing import take_turn
 from remediator.remote import own_scripts
-from remediator.remote.errors import Failed, Interrupted
+from remediator.remote.errors import Failed, Interrupted, RemoteError
 from remediator.remote.jobs import join_scripts
 from remediator.remote.open_pipeline import OpenPipeline
 from remediator.remote.pool import IDLE_TIMEOUT, SessionPool, Slot, Stop
 from remediator.remote.session import Session
 from remediator.remote.subscription import Message
 
+T = TypeVar("T")
+
+WARM_UP_WITHIN = 30.0
 IDLE_TIMEOUT_FOR_FIXES = 7200.0
 """WinRM's own default. It cannot be raised later, and a change needs twice its step's timeout."""
 MAX_WRITTEN = 400_000
@@ -28,6 +31,10 @@ MAX_WRITTEN = 400_000
 STOP_WITHIN = 60.0
 MAX_STUCK = 3
 """When this many scripts have not stopped within `STOP_WITHIN`, only a new process frees them."""
+
+
+class NotWarmed(Exception):
+    """The warm-up failed or hung, as on a sick disk. The node must be watched all the same."""
 
 
 class WatchShell:
@@ -46,13 +53,17 @@ class WatchShell:
     def handed_over(self) -> bool:
         return bool(self._slot and self._slot.handed_over)
 
-    async def open(self) -> None:
+    async def open(self, *, warm_up: bool) -> None:
+        """Raises `NotWarmed` if only the warm-up failed. The shell is then of no use."""
         await in_thread(self._begin)
         # The first turn runs nothing. The script may be slow to start, and every answer in that
         # turn would be dated back by as long.
         await self._listen(lambda *_: None)
-        if self._for_fixes:
-            await in_thread(self._warm_up)
+        if self._for_fixes and warm_up:
+            try:
+                await self._unless_closed(self._warm_up)
+            except (RemoteError, TimeoutError):
+                raise NotWarmed from None
 
     async def turn(
         self, turn: Callable[[Session], dict[str, Any]], deliver: Callable[[int, Message], None]
@@ -98,10 +109,11 @@ class WatchShell:
         self._pipeline = OpenPipeline(self._session, _script(), request)
         self._send({"Add": [], "Drop": [], "Seconds": 0.0})
 
-    def _warm_up(self) -> None:
+    async def _warm_up(self) -> None:
         """Run the wrapper of a change around an empty script, so that the node has loaded it."""
         session = self._session
-        session.run(own_scripts.warm_up_job(session.node.receipt_dir, session.shell_id))
+        job = own_scripts.warm_up_job(session.node.receipt_dir, session.shell_id)
+        await asyncio.wait_for(in_thread(lambda: session.run(job)), WARM_UP_WITHIN)
 
     def _send(self, turn: dict[str, Any]) -> None:
         assert self._pipeline
@@ -109,8 +121,9 @@ class WatchShell:
         self._pipeline.send(turn)
 
     async def _listen(self, deliver: Callable[[int, Message], None]) -> None:
+        assert self._pipeline
         while True:
-            head, _, body = (await self._receive()).partition(b"\n")
+            head, _, body = (await self._unless_closed(self._pipeline.receive)).partition(b"\n")
             kind, *numbers = head.decode().split()
             id, job, step, began, ended, written, clock = map(int, numbers)
             self._session.skew = clock / 1000 - time.time()
@@ -129,13 +142,12 @@ class WatchShell:
             deliver(id, Message(kind, job, step, time.time() - ago, took, body))
             self._pool.drop_expired()
 
-    async def _receive(self) -> bytes:
-        assert self._pipeline
+    async def _unless_closed(self, wait: Callable[[], Awaitable[T]]) -> T:
         if self._closed():
             raise Interrupted
         self._receiving = asyncio.current_task()
         try:
-            return await self._pipeline.receive()
+            return await wait()
         except asyncio.CancelledError:
             raise Interrupted from None
         finally:

@@ -36,7 +36,7 @@ class ProbeHealth:
         self, node: str, rules: Sequence[Rule], reboot_at: Callable[[Tx, float], Reboot | None]
     ) -> None:
         self._node, self._reboot_at = node, reboot_at
-        self._ignored: dict[tuple[str, str], str] = {}
+        self.ignored: dict[tuple[str, str], str] = {}
         """By target and probe, the last reboot during which it was found unreadable."""
         self._needs = _needs(node, rules)
         intervals = [probe.every for x in rules if x.target != node for probe in x.probes]
@@ -71,8 +71,8 @@ class ProbeHealth:
         return [] if told else [reports.probe_unreadable(row)]
 
     def _ignore(self, row: UnreadableProbe, reboot: Reboot) -> list[reports.Announcement]:
-        is_new = self._ignored.get((row.target, row.probe)) != reboot.id
-        self._ignored[row.target, row.probe] = reboot.id
+        is_new = self.ignored.get((row.target, row.probe)) != reboot.id
+        self.ignored[row.target, row.probe] = reboot.id
         return [reports.probe_ignored(row, reboot)] if is_new else []
 
     def after_answer(self, tx: Tx, answering_since: float) -> list[reports.Announcement]:

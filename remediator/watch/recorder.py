@@ -131,7 +131,10 @@ class Recorder:
         )
 
     def record_samples(self, samples: list[Sample]) -> None:
+        ignored = self._probes.ignored
+
         def record(tx: Tx) -> None:
+            self._probes.ignored = dict(ignored)  # An earlier try may have been rolled back.
             facts.add_samples(tx, samples)
             for sample in samples:
                 self._announce(tx, self._probes.after_sample(tx, sample, self._answering_since), [])

@@ -61,6 +61,7 @@ def test_a_pool_has_what_a_second_session_copies_and_an_open_pipeline_reads(wsma
     assert (pool._key_exchanged, pool._exchange_key, pool._serializer.cipher) == (False, None, None)
     assert (pool._fragmenter.outgoing_counter, pool.shell._selector_set) == (1, None)
     assert pool.shell.wsman is wsman
+    assert "self.wsman.get(" in inspect.getsource(pool.shell._get_shell)
     assert pool._parse_responses(b"", PowerShell(pool)) == []
 
 

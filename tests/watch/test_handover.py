@@ -9,7 +9,7 @@ from remediator.common.threads import in_background
 from remediator.config.settings import Settings
 from remediator.lab.world import Lab
 from remediator.model.plans import Status
-from remediator.remote import session, watch_shell
+from remediator.remote import own_scripts, session, watch_shell
 from remediator.remote.fleet import Fleet
 from tests.remote.support import count, counting, scripted
 from tests.watch.test_watcher import STALL, stall
@@ -114,6 +114,40 @@ def test_a_change_in_the_watchs_shell_runs_to_its_end(watched, watching, tmp_pat
     assert not count(tmp_path, "ended")
     (tmp_path / "go").touch()
     assert (applying.result(120).status, count(tmp_path)) == (Status.APPLIED, 1)
+
+
+def test_a_change_is_not_sent_if_it_was_given_up_during_its_logon(watched, watching, tmp_path):
+    server, fleet = watched()
+    change, endpoint = counting(fleet, tmp_path, node=NODE), server.endpoint
+    before = set(endpoint.connections)
+    endpoint.answering.clear()
+    result = fleet.apply(
+        change, timeout=120, stop=lambda: bool(endpoint.connections - before), first=True
+    )
+    endpoint.answering.set()
+    assert result.status == Status.NOT_SENT
+    assert (process_of_a_fix(fleet) > 0, count(tmp_path)) == (True, 0)
+
+
+def test_a_logon_that_fails_leaves_no_doubt_that_nothing_was_sent(watched, tmp_path):
+    server, fleet = watched()
+    change = counting(fleet, tmp_path, node=NODE)
+    server.endpoint.error_page = 503
+    assert fleet.apply(change, timeout=120, first=True).status == Status.NOT_SENT
+
+
+@pytest.mark.parametrize("script", ["Start-Sleep 9999", "[Environment]::Exit(1)"])
+def test_a_node_whose_warm_up_hangs_or_fails_is_watched_and_fixed(
+    watched, watching, monkeypatch, script
+):
+    job = own_scripts._empty_step()
+    job = replace(job, request=job.request | {"Script": script, "Parameters": {}})
+    monkeypatch.setattr(own_scripts, "_empty_step", lambda: job)
+    monkeypatch.setattr(watch_shell, "WARM_UP_WITHIN", 3)
+    server, fleet = watched()
+    watching.until(lambda: len(server.endpoint.shells) == 1)
+    assert server.endpoint.requests["Create"] == 2
+    assert (process_of_a_fix(fleet), watching.notices) == (watching.samples[0].value, [])
 
 
 def test_a_change_does_not_start_beside_a_probe_that_still_runs(watched, watching, tmp_path):
