@@ -33,7 +33,7 @@ def daemon(
     On SIGTERM or Ctrl-C, the daemon lets each change that has begun finish, and then stops.
     """
     from remediator.config.load import load_site
-    from remediator.daemon import open_files
+    from remediator.daemon import process
     from remediator.daemon.daemon import Daemon
     from remediator.store.database import Unusable
 
@@ -41,7 +41,8 @@ def daemon(
     handler.setFormatter(_JsonLines() if json_logs else _Lines())
     logging.basicConfig(handlers=[handler], level=logging.ERROR)
     log.setLevel(logging.DEBUG if verbose else logging.INFO)
-    open_files.raise_limit()
+    process.allow_many_files()
+    process.use_one_heap()
     try:
         running = Daemon(config)
     except Unusable as error:
