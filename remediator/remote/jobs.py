@@ -20,6 +20,8 @@ from remediator.remote.errors import NotSent
 
 OUTPUT_LIMIT = 64_000
 """Characters kept of what a playbook's own script outputs."""
+PROBE_WAIT = 0.4
+"""Seconds that a job waits for a probe to end in the shell that it takes from a watch."""
 _SHARED_VARS = ("windows_version", "exchange_version", "log_path")
 
 
@@ -44,9 +46,9 @@ def _take_over() -> str:
     return join_scripts("scripts", ["take_over"])
 
 
-def taking_over(shell: str) -> dict[str, str]:
+def taking_over(shell: str) -> dict[str, Any]:
     """Added to the request of the first job in a watch's shell, to end the probes there."""
-    return {"TakeOver": _take_over(), "Shell": shell}
+    return {"TakeOver": _take_over(), "Shell": shell, "ProbeWait": int(1000 * PROBE_WAIT)}
 
 
 def join_scripts(folder: str, names: list[str]) -> str:

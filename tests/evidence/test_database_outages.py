@@ -141,7 +141,11 @@ def test_a_saved_pause_needs_no_new_space_and_one_that_is_spoilt_stops_everythin
 
 
 @pytest.mark.system
-def test_with_postgres_down_people_are_told_and_a_pause_waits_for_it(site, chat, postgres):
+def test_with_postgres_down_people_are_told_and_a_pause_waits_for_it(
+    site, chat, postgres, monkeypatch
+):
+    # On a busy machine, one slow commit must not count as an outage of its own.
+    monkeypatch.setattr(health, "OUTAGE_AFTER", 6)
     site.set(database=postgres.new_database())
     with site.daemon():
         postgres.stop()

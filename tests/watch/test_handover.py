@@ -9,7 +9,7 @@ from remediator.common.threads import in_background
 from remediator.config.settings import Settings
 from remediator.lab.world import Lab
 from remediator.model.plans import Status
-from remediator.remote import own_scripts, session, watch_shell
+from remediator.remote import jobs, own_scripts, session, watch_shell
 from remediator.remote.fleet import Fleet
 from tests.remote.support import count, counting, scripted
 from tests.watch.test_watcher import STALL, stall
@@ -18,8 +18,10 @@ NODE = "EXCH01"
 
 
 @pytest.fixture
-def watched(pwsh, watching):
+def watched(pwsh, watching, monkeypatch):
     """Starts to watch a node, with a probe whose value is its PowerShell's process id."""
+    # On a busy machine even a quick probe would else send the fix to a new shell.
+    monkeypatch.setattr(jobs, "PROBE_WAIT", 100)
     with ExitStack() as stack:
 
         def watched(mode="act", probe="$PID", ready=True):
@@ -150,7 +152,10 @@ def test_a_node_whose_warm_up_hangs_or_fails_is_watched_and_fixed(
     assert (process_of_a_fix(fleet), watching.notices) == (watching.samples[0].value, [])
 
 
-def test_a_change_does_not_start_beside_a_probe_that_still_runs(watched, watching, tmp_path):
+def test_a_change_does_not_start_beside_a_probe_that_still_runs(
+    watched, watching, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(jobs, "PROBE_WAIT", 0.1)
     began, go = tmp_path / "began", tmp_path / "go"
     wait = f"while (-not (Test-Path '{go}')) {{ Start-Sleep -Milliseconds 30 }}"
     _, fleet = watched(probe=f"Add-Content '{began}' $PID; {wait}; 1", ready=False)
