@@ -13,6 +13,24 @@ from tests.simulation import campaign
 from tests.simulation.faults import KINDS, PHASES
 from tests.simulation.removals import REMOVALS, without
 
+# Seeds that are tried first, to save a long search. One that no longer fits costs only time.
+LIKELY_SEEDS = {
+    "lease-fence": 96,
+    "run-fence": 111,
+    "after-the-change": 31,
+    "urgent": 29,
+    "expiry": 38,
+    "cleanup-approval": 146,
+    "reboot-proof": 35,
+    "lost-receipt": 125,
+    "item-budget": 52,
+    "no-deadlock": 358,
+    "cluster-batch": 59,
+    "unsent-try": 23,
+    "rollout-stop": 145,
+    "rollout-approval": 146,
+}
+
 
 def test_the_first_schedules_keep_every_promise_and_are_too_few_to_pass():
     tally = campaign.Tally()
@@ -41,7 +59,7 @@ def test_it_finds_a_violation_when_a_defence_is_taken_out(defence):
         return {promise for promise, _ in campaign.play(seed).violations.get(seed, [])}
 
     with without(defence):
-        seeds = (seed for seed in range(campaign.CI_SEEDS) if broken(seed) & REMOVALS[defence][1])
-        seed = next(seeds, None)
+        seeds = [LIKELY_SEEDS.get(defence, 0), *range(campaign.CI_SEEDS)]
+        seed = next((seed for seed in seeds if broken(seed) & REMOVALS[defence][1]), None)
     assert seed is not None
     assert broken(seed) == set()
