@@ -12,6 +12,7 @@ from functools import partial
 from sqlalchemy.exc import OperationalError
 
 from remediator.cli import main
+from remediator.daemon import daemon
 from remediator.daemon.daemon import Daemon
 from remediator.engine import advance, applying, ending, rollouts
 from remediator.engine.controller import Controller
@@ -140,6 +141,7 @@ def serve(config, port, receipts, most_plans):
     controllers.BEAT, controllers.PRESUMED_DEAD, applying.EXPIRY = 1.0, PRESUMED_DEAD, EXPIRY
     state_machine.MOST_PLANS = most_plans
     tell = partial(report, port)
+    daemon.warm_up = lambda *_: None  # Its made-up run would draw faults that test nothing.
     advance._run_phase = noting_place(advance._run_phase)
     for phase, function in advance.PHASES.items():
         advance.PHASES[phase] = around_phase(tell, phase, function)
