@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from typing import Self
+from typing import Literal, Self, get_args
 
 from remediator.common import loop
 from remediator.common.background import Job, Supervisor, Work
@@ -15,7 +15,17 @@ PLACES = 32
 BLOCKED = 1.0
 """Seconds after which a step gives up its place, so that a few that hang hold up no others."""
 
+OPENINGS = 48
+"""How many jobs of one queue may wait for their first news. Whatever is slow, be it the machine,
+the database or the logons, more are then let in only as fast as it gets through them."""
+SLOW_OPENING = 5.0
+"""Seconds after which such a job gives up its place."""
+
+Queue = Literal["first try", "retry"]
+"""Apart, so that the retries of dead nodes do not hold up the others."""
+
 _places = asyncio.Semaphore(PLACES)
+_openings = {queue: asyncio.Semaphore(OPENINGS) for queue in get_args(Queue)}
 
 
 class LightJob(Job):
@@ -25,8 +35,8 @@ class LightJob(Job):
         self, supervisor: Supervisor, name: str, step: Work, *, stopping: threading.Event
     ) -> None:
         super().__init__(supervisor, name, step, stopping=stopping)
-        self.paced = True
-        """Whether the next step must queue for a turn, as the first one does."""
+        self.queue: Queue | None = "first try"
+        """Where the next step waits for its turn, if it opens something that will wake the job."""
         self.woken = loop.Signal()
         """Setting it ends the pause after a step that succeeded."""
         self._stepping = threading.Lock()
@@ -50,10 +60,7 @@ class LightJob(Job):
     async def _repeat(self) -> None:
         self._alive = True
         while not self.stopping.is_set():
-            if self.paced:
-                await take_turn(lambda: not self.stopping.is_set())
-                self.paced = False
-            pause = await self._in_a_place()
+            pause = await (self._open(self.queue) if self.queue else self._in_a_place())
             if pause is None:
                 break
             if self.error:
@@ -65,6 +72,16 @@ class LightJob(Job):
         self._supervisor.jobs.discard(self)
         self._alive = False
         del self._step  # Its owner holds this job, and only a full collection frees an old cycle.
+
+    async def _open(self, queue: Queue) -> float | None:
+        async with _openings[queue]:
+            await take_turn(lambda: not self.stopping.is_set())
+            self.queue = None
+            pause = await self._in_a_place()
+            if pause is None or self.error:
+                return pause
+            await self.woken.wait(min(pause, SLOW_OPENING))
+        return 0
 
     async def _back_off(self, seconds: float) -> None:
         until = time.monotonic() + seconds

@@ -110,13 +110,7 @@ class Database:
 
     def write_in_group(self, work: Callable[[Tx], T]) -> T:
         """For a small write that thousands of threads make. `work` must be safe to repeat."""
-
-        def fenced(tx: Tx) -> T:
-            if self._fence:
-                self._fence(tx)
-            return work(tx)
-
-        return self._group.run(self._unfenced_write, fenced)
+        return self._group.run(self._unfenced_write, self._fence or (lambda _: None), work)
 
     @contextmanager
     def write(self) -> Iterator[Tx]:

@@ -11,15 +11,19 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import SQLAlchemyError
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Begin = Callable[[], AbstractContextManager[Connection]]
+Fence = Callable[[Connection], None]
+"""Only reads, and raises to refuse a write."""
 
 
 @dataclass(eq=False)
 class _Write:
+    fence: Fence
     work: Callable[[Connection], Any]
     tried: bool = False
     committed: bool = False
@@ -32,9 +36,9 @@ class GroupCommit:
         self._waiting: list[_Write] = []
         self._committing = False
 
-    def run(self, begin: Begin, work: Callable[[Connection], T]) -> T:
+    def run(self, begin: Begin, fence: Fence, work: Callable[[Connection], T]) -> T:
         """Returns once `work` is committed. If its group fails, it is run again by itself."""
-        mine, group = _Write(work), []
+        mine, group = _Write(fence, work), []
         with self._changed:
             self._waiting.append(mine)
             self._changed.wait_for(lambda: mine.tried or not self._committing)
@@ -46,15 +50,17 @@ class GroupCommit:
             result: T = mine.result
             return result
         with begin() as tx:
+            fence(tx)
             return work(tx)
 
     def _commit(self, begin: Begin, group: list[_Write]) -> None:
-        committed = False
+        committed: list[_Write] = []
         try:
             with begin() as tx:
-                for write in group:
+                allowed = [write for write in group if _may_write(tx, write, alone=not group[1:])]
+                for write in allowed:
                     write.result = write.work(tx)
-            committed = True
+            committed = allowed
         except Exception:
             if len(group) == 1:
                 raise
@@ -62,6 +68,17 @@ class GroupCommit:
         finally:
             with self._changed:
                 for write in group:
-                    write.tried, write.committed = True, committed
+                    write.tried, write.committed = True, write in committed
                 self._committing = False
                 self._changed.notify_all()
+
+
+def _may_write(tx: Connection, write: _Write, *, alone: bool) -> bool:
+    """When thousands of leases move at once, their refusals must not break up every group."""
+    try:
+        write.fence(tx)
+    except Exception as error:
+        if alone or isinstance(error, SQLAlchemyError):
+            raise
+        return False
+    return True

@@ -150,7 +150,7 @@ class Recorder:
             down = replace(before, up=False, tried=tried, trouble=one_line(why, 1000))
             self._change(tx, before, self._as_rebooting(tx, before) or down)
 
-        self._commit(record)
+        self._commit(record, small=True)
 
     def record_dropped(self) -> None:
         """One failure does not make a node down, but is enough to show that its reboot began."""
@@ -161,7 +161,7 @@ class Recorder:
                 self._stored = None
                 self._change(tx, before, after)
 
-        self._commit(record)
+        self._commit(record, small=True)
 
     def _as_rebooting(self, tx: Tx, health: NodeHealth) -> NodeHealth | None:
         # People who were told that the node is down must also hear when it is back.

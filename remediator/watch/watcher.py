@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from remediator.common.background import Supervisor
-from remediator.common.light_job import LightJob
+from remediator.common.light_job import LightJob, Queue
 from remediator.detect.rule import Rule
 from remediator.model.facts import Fact, Heard, Sample
 from remediator.model.secret_stores import waiting_until
@@ -57,6 +57,8 @@ class Watcher:
         self._reached: Bookmarks | None = None
         self._watch: Watch | None = None
         self._failures, self._retry_at = 0, 0.0
+        self._queue: Queue | None = None
+        """Where the next watch waits for its turn, once it is due."""
         self._job = LightJob(
             supervisor or Supervisor(), f"Watching {node}", self._follow, stopping=self._stopping
         )
@@ -77,6 +79,9 @@ class Watcher:
         """Handles one piece of news, and returns how long to wait for the next."""
         if (left := self._retry_at - time.monotonic()) > 0:
             return left
+        if self._queue:
+            self._job.queue, self._queue = self._queue, None
+            return 0
         try:
             try:
                 # A reload waits for this step, and must not wait for a slow store of secrets.
@@ -86,7 +91,7 @@ class Watcher:
                     return watch.rest()
             except Interrupted as interruption:
                 self._close()
-                self._job.paced = not isinstance(interruption, Moved)
+                self._queue = None if isinstance(interruption, Moved) else "first try"
             except RemoteError as error:
                 self._close()
                 self._failures += 1
@@ -163,7 +168,7 @@ class Watcher:
         # With jitter, so that nodes lost in one outage are not all retried at the same instant.
         pause = BACKOFF[min(self._failures, len(BACKOFF)) - 1]
         self._retry_at = time.monotonic() + pause * random.uniform(0.5, 1)
-        self._job.paced = True
+        self._queue = "retry" if self._failures > 1 else "first try"
 
     def _report(self, samples: list[Sample]) -> None:
         if samples and not self._stopping.is_set():

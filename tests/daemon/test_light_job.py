@@ -16,9 +16,9 @@ from tests.harness import PATIENCE, until
 def start():
     with ExitStack() as stack:
 
-        def start(step, supervisor=None):
+        def start(step, supervisor=None, queue=None):
             job = LightJob(supervisor or Supervisor(), "Test", step, stopping=threading.Event())
-            job.paced = False
+            job.queue = queue
             stack.callback(job.stop)
             return job.start()
 
@@ -42,6 +42,19 @@ def test_steps_that_hang_hold_up_no_other_job(start, monkeypatch):
     start(done.set)
     assert done.wait(PATIENCE)
     go.set()
+
+
+def test_only_so_many_openings_are_under_way_in_each_queue(start, monkeypatch):
+    monkeypatch.setattr(light_job, "SLOW_OPENING", 3600)
+    opened, other = set(), threading.Event()
+    count = light_job.OPENINGS + 2
+    jobs = [start(lambda x=x: opened.add(x) or 3600, queue="retry") for x in range(count)]
+    until(lambda: len(opened) >= light_job.OPENINGS)
+    start(other.set, queue="first try")
+    assert other.wait(PATIENCE)
+    assert len(opened) == light_job.OPENINGS
+    jobs[0].woken.set()
+    until(lambda: len(opened) == light_job.OPENINGS + 1)
 
 
 def test_a_step_that_fails_is_reported_and_tried_again(start, monkeypatch):
