@@ -12,13 +12,11 @@ from typing import Any, Self
 from remediator.config.inventory import Inventory, Node
 from remediator.config.site import Site
 from remediator.model.calls import Diagnose
-from remediator.model.errors import UserError
 from remediator.model.facts import EventFilter, Probe, Sample
 from remediator.model.plans import Call, Operation, Plan, Result, Status
 from remediator.model.scripts import OWN_SCRIPT
 from remediator.remote import actions, collecting, http_request, own_scripts, step_log
-from remediator.remote.accounts import Accounts
-from remediator.remote.errors import Failed, Interrupted, NotSent, RemoteError, Unknown
+from remediator.remote.errors import Failed, NotSent, RemoteError, Unknown
 from remediator.remote.events import (
     Batch,
     Bookmarks,
@@ -29,21 +27,17 @@ from remediator.remote.events import (
     starts_job,
 )
 from remediator.remote.jobs import CLOCK, ScriptJob, script_job
+from remediator.remote.links import Links, close_now
 from remediator.remote.operation import Sender, ask, unknown_if_pruned
 from remediator.remote.orphans import NoRecords, ShellRecords
 from remediator.remote.pool import SessionPool, Stop
 from remediator.remote.retries import retried
 from remediator.remote.session import Output
-from remediator.remote.stream import Stream
 from remediator.remote.subscription import RepeatedJob, Subscription
-from remediator.remote.weak_methods import weakly
 
 OWNER = Probe("cluster.owner")
 PROBE_TIMEOUT = 60.0
 PLAN_TIMEOUT = 180.0
-CLOSE_TIMEOUT = 5.0
-CLOSES_A_SECOND, LONGEST_CLOSE = 100, 30.0
-"""A large fleet gets longer. The next daemon deletes any shells that are left."""
 
 
 def _never() -> bool:
@@ -54,17 +48,13 @@ class Fleet:
     """Safe to share between threads. Nodes are given by their names in the inventory."""
 
     def __init__(self, site: Site, records: ShellRecords | None = None) -> None:
-        self.site = site
+        self._links = Links(site, records or NoRecords())
+        self.accounts = self._links.accounts
         self.keep_log: step_log.Keep | None = None
         """Where the logs of steps go. It must not raise. Without it, they are not read."""
-        self._records = records or NoRecords()
-        self.accounts = Accounts(weakly(self._withdraw_passwords))
         self._lock = threading.Lock()
-        self._pools: dict[str, SessionPool] = {}
-        self._streams: dict[str, Stream] = {}
         self._senders: dict[str, Sender] = {}
         self._owners: dict[str, str] = {}
-        self._closed = threading.Event()
 
     def __enter__(self) -> Self:
         return self
@@ -72,63 +62,30 @@ class Fleet:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def site(self) -> Site:
+        return self._links.site
+
+    def node(self, name: str) -> Node:
+        return self._links.node(name)
+
     def close(self) -> None:
         """Stop reads and close idle shells. An apply continues, and its shell closes after it."""
-        with self._lock:
-            self._closed.set()
-            pools, self._pools = self._pools.values(), {}
-            while self._streams:
-                self._streams.popitem()[1].close()
-        for pool in pools:
-            pool.retire()
-        seconds = min(CLOSE_TIMEOUT + len(pools) / CLOSES_A_SECOND, LONGEST_CLOSE)
-        deadline = time.monotonic() + seconds
-        for pool in pools:
-            pool.wait_until_closed(deadline)
+        self._links.close()
 
     def hang_up(self, node: str) -> None:
         """Close a node's idle session now, for a command that has finished with the node."""
-        with self._lock:
-            pool = self._pools.get(node)
-        if pool:
-            _close(pool)
+        self._links.hang_up(node)
 
     def update(self, site: Site) -> None:
         """Switch to a reloaded site. Only nodes whose entries changed lose their sessions."""
-        with self._lock:
-            site.stores.succeed(self.site.stores)
-            self.site = site
-            for name, pool in list(self._pools.items()):
-                if site.inventory.nodes.get(name) != pool.node:
-                    if stream := self._streams.pop(name, None):
-                        stream.close()
-                    self._pools.pop(name).retire()
+        self._links.update(site)
 
     def subscribe(
         self, node: str, jobs: Sequence[RepeatedJob], wake: Callable[[], None], *, for_fixes: bool
     ) -> Subscription:
         """Have the node repeat these jobs. A gateway's stream also serves those behind it."""
-        pool = self._pool(entry := self.node(node))
-        host = pool.node.name
-        shared = bool(entry.via) or host in self.site.inventory.gateways
-        with self._lock:
-            if self._pools.get(host) is not pool:
-                raise Interrupted  # A reload or a shutdown came just now.
-            subscription = Subscription(entry.name, jobs, self.accounts, wake)
-            stream = self._streams.get(host)
-            if not (stream and stream.join(subscription, for_fixes=for_fixes)):
-                if stream:
-                    stream.close()
-                self._streams[host] = Stream(pool, subscription, shared=shared, for_fixes=for_fixes)
-        return subscription
-
-    def _withdraw_passwords(self) -> None:
-        """A node repeats its jobs unasked, so it must be stopped from offering a bad password."""
-        with self._lock:
-            streams = list(self._streams.values())
-        for stream in streams:
-            for subscription in stream.subscriptions:
-                subscription.close_if_held_off()
+        return self._links.subscribe(node, jobs, wake, for_fixes=for_fixes)
 
     def run(
         self,
@@ -187,7 +144,7 @@ class Fleet:
     def _diagnose(self, request: Diagnose, stop: Stop) -> Result:
         plan, site = request.plan, self.site
         node = self._node_for(plan.host, plan.call)
-        pool = self._pool(node)
+        pool = self._links.pool(node)
         if not _still_holds(site, node, pool, plan):
             raise NotSent(_changed_since(plan))
         action = site.catalogue.actions[plan.call.action]
@@ -223,13 +180,13 @@ class Fleet:
         self, pool: SessionPool, job: ScriptJob, id: str
     ) -> AbstractContextManager[None]:
         if self.keep_log and job.begun:
-            return step_log.following(pool, id, job.begun, self.keep_log, self._closed.is_set)
+            return step_log.following(pool, id, job.begun, self.keep_log, self._links.closed.is_set)
         return nullcontext()
 
     def _read_log(self, pool: SessionPool, plan: Plan, id: str) -> None:
         """Save what a step that has given no result has logged so far."""
         if self.keep_log and plan.call.action == OWN_SCRIPT:
-            step_log.read(pool, id, self.keep_log, self._closed.is_set)
+            step_log.read(pool, id, self.keep_log, self._links.closed.is_set)
 
     def _result(
         self, site: Site, node: Node, plan: Plan, id: str, answer: dict[str, Any]
@@ -316,45 +273,29 @@ class Fleet:
             return Result(status=Status.UNKNOWN, summary="It was sent without a receipt.")
         try:
             node = self._node_for(operation.plan.host, operation.plan.call)
-            usual = self._pool(node)
-            pool = self._pool_as_planned(operation.plan, usual)
+            usual = self._links.pool(node)
+            pool = self._links.pool_as_planned(operation.plan, usual)
         except NotSent as error:
             return Result(status=Status.UNKNOWN, summary=str(error))
         read = partial(self._result, self.site, node, operation.plan, operation.id)
-        result = ask(pool, operation, read, self._closed.is_set, void=True)
+        result = ask(pool, operation, read, self._links.closed.is_set, void=True)
         assert result
         if result.status in (Status.RUNNING, Status.LOST):
             self._read_log(pool, operation.plan, operation.id)
         if pool is not usual:
-            _close(pool)
+            close_now(pool)
         return unknown_if_pruned(operation, result)
-
-    def _pool_as_planned(self, plan: Plan, usual: SessionPool) -> SessionPool:
-        """The pool for the machine that the plan was sent to, which alone has the receipt.
-
-        The inventory may have changed since, so that `usual` leads to another machine.
-        """
-        then = plan.destination
-        if then is None:
-            return usual
-        host = self.node(then.gateway or plan.host).with_destination(then)
-        if host is None:
-            raise NotSent(
-                f"The change was sent to {then}, but the inventory now gives a different account."
-                " Its receipt can be read only with the original account."
-            )
-        return usual if host == usual.node else SessionPool(host, self.accounts, self._records)
 
     def _sender(self, operation: Operation) -> Sender | None:
         """None if the scripts or the machine are no longer those that were approved."""
         site, plan = self.site, operation.plan
         node = self._node_for(plan.host, plan.call)
-        pool = self._pool(node)
+        pool = self._links.pool(node)
         if not _still_holds(site, node, pool, plan):
             return None
         job = self._apply_job(site, node, plan, operation.id)
         read = partial(self._result, site, node, plan, operation.id)
-        sender = Sender(pool, operation, job, read, self._closed.is_set)
+        sender = Sender(pool, operation, job, read, self._links.closed.is_set)
         with self._lock:
             self._senders = {id: sender for id, sender in self._senders.items() if not sender.over}
             return self._senders.setdefault(operation.id, sender)
@@ -387,9 +328,9 @@ class Fleet:
         deadline = time.monotonic() + timeout
 
         def stopped() -> bool:
-            return self._closed.is_set() or stop()
+            return self._links.closed.is_set() or stop()
 
-        pool = self._pool(node)
+        pool = self._links.pool(node)
         read = pool.read_long if long else pool.read
         return retried(
             lambda: read(job, deadline, stopped),
@@ -397,29 +338,8 @@ class Fleet:
             lambda: stopped() or time.monotonic() + 1 > deadline,
         )
 
-    def node(self, name: str) -> Node:
-        # A reload may have removed the node while a run was still using it.
-        try:
-            return self.site.inventory.node(name)
-        except UserError as error:
-            raise NotSent(str(error)) from None
-
     def _node_for(self, name: str, call: Call) -> Node:
         return self.site.inventory.with_secrets_of(self.node(name), call.secrets_of)
-
-    def _pool(self, node: Node) -> SessionPool:
-        with self._lock:
-            host = self.node(node.via or node.name)
-            if self._closed.is_set():
-                raise NotSent("The controller is shutting down.")
-            if host.name not in self._pools:
-                self._pools[host.name] = SessionPool(host, self.accounts, self._records)
-            return self._pools[host.name]
-
-
-def _close(pool: SessionPool) -> None:
-    pool.retire()
-    pool.wait_until_closed(time.monotonic() + CLOSE_TIMEOUT)
 
 
 def _still_holds(site: Site, node: Node, pool: SessionPool, plan: Plan) -> bool:

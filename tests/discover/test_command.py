@@ -9,7 +9,7 @@ import pytest
 
 from remediator.lab.parts.services import Service
 from remediator.lab.world import Lab
-from remediator.remote import fleet, past_events
+from remediator.remote import fleet, links, past_events
 from remediator.remote.accounts import MAX_REFUSALS
 from tests.discover.site import DAY, BareSite, bare_nodes
 
@@ -141,7 +141,7 @@ def test_a_dead_node_is_reported_and_keeps_its_groups(lab, site, closed_port):
 
 def test_a_hanging_node_is_given_up(lab, site, monkeypatch):
     monkeypatch.setattr(fleet, "PROBE_TIMEOUT", 1)
-    monkeypatch.setattr(fleet, "CLOSE_TIMEOUT", 0.1)
+    monkeypatch.setattr(links, "CLOSE_TIMEOUT", 0.1)
     lab["EXCH01"].endpoint.hang()
     try:
         result = site.discover("--write", site.proposal, code=1)

@@ -68,7 +68,7 @@ class Real:
             )
             return answers[-1]
 
-        ask(self.fleet._pool(node), self.operation, read, lambda: False, void=mode == "void")
+        ask(self.fleet._links.pool(node), self.operation, read, lambda: False, void=mode == "void")
         return answers[0].status if answers else None
 
     def do(self, step):

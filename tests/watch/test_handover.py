@@ -180,5 +180,5 @@ def test_a_change_does_not_start_in_a_shell_that_another_controller_may_delete(
     watched, watching, monkeypatch
 ):
     _, fleet = watched()
-    monkeypatch.setattr(fleet._records, "keep_for_change", lambda _: False)
+    monkeypatch.setattr(fleet._links._records, "keep_for_change", lambda _: False)
     assert process_of_a_fix(fleet) != watching.samples[0].value
