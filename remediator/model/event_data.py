@@ -42,5 +42,4 @@ def named_values(body: str) -> dict[str, str]:
 
 
 def _plain(text: str) -> str:
-    text = unescape(text)
-    return text if text.isprintable() else printable(text)
+    return printable(unescape(text))

@@ -9,6 +9,8 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 def printable(text: str) -> str:
+    if text.isprintable():  # Most text is, and this test is much quicker than the search.
+        return text
     return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 

@@ -9,7 +9,6 @@ import uuid
 import xml.etree.ElementTree as ET
 from base64 import b64decode
 from collections.abc import Callable
-from copy import copy
 from http import HTTPStatus
 from typing import Any
 from xml.sax.saxutils import quoteattr
@@ -25,7 +24,7 @@ from remediator.remote.weak_methods import weakly
 _SOAP = NAMESPACES["s"]
 _RANDOM = random.Random()
 _payload_sizes: dict[tuple[int, int], int] = {}
-_NO_OUTPUT_YET = 2150858793
+_NO_OUTPUT_YET = b' Code="2150858793"'
 _KEEP_ALIVE = OptionSet()
 _KEEP_ALIVE.add_option("WSMAN_CMDSHELL_OPTION_KEEPALIVE", "True")
 
@@ -74,14 +73,10 @@ class Envelopes(WSMan):
         if reply.status == HTTPStatus.UNAUTHORIZED:
             raise AuthenticationError("it no longer accepts this connection's logon")
         if reply.status != HTTPStatus.OK:
-            if b' Code="%d"' % _NO_OUTPUT_YET in reply.content:
+            if _NO_OUTPUT_YET in reply.content:
                 return b""  # Half of an idle node's answers are this fault, so it is not parsed.
             text = reply.content.decode(errors="replace")
-            if not (fault := self._fault_in(text)):
-                raise WinRMTransportError("http", reply.status, text)
-            if fault.code != _NO_OUTPUT_YET:
-                raise copy(fault)  # A raised error that its own frame holds is a reference cycle.
-            return b""
+            raise self._fault_in(text) or WinRMTransportError("http", reply.status, text)
         streams = _answer_to(id, reply.content).iterfind(".//rsp:Stream", NAMESPACES)
         return b"".join(b64decode(stream.text or "") for stream in streams)
 

@@ -164,8 +164,8 @@ def read_batch(
 def _script(via: bool, seek: bool = False) -> str:
     parts = ["read", "wmi"] if via else ["read", "modern", "classic"]
     if seek:
-        return join_scripts("event_logs", [*parts, "seek"]) + "\nFind-Starts"
-    return FixedScript(join_scripts("event_logs", parts) + "\nWatch-Logs")
+        return join_scripts("event_logs", *parts, "seek") + "\nFind-Starts"
+    return FixedScript(join_scripts("event_logs", *parts) + "\nWatch-Logs")
 
 
 def _logs(filters: Iterable[EventFilter], bookmarks: Bookmarks) -> dict[str, dict[str, Any]]:
@@ -180,9 +180,8 @@ def _logs(filters: Iterable[EventFilter], bookmarks: Bookmarks) -> dict[str, dic
 
 
 def _unpack(node: str, log: str, line: str) -> Event:
-    record, written, id, level, xml, source, computer, message, *params = [
-        text if text.isprintable() else printable(text) for text in line.split("\x1f")
-    ]
+    fields = map(printable, line.split("\x1f"))
+    record, written, id, level, xml, source, computer, message, *params = fields
     at = int(written) / 1000
     level = _LEVELS.get(level, "information")
     said = (tuple(params), message)

@@ -27,7 +27,7 @@ _SHARED_VARS = ("windows_version", "exchange_version", "log_path")
 
 @cache
 def _wrapper(parts: tuple[str, ...]) -> str:
-    return FixedScript("param($Request)\n" + join_scripts("scripts", ["pack", *parts, "main"]))
+    return FixedScript("param($Request)\n" + join_scripts("scripts", "pack", *parts, "main"))
 
 
 @cache
@@ -38,20 +38,17 @@ def _name_of(script: str) -> str:
 @cache
 def loader() -> str:
     """The script of every job's pipeline. It runs the wrapper that is in the job's request."""
-    return "param($Request)\n" + join_scripts("scripts", ["language", "load"])
-
-
-@cache
-def _take_over() -> str:
-    return join_scripts("scripts", ["take_over"])
+    return "param($Request)\n" + join_scripts("scripts", "language", "load")
 
 
 def taking_over(shell: str) -> dict[str, Any]:
     """Added to the request of the first job in a watch's shell, to end the probes there."""
-    return {"TakeOver": _take_over(), "Shell": shell, "ProbeWait": int(1000 * PROBE_WAIT)}
+    script = join_scripts("scripts", "take_over")
+    return {"TakeOver": script, "Shell": shell, "ProbeWait": int(1000 * PROBE_WAIT)}
 
 
-def join_scripts(folder: str, names: list[str]) -> str:
+@cache
+def join_scripts(folder: str, *names: str) -> str:
     """Join .ps1 files of this package, without comments, because they are sent with every call."""
     place = Path(__file__).with_name(folder)
     texts = ((place / f"{name}.ps1").read_text("utf-8") for name in names)

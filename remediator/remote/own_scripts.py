@@ -50,11 +50,6 @@ def probe_job(inventory: Inventory, node: Node, keys: Mapping[str, Any]) -> Scri
     return _job(inventory, node, keys, ("run_own",))
 
 
-@cache
-def _console(*names: str) -> str:
-    return join_scripts("console", list(names))
-
-
 def _job(
     inventory: Inventory,
     node: Node,
@@ -71,11 +66,11 @@ def _job(
         # PowerShell itself refuses a file whose #Requires is not met.
         parts = ("folder", "running", "file", *parts)
         request["Files"] = [{"Name": file.name, "Bytes": file.content} for file in files]
-        request["Console"] = _console("any", "old")
+        request["Console"] = join_scripts("console", "any", "old")
     else:
         request["Script"] = keys["script"]
         if "Log" in request:
-            request["Console"] = _console("old")
+            request["Console"] = join_scripts("console", "old")
         if has_requirements(keys):
             parts, request["Requires"] = ("requires", *parts), keys["script"]
     parts = tuple(dict.fromkeys(("own", *parts)))

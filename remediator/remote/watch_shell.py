@@ -8,7 +8,6 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable
-from functools import cache
 from typing import Any, TypeVar
 
 from remediator.common.loop import in_thread
@@ -106,7 +105,7 @@ class WatchShell:
         self._session.abandon()  # Its connection will be in use, so another must close it.
         limits = {"MaxWritten": MAX_WRITTEN, "StopWithin": STOP_WITHIN, "MaxStuck": MAX_STUCK}
         request = limits | {"Shell": self._session.shell_id}
-        self._pipeline = OpenPipeline(self._session, _script(), request)
+        self._pipeline = OpenPipeline(self._session, join_scripts("scripts", "watch"), request)
         self._send({"Add": [], "Drop": [], "Seconds": 0.0})
 
     async def _warm_up(self) -> None:
@@ -152,8 +151,3 @@ class WatchShell:
             raise Interrupted from None
         finally:
             self._receiving = None
-
-
-@cache
-def _script() -> str:
-    return join_scripts("scripts", ["watch"])

@@ -1,3 +1,7 @@
+import platform
+import subprocess
+import sys
+
 import pytest
 
 from remediator.daemon import process
@@ -14,3 +18,25 @@ def test_the_limit_on_open_files_is_raised_as_far_as_is_allowed():
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, before)
     assert soft in (hard, process.MOST_FILES)
+
+
+THREADS_THAT_ALLOCATE = """
+import ctypes, sys, threading
+from remediator.daemon import process
+if sys.argv[1:]:
+    process.use_one_heap()
+together = threading.Barrier(4)
+for _ in range(3):
+    threading.Thread(target=lambda: (bytearray(10_000), together.wait())).start()
+together.wait()
+ctypes.CDLL(None).malloc_stats()
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc has these heaps")
+def test_threads_share_one_heap():
+    def heaps(*arguments):
+        command = [sys.executable, "-c", THREADS_THAT_ALLOCATE, *arguments]
+        return subprocess.run(command, capture_output=True, text=True).stderr.count("Arena")
+
+    assert heaps() > heaps("shared") == 1

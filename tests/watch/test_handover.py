@@ -80,8 +80,8 @@ def test_events_are_heard_during_a_change_even_before_the_next_shell_is_open(
     server, fleet = watched()
     first, go = watching.samples[-1].value, (tmp_path / "open").as_posix()
     wait = f"begin {{ while (-not (Test-Path '{go}')) {{ Start-Sleep -Milliseconds 30 }}"
-    slow = watch_shell._script().replace("begin {", wait, 1)
-    monkeypatch.setattr(watch_shell, "_script", lambda: slow)
+    slow = watch_shell.join_scripts("scripts", "watch").replace("begin {", wait, 1)
+    monkeypatch.setattr(watch_shell, "join_scripts", lambda *_: slow)
     change = counting(fleet, tmp_path, wait=True, node=NODE)
     applying = in_background(lambda: fleet.apply(change, timeout=300))
     watching.until(lambda: count(tmp_path) and server.endpoint.requests["Create"] >= 2)

@@ -11,10 +11,11 @@ import pytest
 
 from remediator.common.loop import in_thread
 from remediator.lab.winrm.endpoint import Endpoint
+from remediator.lab.winrm.messages import not_found
 from remediator.model.facts import EventFilter, Probe
 from remediator.remote import events, stream, watch_shell
 from remediator.remote import fleet as fleets
-from remediator.remote.errors import Failed, Interrupted, NotSent
+from remediator.remote.errors import Failed, Interrupted, NotSent, RemoteError
 from remediator.remote.events import Batch
 from remediator.remote.fleet import Fleet
 from remediator.remote.watch import Reading, Scheduled, Watch
@@ -186,11 +187,26 @@ def test_a_password_that_goes_bad_during_a_read_is_not_offered_for_each_log(logo
     assert count.refused == 2
 
 
+def test_a_fault_in_answer_to_a_waiting_watch_is_explained(open_lab, watch, monkeypatch):
+    lab, fleet = open_lab("windows")
+    watched = watch(fleet, one="1")
+    samples(watched, "one", 3)
+
+    def refuse(request):
+        raise not_found("shell")
+
+    monkeypatch.setattr(lab["EXCH01"].endpoint.service, "dispatch", refuse)
+    with pytest.raises(RemoteError) as raised:
+        samples(watched, "one", 1000)
+    assert "no longer has our shell" in str(raised.value)
+
+
 def test_a_watch_that_is_slow_to_start_does_not_date_its_readings_back(
     open_lab, watch, monkeypatch
 ):
-    slow = watch_shell._script().replace("begin {", "begin { Start-Sleep 4", 1)
-    monkeypatch.setattr(watch_shell, "_script", lambda: slow)
+    script = watch_shell.join_scripts("scripts", "watch")
+    slow = script.replace("begin {", "begin { Start-Sleep 4", 1)
+    monkeypatch.setattr(watch_shell, "join_scripts", lambda *_: slow)
     _, fleet = open_lab("windows")
     asked = time.time()
     [sample] = samples(watch(fleet, one="1"), "one", 1)
