@@ -1,12 +1,15 @@
 """Keeps garbage collection, which stops every thread, short in a daemon with thousands of nodes."""
 
 import gc
+import math
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 LONGEST_PAUSE = 0.02
+"""Seconds of a collection after which what it leaves is frozen."""
+INTENDED_PAUSE = 0.07
 MIDDLE_COLLECTIONS = 10
 """How many collections of the middle generation come before one of the oldest, as in Python."""
 GROWTH = 1.25
@@ -25,6 +28,7 @@ class Collector:
     def __init__(self) -> None:
         self._settled_at = time.monotonic() + SETTLED_AFTER
         self._kept = 0
+        self._last, self._due = time.monotonic(), math.inf
 
     def collect_if_due(self) -> None:
         if time.monotonic() < self._settled_at:
@@ -33,14 +37,20 @@ class Collector:
             gc.unfreeze()
             self._collect()
             self._kept = sys.getallocatedblocks()
-        if gc.get_count()[2] >= MIDDLE_COLLECTIONS:
+        if gc.get_count()[2] >= MIDDLE_COLLECTIONS or time.monotonic() > self._due:
             self._collect()
 
     def _collect(self) -> None:
         began = time.thread_time()
         gc.collect()
-        if time.thread_time() - began > LONGEST_PAUSE:
+        took, now = time.thread_time() - began, time.monotonic()
+        self._due = math.inf
+        if took > LONGEST_PAUSE:
             gc.freeze()
+            # Python counts only the growth in objects. When each new request replaces an old one,
+            # it sees little to collect, and by then has thousands of requests to look at.
+            self._due = now + (now - self._last) * INTENDED_PAUSE / max(took, 0.001)
+        self._last = now
 
 
 @contextmanager

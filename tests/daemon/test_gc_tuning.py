@@ -1,6 +1,8 @@
 import gc
 import sys
 import weakref
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
@@ -49,3 +51,22 @@ def test_what_survives_a_collection_is_frozen_if_that_took_long(monkeypatch, lon
         collector.collect_if_due()
         assert bool(gone()) == frozen
     assert not gc.get_freeze_count()
+
+
+@pytest.mark.parametrize(("waited", "collected"), [(2, False), (5, True)])
+def test_after_a_long_collection_the_next_comes_sooner(monkeypatch, waited, collected):
+    """Twelve seconds made work for three times the intended pause, so the next is due in four."""
+    cpu = count(step=3 * gc_tuning.INTENDED_PAUSE)
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now, thread_time=lambda: next(cpu))
+    monkeypatch.setattr(gc_tuning, "time", clock)
+    monkeypatch.setattr(gc_tuning, "MIDDLE_COLLECTIONS", 1)
+    with gc_tuning.own_collector() as collector:
+        gc.collect(1)
+        clock.now += 12
+        collector.collect_if_due()
+        loop = Loop()
+        gone = weakref.ref(loop)
+        del loop
+        clock.now += waited
+        collector.collect_if_due()
+        assert (gone() is None) == collected
