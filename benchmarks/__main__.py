@@ -26,7 +26,7 @@ NAMES = (
     "backlog",
     "playbooks",
 )
-LONG = ("ten_thousand", "soak")
+LONG = ("controllers", "soak")
 """Run only when they are named."""
 
 

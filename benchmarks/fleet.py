@@ -73,7 +73,9 @@ class Watched:
 
     def start(self) -> Figures:
         ready = self.site.started_at()
-        until(lambda: self.site.heard() == self.nodes.count, patience=900, every=0.5)
+        # Each look reads every node's row, which takes CPU from the daemon.
+        every = max(self.nodes.count / 2000, 0.1)
+        until(lambda: self.site.heard() == self.nodes.count, patience=900, every=every)
         starting = time.time() - self.daemons[0].create_time()
         return {
             f"{self.label}: start, until all are heard": ([starting], "s"),
