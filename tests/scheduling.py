@@ -2,7 +2,14 @@
 
 from xdist.scheduler import LoadFileScheduling
 
-LONGEST = ("wine/", "chaos/", "packaging/", "simulation/", "examples/", "incidents/", "playbooks/")
+LONGEST = (
+    *("wine/", "chaos/", "packaging/", "simulation/", "examples/", "incidents/", "playbooks/"),
+    # xdist leaves the files with the fewest tests until last, and these would then run alone.
+    *("web/browser/", "outside/", "cli/test_demo", "cli/test_story", "report/test_real_run"),
+    *("releases/test_phases", "estate/test_example", "replay/test_against_daemon"),
+    *("watch/test_idle", "watch/test_measuring", "watch/test_script_warnings"),
+    *("actions/test_powershell2", "remote/test_garbage", "runs/test_manuals_example"),
+)
 
 
 class Scheduler(LoadFileScheduling):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import venv
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -17,18 +18,22 @@ pytestmark = [pytest.mark.system, pytest.mark.timeout(1200)]
 REPOSITORY = Path(__file__).resolve().parents[2]
 
 
-def wheel(folder):
+def wheel(folder, source=REPOSITORY):
     pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps"]
-    subprocess.run([*pip, "--wheel-dir", folder, REPOSITORY], check=True)
+    subprocess.run([*pip, "--wheel-dir", folder, source], check=True)
     return next(folder.glob("*.whl"))
 
 
-def last_commit(_):
-    return f"git+{REPOSITORY.as_uri()}"
+def test_an_install_from_git_has_the_same_files(tmp_path):
+    def files(name, source):
+        with ZipFile(wheel(tmp_path / name, source)) as built:
+            return set(built.namelist())
+
+    committed = files("committed", f"git+{REPOSITORY.as_uri()}")
+    assert committed == files("here", REPOSITORY), "Commit these, and see that Git ignores none."
 
 
-@pytest.mark.parametrize("source", [wheel, last_commit])
-def test_an_installed_copy_is_whole(pwsh, tmp_path, source):
+def test_an_installed_copy_is_whole(pwsh, tmp_path):
     programs, site = tmp_path / "venv" / "bin", tmp_path / "site"
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     env["WINRM_PASSWORD"] = "unused"
@@ -41,7 +46,7 @@ def test_an_installed_copy_is_whole(pwsh, tmp_path, source):
 
     site.mkdir()
     venv.create(programs.parent, with_pip=True)
-    run("pip", "install", "--quiet", "--no-compile", source(tmp_path))
+    run("pip", "install", "--quiet", "--no-compile", wheel(tmp_path))
     run("remediate", "init")
     assert "tracking-stall" in run("remediate", "playbooks").stdout
     run("remediate", "check")
