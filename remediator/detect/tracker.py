@@ -6,7 +6,7 @@ from math import inf, nextafter
 
 from remediator.detect.check_tree import CheckTree
 from remediator.detect.conditions.check import CheckResult, CheckState
-from remediator.detect.conditions.events import LATE
+from remediator.detect.conditions.events import LATE, MAX_AGE
 from remediator.detect.rule import Rule
 from remediator.model.alerts import Firing
 from remediator.model.facts import Event, Heard, Match, Sample
@@ -29,7 +29,7 @@ class Tracker:
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
         self._histories: dict[str, _History] = {}
-        self._prune_above = 64
+        self._prune_above, self._prune_at = 64, -inf
         # Reading a secret can fail, and that must not happen while a fact is being matched.
         self._trigger = rule.trigger() if rule.has_secrets else None
 
@@ -50,8 +50,8 @@ class Tracker:
         trigger.add_event(event)
         key = trigger.counted_for
         matches = [] if key is None else self.look(key, event.time)
-        if self.rule.playbook.per and self._size() > self._prune_above:
-            self._forget(event.time)
+        if self.rule.playbook.per:
+            self._forget_if_due(event.time)
         return matches
 
     def sample(self, sample: Sample) -> list[Match]:
@@ -67,8 +67,8 @@ class Tracker:
         # Another controller, whose clock differs, may have stored the alert.
         times = {key: max(time, self.since(key)) for key, time in earliest.items()}
         matches = [match for key, time in times.items() for match in self.look(key, time)]
-        if earliest and self._size() > self._prune_above:
-            self._forget(max(earliest.values()))
+        if earliest:
+            self._forget_if_due(max(earliest.values()))
         return matches
 
     def drop_alert(self, firing: Firing) -> None:
@@ -95,6 +95,9 @@ class Tracker:
             max(history.since, at),
             max(history.cooled, cooled),
         )
+        if key:
+            for check in self.trigger.listeners:
+                check.drop_before(key, history.since)
 
     def since(self, key: str) -> float:
         """The time from which facts count for a key. It is infinite while its incident is open."""
@@ -157,13 +160,24 @@ class Tracker:
     def _size(self) -> int:
         return len(self._histories) + sum(check.size() for check in self.trigger.listeners)
 
+    def _forget_if_due(self, now: float) -> None:
+        if self._size() > self._prune_above:
+            self._forget(now)
+        elif now >= self._prune_at:
+            self._forget_incidents(now)
+
     def _forget(self, now: float) -> None:
         for check in self.trigger.listeners:
             check.forget(now)
-        oldest = now - self.rule.horizon
+        self._forget_incidents(now)
+        self._prune_above = 64 + 2 * self._size()
+
+    def _forget_incidents(self, now: float) -> None:
+        """A closed incident is remembered while an event from before its close can still come."""
+        oldest = now - self.rule.horizon - MAX_AGE
         self._histories = {
             key: history
             for key, history in self._histories.items()
             if history.live or not key or history.since >= oldest
         }
-        self._prune_above = 64 + 2 * self._size()
+        self._prune_at = now + self.rule.horizon

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterable, Sequence
 
+from remediator.detect.conditions.events import MAX_AGE
 from remediator.detect.detector import Detector
 from remediator.detect.rule import Rule
 from remediator.engine.controller import Controller
@@ -15,7 +16,7 @@ from remediator.model.text import one_line
 from remediator.store import audit, controllers, facts, incidents, outbox
 from remediator.store.database import StoreError, Tx, time_of
 from remediator.watch.held_matches import Ask, HeldMatches, ask_at_once
-from remediator.watch.recorder import MAX_AGE, WatchEnded
+from remediator.watch.recorder import WatchEnded
 
 log = logging.getLogger(__name__)
 
@@ -178,7 +179,9 @@ def restore(tx: Tx, monitors: list[Monitor]) -> None:
     of_node = {node: monitor for monitor in monitors for node in monitor.nodes}
     rules = [rule for monitor in monitors for rule in monitor.rules]
     since = time_of(tx) - max(rule.horizon for rule in rules) - TOO_OLD
-    for incident in incidents.open_since(tx, since - max(rule.cooldown for rule in rules)):
+    # An event that is read late must not reopen an incident that has closed since it was written.
+    closed_since = since - max(MAX_AGE, *(rule.cooldown for rule in rules))
+    for incident in incidents.open_since(tx, closed_since):
         if monitor := of_node.get(incident.node):
             monitor.restore_incident(incident)
     for fact in facts.history(tx, since):

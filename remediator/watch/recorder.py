@@ -10,6 +10,7 @@ from typing import TypeVar
 from sqlalchemy.exc import SQLAlchemyError
 
 from remediator.config.inventory import Inventory
+from remediator.detect.conditions.events import MAX_AGE
 from remediator.detect.rule import Rule
 from remediator.model.facts import Event, Sample
 from remediator.model.text import one_line
@@ -23,8 +24,6 @@ from remediator.watch.probe_health import ProbeHealth
 
 log = logging.getLogger(__name__)
 
-MAX_AGE = 3600.0
-"""An event that is older when it is read is stored, but starts nothing."""
 MAX_RATE = 10_000
 """The most events kept in a minute for each source and id, so one flood hides no other events."""
 IDLE_WRITE_EVERY = 45.0

@@ -1,4 +1,5 @@
 import gc
+from math import inf
 
 import pytest
 
@@ -18,6 +19,7 @@ RISING = "{probe: depth, rises_by: 50, within: 2m}"
 UNANSWERED = "{event: {id: 1}, not_followed_by: {id: 2}, within: 5m}"
 HOURLY = "{schedule: '0 * * * *'}"
 BOTH = f"{{all: [{ONE}, {HIGH}]}}"
+PER = "per: '{{ event.params[0] }}'"
 
 CASES = {
     "an event": (ONE, "5 event 2 | 7 event 1", [7]),
@@ -131,7 +133,7 @@ def test_timeline(trigger, timeline, expected):
     ],
 )
 def test_per(trigger, timeline, expected):
-    matches = play(f"{{trigger: {trigger}, per: '{{{{ event.params[0] }}}}'}}", timeline)
+    matches = play(f"{{trigger: {trigger}, {PER}}}", timeline)
     assert [match.key for match in matches] == expected
 
 
@@ -160,19 +162,51 @@ def test_a_match_carries_its_evidence_and_names_the_owner():
     assert [sample.value for sample in match.samples] == [1, 80]
 
 
+def per_key(trigger):
+    return Detector(rules_for(site(playbook(f"{{trigger: {trigger}, {PER}}}"))))
+
+
 def test_an_event_left_out_is_reported():
-    per = playbook(f"{{trigger: {ONE}, per: '{{{{ event.params[0] }}}}'}}")
-    detector = Detector(rules_for(site(per)))
+    detector = per_key(ONE)
     assert detector.feed(Event("A", "", "Src", 1, 0)) == []
     assert "`per` left out Src 1" in detector.faults()["p"]
 
 
 def test_memory_follows_the_window_and_not_the_keys_ever_seen():
-    per = playbook(f"{{trigger: {TWO}, per: '{{{{ event.params[0] }}}}'}}")
-    detector = Detector(rules_for(site(per)))
+    detector = per_key(TWO)
     for time in range(3000):
         detector.feed(Event("A", "", "Bounded", 1, time, params=(str(time),)))
     assert sum(type(it) is Event and it.source == "Bounded" for it in gc.get_objects()) < 400
+
+
+def fix(detector, key, time, source="Src"):
+    (match,) = detector.feed(Event("A", "", source, 1, time, params=(key,)))
+    detector.close(match.playbook, match.target, key, time + 10)
+
+
+def test_the_events_of_a_closed_incident_are_not_kept():
+    detector = per_key(ONE)
+    for time in range(20):
+        fix(detector, str(time), time, "Spent")
+    assert not any(type(it) is Event and it.source == "Spent" for it in gc.get_objects())
+
+
+def test_a_quiet_rule_forgets_a_key_once_none_of_its_events_can_still_come():
+    detector = per_key(ONE)
+    for hour in range(4):
+        fix(detector, str(hour), 3600 * hour)
+    (tracker,) = detector.trackers.values()
+    assert [tracker.since(key) for key in "0123"] == [-inf, -inf, 7210, 10810]
+
+
+@pytest.mark.parametrize("others", [1, 200])
+@pytest.mark.parametrize("trigger", [ONE, f"{{any: [{ONE}, {HIGH}]}}"])
+def test_a_late_event_does_not_reopen_a_closed_incident(trigger, others):
+    closed = "0 event 1 x | 10 close x"
+    meanwhile = " | ".join(f"3500 event 1 k{number}" for number in range(others))
+    timeline = f"{closed} | {meanwhile} | 3501 read 1 | 5 event @B 1 x"
+    keys = [match.key for match in play(f"{{trigger: {trigger}, {PER}}}", timeline)]
+    assert (keys.count("x"), len(keys)) == (1, 1 + others)
 
 
 @pytest.mark.parametrize(

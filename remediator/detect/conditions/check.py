@@ -99,6 +99,9 @@ class EventBased(Check):
     def forget(self, now: float) -> None:
         """Drops the state of the keys that have had no recent events."""
 
+    def drop_before(self, key: str, since: float) -> None:
+        """The key's incident has closed, so its earlier events can never count again."""
+
 
 class ProbeBased(Check):
     def __init__(self, probe: Probe, looks_back: float) -> None:

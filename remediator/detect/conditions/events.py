@@ -18,6 +18,8 @@ Say = Callable[[Any], str]
 
 LATE = 60.0
 """How many seconds one node's events may lag another's. A node further behind counts as down."""
+MAX_AGE = 3600.0
+"""An event that is older when it is read is stored, but starts nothing."""
 LONGEST_KEY = 500
 """The longest `per` key. PostgreSQL cannot index much more, and cutting a key would change it."""
 

@@ -122,6 +122,12 @@ class EventCheck(EventBased):
         self._followed = {key: time for key, time in self._followed.items() if time >= oldest}
         self._windows = {k: w for k, w in self._windows.items() if w and w[-1].time >= oldest}
 
+    def drop_before(self, key: str, since: float) -> None:
+        window = self._windows.get(key, [])
+        del window[: bisect_left(window, since, key=_time)]
+        if not window:
+            self._windows.pop(key, None)
+
     def size(self) -> int:
         return len(self._windows) + len(self._followed)
 
