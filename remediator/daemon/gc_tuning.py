@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from remediator.daemon import process
+
 LONGEST_PAUSE = 0.02
 """Seconds of a collection after which what it leaves is frozen."""
 INTENDED_PAUSE = 0.07
@@ -15,6 +17,8 @@ MIDDLE_COLLECTIONS = 10
 GROWTH = 1.25
 SETTLED_AFTER = 600.0
 """Seconds in which a daemon opens its sessions, and so grows with no garbage."""
+RETURN_EVERY = 20.0
+"""Seconds between the times that freed memory is returned to the system."""
 _NEVER = 2**31 - 1
 
 
@@ -29,6 +33,7 @@ class Collector:
         self._settled_at = time.monotonic() + SETTLED_AFTER
         self._kept = 0
         self._last, self._due = time.monotonic(), math.inf
+        self._return_at = 0.0
 
     def collect_if_due(self) -> None:
         if time.monotonic() < self._settled_at:
@@ -39,6 +44,9 @@ class Collector:
             self._kept = sys.getallocatedblocks()
         if gc.get_count()[2] >= MIDDLE_COLLECTIONS or time.monotonic() > self._due:
             self._collect()
+        elif time.monotonic() >= self._return_at:  # Never with a collection, as both are pauses.
+            process.return_free_memory()
+            self._return_at = time.monotonic() + RETURN_EVERY
 
     def _collect(self) -> None:
         began = time.thread_time()

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 MOST_FILES = 65536
 _M_ARENA_MAX = -8
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def allow_many_files() -> None:
@@ -26,5 +27,11 @@ def use_one_heap() -> None:
 
     They spare threads from waiting for each other, but Python's threads take turns anyway.
     """
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
+
+
+def return_free_memory() -> None:
+    """Sessions that come and go leave holes in the heap, which glibc keeps until it is asked."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)

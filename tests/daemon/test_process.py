@@ -40,3 +40,22 @@ def test_threads_share_one_heap():
         return subprocess.run(command, capture_output=True, text=True).stderr.count("Arena")
 
     assert heaps() > heaps("shared") == 1
+
+
+HOLES_IN_THE_HEAP = """
+import psutil
+from remediator.daemon import gc_tuning
+with gc_tuning.own_collector() as collector:
+    blocks = [b"x" * 50_000 for _ in range(2000)]
+    kept = blocks[::100] + blocks[-1:]
+    del blocks
+    before = psutil.Process().memory_info().rss
+    collector.collect_if_due()
+    print(before - psutil.Process().memory_info().rss)
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc is asked")
+def test_holes_in_the_heap_are_returned_to_the_system():
+    returned = subprocess.check_output([sys.executable, "-c", HOLES_IN_THE_HEAP])
+    assert int(returned) > 50_000 * 2000 / 2
