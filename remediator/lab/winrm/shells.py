@@ -75,6 +75,8 @@ class Shell:
         self.began = self.used = time.monotonic()
         self.requests = 0
         """How many requests are being served. A shell is not idle while a client waits on it."""
+        self.active_requests = 0
+        """How many of those do more than wait for a command's output."""
         self.commands: dict[str, Command] = {}
         self._packets: dict[tuple[str, str], queue.SimpleQueue[str]] = {}
         self._writing = threading.Lock()
@@ -199,6 +201,7 @@ class WinRmService:
     def dispatch(self, request: ET.Element) -> str:
         """Carry out one WSMan action and return the body of its response."""
         action = action_of(request)
+        is_active = action != "Receive" or not _command_id(request)
         if code := self._limits.used_up.get(action):
             raise messages.over_quota(code, action)
         with self._lock:
@@ -209,11 +212,13 @@ class WinRmService:
             if not (shell := self.shells.get(name)):
                 raise messages.not_found("shell", by_provider=action == "Get")
             shell.requests += 1
+            shell.active_requests += is_active
         try:
             return self._serve(name, shell, request)
         finally:
             with self._lock:
                 shell.requests -= 1
+                shell.active_requests -= is_active
                 shell.used = time.monotonic()
 
     def _start(self, request: ET.Element) -> str:
@@ -231,18 +236,22 @@ class WinRmService:
         return name
 
     def _delete(self, name: str, shell: Shell) -> None:
-        if not (is_emptied := self.reuses_processes and shell.empty()):
-            shell.close()
+        if self.reuses_processes and shell.empty():
+            with self._lock:
+                # Another request, such as a second Delete, would go on to act on the next shell.
+                # It is no longer listed if the server was restarted meanwhile.
+                if shell.active_requests == 1 and self.shells.pop(name, None):
+                    self._emptied.append(shell)
+                    return
+        shell.close()
         with self._lock:
-            # It is no longer listed if the server was restarted meanwhile.
-            if self.shells.pop(name, None) and is_emptied:
-                self._emptied.append(shell)
+            self.shells.pop(name, None)
 
     def _id(self, proposed: str | None) -> str:
         return proposed if proposed and not self.chooses_ids else messages.new_id()
 
     def _serve(self, name: str, shell: Shell, request: ET.Element) -> str:
-        id = next((e.get("CommandId") for e in request.iterfind(".//*[@CommandId]")), None)
+        id = _command_id(request)
         match action_of(request):
             case "Create":
                 shell.send("Data", POOL, request.findtext(".//ps:creationXml", "", NS))
@@ -306,6 +315,10 @@ class WinRmService:
             "ShellInactivity": f"P0DT0H0M{time.monotonic() - shell.used:.0f}S",
         }
         return f"<rsp:Shell>{messages.elements('rsp', properties | more)}</rsp:Shell>"
+
+
+def _command_id(request: ET.Element) -> str | None:
+    return next((e.get("CommandId") for e in request.iterfind(".//*[@CommandId]")), None)
 
 
 def _pipeline_of(arguments: str) -> str:
