@@ -14,7 +14,7 @@ from remediator.remote.actions import read_plan, read_result
 from remediator.remote.errors import Failed, NotSent
 from remediator.remote.fleet import Fleet
 from remediator.remote.jobs import OUTPUT_LIMIT
-from tests.remote.support import AWKWARD, echoed, operation, scripted, site_of
+from tests.remote.support import AWKWARD, by_file, echoed, operation, scripted, site_of
 
 TOKEN = reference("${REMOTE_TEST_TOKEN}")
 PYTHON = {"Python": sys.executable}
@@ -109,10 +109,29 @@ def test_ordinary_state_ends_with_its_script_and_costs_no_session(warm):
     assert warm.endpoint.requests["Create"] == shells
 
 
+def test_steps_files_and_probes_follow_each_other_in_one_session(fleet):
+    def in_step():
+        return apply(fleet, "$PID").value
+
+    def in_file():
+        call = Call(action="powershell", parameters=by_file("$PID"))
+        return fleet.apply(operation(fleet.plan("N1", call)), timeout=120).value
+
+    def in_probe():
+        return fleet.sample("N1", Probe("mine", script="$PID"), target="N1").value
+
+    turns = [in_step, in_probe, in_file, in_step, in_file, in_probe, in_step, in_step]
+    [process] = {turn() for turn in turns}
+    assert process > 0
+
+
 @pytest.mark.parametrize(
     "script", ["$global:a = 1", "$env:A = 1", "function global:Get-Date { 1 }"]
 )
-def test_global_state_ends_with_its_session(warm, script):
+@pytest.mark.parametrize("after_a_probe", [False, True])
+def test_global_state_ends_with_its_session(warm, script, after_a_probe):
+    if after_a_probe:
+        assert warm.sample("N1", Probe("mine", script="1"), target="N1").value == 1
     assert apply(warm, script).status == Status.APPLIED
     assert apply(warm, '"$a$env:A$((Get-Date) -is [datetime])"').output == "True"
 

@@ -8,6 +8,7 @@ import pytest
 from remediator.common.threads import in_background
 from remediator.config.settings import Settings
 from remediator.lab.world import Lab
+from remediator.model.facts import Probe
 from remediator.model.plans import Status
 from remediator.remote import jobs, own_scripts, session, watch_shell
 from remediator.remote.fleet import Fleet
@@ -182,3 +183,10 @@ def test_a_change_does_not_start_in_a_shell_that_another_controller_may_delete(
     _, fleet = watched()
     monkeypatch.setattr(fleet._links._records, "keep_for_change", lambda _: False)
     assert process_of_a_fix(fleet) != watching.samples[0].value
+
+
+def test_the_reading_before_a_fix_leaves_it_the_watchs_shell(watched, watching):
+    _, fleet = watched()
+    first = watching.samples[-1].value
+    assert fleet.sample(NODE, Probe("mine", script="$PID"), target=NODE).value == first
+    assert process_of_a_fix(fleet) == first

@@ -24,9 +24,9 @@ function Invoke-OwnScript([scriptblock]$Log) {
         'System.Management.Automation.InformationRecord' = 'host'; 'System.Management.Automation.WarningRecord' = 'warning'
         'System.Management.Automation.VerboseRecord' = 'verbose'; 'System.Management.Automation.DebugRecord' = 'debug'
     }
-    # What the last script left is known, if that was an own script too.
-    $before = $ExecutionContext.SessionState.PSVariable.GetValue('global:RemediatorState')
-    if (-not $before) { $before = Get-SessionState }
+    # What the last script left is known, if it had this wrapper too: the state lists a wrapper's functions.
+    $last = $ExecutionContext.SessionState.PSVariable.GetValue('global:RemediatorState')
+    if ($last -and $last.Wrapper -eq $Request.WrapperName) { $before = $last.State } else { $before = Get-SessionState }
     $location = $PWD.Path
     $take = {
         process {
@@ -79,8 +79,9 @@ function Invoke-OwnScript([scriptblock]$Log) {
     # The controller gives up a soiled session, which is surer than cleaning it.
     try {
         $null = $ExecutionContext.SessionState.Path.SetLocation([Management.Automation.WildcardPattern]::Escape($location))
-        $global:RemediatorState = Get-SessionState
-        $Call.Soiled = $global:RemediatorState -cne $before
+        $after = Get-SessionState
+        $global:RemediatorState = @{ Wrapper = $Request.WrapperName; State = $after }
+        $Call.Soiled = $after -cne $before
     } catch {
         $Call.Soiled = $true
     }
