@@ -22,13 +22,19 @@ _STEP = """param($Folder)
 $seen = [long][IO.File]::ReadAllText("$Folder/seen")
 $now = [DateTimeOffset]::UtcNow.ToUnixTimeMilliseconds()
 [IO.File]::WriteAllText("$Folder/changed", $now - $seen)"""
+_IS_UNCHANGED = 'param($Folder) [int](-not [IO.File]::ReadAllText("$Folder/changed"))'
 
 
-def playbook(folder: Path) -> dict[str, object]:
+def playbook(folder: Path, *, verified: bool = False) -> dict[str, object]:
     parameters = {"parameters": {"Folder": str(folder)}}
-    return {
+    probes = {"broken": {"script": _PROBE, "every": "500ms"} | parameters}
+    verify: dict[str, object] = {}
+    if verified:
+        probes["unchanged"] = {"script": _IS_UNCHANGED} | parameters
+        verify = {"verify": {"probe": "unchanged", "below": 1}}
+    return verify | {
         "name": "react",
-        "probes": {"broken": {"script": _PROBE, "every": "500ms"} | parameters},
+        "probes": probes,
         "trigger": {"probe": "broken", "above": 0},
         "steps": [{"action": "powershell", "with": {"script": _STEP} | parameters, "risk": "low"}],
         "cooldown": "0s",
@@ -42,10 +48,10 @@ def trial(folder: Path) -> float:
     return float(until(changed.read_text))
 
 
-def ours(endpoint: Endpoint, folder: Path, trials: int) -> list[float]:
+def ours(endpoint: Endpoint, folder: Path, trials: int, *, verified: bool = False) -> list[float]:
     """The first trial is a new daemon's first fix, for which it takes the watch's shell."""
     took = []
-    with rig(inventory_of(endpoint), playbook(folder)) as site, site.daemon():
+    with rig(inventory_of(endpoint), playbook(folder, verified=verified)) as site, site.daemon():
         until(site.heard)
         time.sleep(1)
         for _ in range(trials):
@@ -76,11 +82,13 @@ def measure() -> Figures:
         folder = Path(name)
         first, *warm = ours(endpoint, folder, WARM + 1)
         firsts = [first, *(ours(endpoint, folder, 1)[0] for _ in range(FIRST - 1))]
+        verified = [ours(endpoint, folder, 1, verified=True)[0] for _ in range(FIRST)]
         others = theirs(endpoint, folder)
     what = "Trigger met, to the change on the node"
     return {
         f"{what}: a later fix": (warm, "ms"),
         f"{what}: a node's first fix": (firsts, "ms"),
+        f"{what}: a node's first fix, with `verify`": (verified, "ms"),
         f"{what}: {peer.NAME}": (others, "ms"),
         "The peer's median over ours, later": ([median(others) / median(warm)], "times"),
         "The peer's median over ours, first": ([median(others) / median(firsts)], "times"),
