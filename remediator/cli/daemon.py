@@ -81,7 +81,8 @@ def _log_audit(controller: "Controller") -> "Job":
         return 0.5
 
     name = "Logging audit records"
-    return Job(controller.supervisor, name, follow, wait=db.wait, last=follow).start()
+    job = Job(controller.supervisor, name, follow, wait=db.wait, gives_way=True, last=follow)
+    return job.start()
 
 
 class _Lines(logging.Formatter):

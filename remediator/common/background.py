@@ -21,6 +21,8 @@ STUCK = 60.0
 """Seconds after which a step of a vital job counts as stuck."""
 STEADY = 30.0
 """Seconds after which a `lasting` step that is still running counts as working."""
+GIVE_WAY = 0.05
+"""Seconds in which a run gets from its incident to sending its first change."""
 
 Work = Callable[[], float | None]
 """Returns how long to wait before the next step, or None when the job is done."""
@@ -53,13 +55,15 @@ class Job:
         last: Callable[[], object] | None = None,
         vital: bool = False,
         lasting: bool = False,
+        gives_way: bool = False,
         longest_wait: float = LONGEST_WAIT,
     ) -> None:
         """Call `step` repeatedly on a new thread, and back off when it raises.
 
         `wait` sleeps between successful steps. `last` is tried once after `stopping` is set. A
         `vital` job is one that the daemon cannot work without. A `lasting` step, such as a
-        listener, normally runs until the job is stopped.
+        listener, normally runs until the job is stopped. A job that `gives_way` rests a little
+        after each `wait`, so that it does not slow down the run whose commit woke it.
         """
         self.name, self.vital = name, vital
         self.stopping = stopping or threading.Event()
@@ -69,6 +73,7 @@ class Job:
         self._supervisor, self._step, self._last = supervisor, step, last
         self._wait = wait or self.stopping.wait
         self._lasting, self._longest_wait = lasting, longest_wait
+        self._gives_way = gives_way
         self._failing_since = self._began = math.inf
         self._backoff = 0.0
         self._thread: threading.Thread | None = None
@@ -120,6 +125,8 @@ class Job:
                 self.stopping.wait(pause)
             elif not self.stopping.is_set():
                 self._wait(pause)
+                if self._gives_way:
+                    self.stopping.wait(GIVE_WAY)
         else:
             self._finish()
         self._supervisor.jobs.discard(self)

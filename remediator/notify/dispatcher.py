@@ -37,6 +37,7 @@ class Dispatcher:
             self._round,
             stopping=self._stopping,
             wait=db.wait,
+            gives_way=True,
             last=self._finish,
             vital=True,
             longest_wait=LONGEST_WAIT,

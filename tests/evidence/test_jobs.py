@@ -65,6 +65,22 @@ def test_the_wait_doubles_up_to_a_limit_and_starts_afresh_after_a_good_step(capl
     assert caplog.text.count("It broke") == 2
 
 
+def test_a_job_that_gives_way_rests_after_it_is_woken_but_not_once_it_is_stopped(monkeypatch):
+    monkeypatch.setattr(background, "GIVE_WAY", 3600)
+    done, woken = [], threading.Event()
+    job = Job(
+        Supervisor(),
+        "It",
+        lambda: done.append("step") or 0,
+        wait=lambda _: woken.set(),
+        last=lambda: done.append("last"),
+        gives_way=True,
+    ).start()
+    until(woken.is_set)
+    job.stop()
+    assert done == ["step", "last"]
+
+
 def test_people_are_told_once_even_if_it_is_the_outbox_that_fails(site, chat, monkeypatch):
     broken = break_while(monkeypatch, routing, "has_unrouted", crash)
     with site.daemon() as daemon:
