@@ -240,8 +240,8 @@ class WinRmService:
             with self._lock:
                 # Another request, such as a second Delete, would go on to act on the next shell.
                 # It is no longer listed if the server was restarted meanwhile.
-                if shell.active_requests == 1 and self.shells.pop(name, None):
-                    self._emptied.append(shell)
+                if shell.active_requests == 1 and name in self.shells:
+                    self._emptied.append(self.shells.pop(name))
                     return
         shell.close()
         with self._lock:
