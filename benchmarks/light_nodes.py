@@ -31,6 +31,7 @@ from remediator.lab.winrm.messages import (
     NS,
     WsmanFault,
     action_of,
+    command_of,
     not_found,
     operation_timeout,
     timed_out,
@@ -186,8 +187,7 @@ class Node:
             raise not_found("shell")
         if action == "Get":
             return f"<rsp:Shell><rsp:ShellId>{name}</rsp:ShellId></rsp:Shell>"
-        named = request.find(".//*[@CommandId]")
-        id = "" if named is None else named.attrib["CommandId"]
+        id = command_of(request)
         if action == "Command":
             fragment = base64.b64decode(request.findtext(".//rsp:Arguments", "", NS))
             pipeline = shell.pipelines[id] = Pipeline(fragment)

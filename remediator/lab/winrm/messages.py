@@ -63,6 +63,11 @@ def action_of(request: ET.Element) -> str:
     return request.findtext("s:Header/a:Action", "", NS).rsplit("/", 1)[-1]
 
 
+def command_of(request: ET.Element) -> str:
+    """The id of the command that the request is about. Empty if it is about the whole shell."""
+    return next((each.attrib["CommandId"] for each in request.iterfind(".//*[@CommandId]")), "")
+
+
 def operation_timeout(request: ET.Element) -> float:
     return seconds(request.findtext("s:Header/w:OperationTimeout", "PT20S", NS))
 

@@ -201,7 +201,7 @@ class WinRmService:
     def dispatch(self, request: ET.Element) -> str:
         """Carry out one WSMan action and return the body of its response."""
         action = action_of(request)
-        is_active = action != "Receive" or not _command_id(request)
+        is_active = action != "Receive" or not messages.command_of(request)
         if code := self._limits.used_up.get(action):
             raise messages.over_quota(code, action)
         with self._lock:
@@ -251,7 +251,7 @@ class WinRmService:
         return proposed if proposed and not self.chooses_ids else messages.new_id()
 
     def _serve(self, name: str, shell: Shell, request: ET.Element) -> str:
-        id = _command_id(request)
+        id = messages.command_of(request)
         match action_of(request):
             case "Create":
                 shell.send("Data", POOL, request.findtext(".//ps:creationXml", "", NS))
@@ -315,10 +315,6 @@ class WinRmService:
             "ShellInactivity": f"P0DT0H0M{time.monotonic() - shell.used:.0f}S",
         }
         return f"<rsp:Shell>{messages.elements('rsp', properties | more)}</rsp:Shell>"
-
-
-def _command_id(request: ET.Element) -> str | None:
-    return next((e.get("CommandId") for e in request.iterfind(".//*[@CommandId]")), None)
 
 
 def _pipeline_of(arguments: str) -> str:
